@@ -1,0 +1,1 @@
+"""What a memory model is: symbols, declaration, compilation and the catalog."""

@@ -1,0 +1,1 @@
+"""Before the experiment: what a schedule can teach."""

@@ -1,0 +1,1 @@
+"""What an experiment is: schedules, trial tables, files and simulation."""
