@@ -10,7 +10,7 @@ _HOMES = {
     "memory.catalog": ["EF", "Weibull", "Practice", "ACTR", "PPE", "PA"],
     "study.schedule": ["Schedule"],
     "study.simulation": ["simulate"],
-    "study.reading": ["read_trials"],
+    "study.reading": ["read_trials", "read_log"],
     "inference.fitting": ["fit"],
     "inference.comparison": ["compare"],
     "planning.fisher": ["information"],

@@ -1,0 +1,141 @@
+"""One running clock for each participant: read, joined across sessions, or rebuilt from durations."""
+
+import numpy as np
+import pandas as pd
+
+from rbitlab.errors import InputError, require
+from rbitlab.study.reading.cells import labels, natural
+from rbitlab.study.reading.log import Log
+from rbitlab.study.reading.options import NeedsOption
+from rbitlab.study.reading.times import in_seconds, read_seconds, read_unit
+
+
+def read_clock(log: Log, stamps: pd.Series, dated: bool, table: pd.DataFrame, trace: pd.Series) -> pd.Series:
+    who = table["participant"]
+    unit, dated = ("s", dated) if "time" in log.how else read_unit(log, stamps, who, trace)
+    if dated and log.columns["time"] != "time_s":
+        rounded = (in_seconds(stamps, unit) % 1000 == 0).groupby(who, observed=True).transform("sum")
+        size = who.groupby(who, observed=True).transform("size")
+        tied = pd.DataFrame({"trace": trace, "time": stamps}).duplicated()
+        remedy = "Export the log again, without saving it from a spreadsheet, or name a more exact column."
+        if (coarse := (rounded == size) & (size > 2)).any():
+            log.refuse("time", coarse, f"a timestamp rounded to a few digits, as spreadsheets do. {remedy}")
+        if tied.sum() > trace.duplicated().sum() / 2:
+            log.refuse(
+                "time", tied, f"as does an earlier trial of that item: the times are too coarse. {remedy}"
+            )
+        return in_seconds(stamps - stamps.min(), unit).round(6)
+    time = in_seconds(stamps, unit)
+    return time if log.options.columns.get("session", "") is None else _join(log, time, table, trace)
+
+
+def _sessions(log: Log, who: pd.Series) -> pd.Series:
+    """Each row's session, counted from 0 within its participant. A new file is a new session."""
+    order = log.file
+    if "session" in log:
+        names = labels(log["session"])
+        ordered = list(names.unique())
+        if len({tuple(natural(name)[::2]) for name in ordered if name}) == 1:
+            ordered.sort(key=natural)
+        rank = names.cat.set_categories(ordered).cat.codes.astype(float).mask(names == "")
+        order = order + len(log.files) * rank.groupby(who, observed=True).ffill().fillna(0)
+    return order.groupby(who, observed=True).rank("dense").astype(int) - 1
+
+
+def _pauses(log: Log, option: str, number: pd.Series, problem: str) -> np.ndarray:
+    """The pause before each row's block or session, whose `number` counts from 0."""
+    if (given := getattr(log.options, option)) is None:
+        raise NeedsOption(problem, option, *["columns"] * (option == "session_gap"), role="session")
+    if np.ndim(given) == 0:
+        return np.full(len(number), float(given))
+    require(
+        len(given) == number.max(), f"{option} has {len(given)} pauses, but the log needs {number.max()}."
+    )
+    return np.asarray(given, float)[np.maximum(number - 1, 0)]
+
+
+def _join(log: Log, time: pd.Series, table: pd.DataFrame, trace: pd.Series) -> pd.Series:
+    """Lay sessions end to end, where each has a clock that starts again."""
+    who = table["participant"]
+    run = table.groupby([role for role in table if role != "item"], observed=True).ngroup()
+    session = _sessions(log, who)
+    restart = pd.Series(False, time.index)
+    if (time.groupby([trace, session]).diff() < 0).any():
+        # In a log that is in order, a fall to near the start is a session that no column names.
+        elapsed = time - time.groupby(run).transform("min")
+        before = elapsed.groupby([run, session]).shift()
+        if (elapsed < before).sum() < before.count() / 3:
+            restart = elapsed < before / 2
+            within = restart.groupby([run, session]).cumsum()
+            session = (session * len(time) + within).groupby(who, observed=True).rank("dense").astype(int) - 1
+    if not (session != session.groupby(trace).transform("first")).any():
+        require(log.options.session_gap is None or session.any(), _ONE_SESSION)
+        return time
+    if log.options.session_gap is None:
+        spans = time.groupby([run, session]).agg(["min", "max", "idxmin"]).sort_values("min")
+        overlap = spans["min"] < spans["max"].groupby(level=0).shift()
+        if not overlap.any():
+            return time
+        row = restart.idxmax() if restart.any() else spans["idxmin"][overlap].iloc[0]
+    else:
+        row = time.index[0]
+    problem = (
+        f"Sessions overlap in time: the clock of participant {who[row]!r} starts again ({log.place(row)}). "
+        "Give the time between sessions, in seconds: session_gap=86400 for a day. If the clock does run on, "
+        'pass columns={"session": None}.'
+    )
+    rows = pd.DataFrame({"time": time, "gap": _pauses(log, "session_gap", session, problem)})
+    groups = rows.groupby([who, session], observed=True)
+    start, end, gap = groups["time"].min(), groups["time"].max(), groups["gap"].first()
+    shift = (end.groupby(level=0, observed=True).shift() + gap - start).fillna(0)
+    log.how["time"] += "; sessions are laid end to end, with the gap between them"
+    return time + shift.groupby(level=0, observed=True).cumsum().to_numpy()[groups.ngroup()]
+
+
+_ONE_SESSION = (
+    'session_gap is given, but no sessions were found. Name their column: columns={"session": "…"}.'
+)
+
+
+def rebuild_clock(log: Log, table: pd.DataFrame) -> pd.Series:
+    """Add up durations and pauses in the order of the rows (Gori, Appendix A.2)."""
+    who = table["participant"]
+    session = _sessions(log, who)
+    require(log.options.session_gap is None or session.any(), _ONE_SESSION)
+    block = labels(log["block"]).cat.codes if "block" in log else session * 0
+    needed = ["intertrial", *["block_pause"] * (block.nunique() > 1), *["session_gap"] * int(session.any())]
+    if missing := [option for option in needed if getattr(log.options, option) is None]:
+        source = f"the durations in {log.columns['duration']!r} and " if "duration" in log else ""
+        raise NeedsOption(
+            'No time column says when each trial took place. Name one with columns={"time": "…"}, or rebuild '
+            f"the clock from {source}the pauses, in seconds: {', '.join(f'{name}=…' for name in missing)}.",
+            *missing, "columns", role="time",
+        )  # fmt: skip
+    if log.options.block_pause and "block" not in log:
+        log.ask_column("block", "block_pause is given, but no column says which block a trial is in.")
+    rows = pd.DataFrame({"session": session, "block": block, "lasts": 0.0})
+    if "duration" in log:
+        rows["lasts"] = read_seconds(log, "duration", "time_unit")
+        if rows["lasts"].isna().any():
+            log.refuse(
+                "duration", rows["lasts"].isna(), "which is no duration. The clock needs one for each trial."
+            )
+    elif not log.options.intertrial:
+        raise InputError(
+            "Without a column of durations, intertrial is the whole time of a trial. Make it above 0."
+        )
+    rows = rows.sort_values("session", kind="stable")
+    before = rows.groupby(who, observed=True).shift()
+    pause = pd.Series(0.0, rows.index)
+    if "block_pause" in needed:
+        run = [table[role] for role in table if role != "item"]
+        first = ~pd.concat([rows[["session", "block"]], *run], axis=1).duplicated()
+        number = first.groupby(run, observed=True).cumsum() - 1
+        pause = pause.mask(rows["block"] != before["block"], _pauses(log, "block_pause", number, ""))
+    if "session_gap" in needed:
+        pause = pause.mask(
+            rows["session"] != before["session"], _pauses(log, "session_gap", rows["session"], "")
+        )
+    log.how["time"] = "rebuilt from durations and pauses, in the order of the rows"
+    steps = (before["lasts"] + log.options.intertrial + pause).fillna(0)
+    return steps.groupby(who, observed=True).cumsum().sort_index()

@@ -1,0 +1,93 @@
+"""Which column plays which role, with the habits of the programs that write logs."""
+
+import pandas as pd
+
+from rbitlab.study.reading import names
+from rbitlab.study.reading.cells import labels, numbers, words
+from rbitlab.study.reading.log import Log
+from rbitlab.study.reading.options import NeedsOption, listed
+from rbitlab.study.reading.outcomes import NOT_TRIALS, STUDY
+
+# A program, the sets of columns that give it away, its unit of time, and its own names for roles.
+_TOOLS: list[tuple[str, list[str], str, dict[str, str]]] = [
+    ("PsychoPy", ["psychopyversion", "thisrowt", "trialsthisn"], "s",
+     {"time": "thisrowt firststarted", "correct": "correct .+corr", "rt": "rt .+rt"}),
+    ("jsPsych", ["timeelapsed trialindex", "timeelapsed trialtype"], "ms", {}),
+    ("OpenSesame", ["opensesameversion", "subjectnr subjectparity", "subjectnr timelogger"], "ms",
+     {"time": "timelogger latesttime"}),
+    ("Gorilla", ["participantprivateid"], "ms", {}),
+    ("Anki", ["cardid reviewrating", "cardid rating", "cardid ease"], "ms",
+     {"correct": "correct reviewrating rating ease", "time": "reviewtime reviewdatetime"}),
+    ("Anki", ["id cid ease"], "ms", {"time": "id", "item": "cid", "correct": "ease", "rt": "time"}),
+]  # fmt: skip
+
+
+def guess(log: Log) -> dict[str, list[str]]:
+    """The columns that suit each role best, leaving aside what the user has named."""
+    keys = {names.key(name) for name in log.cells}
+    own: dict[str, str] = {}
+    for tool, signs, unit, patterns in _TOOLS:
+        if "time_s" not in log.cells and any(keys >= set(sign.split()) for sign in signs):
+            log.tool, log.tool_unit, own = tool, unit, patterns
+            _add_clock(log)
+            break
+    given = {role: _find(log, role, name) for role, name in log.options.columns.items()}
+    free = [name for name in log.cells if [name] not in given.values()]
+    found = {}
+    for role in names.NAMES:
+        if role in given:
+            found[role] = given[role]
+            continue
+        usable = [name for name in free if names.candidates(role, [name], own.get(role, ""))]
+        usable = [name for name in usable if _suits(role, log.cells[name])]
+        found[role] = names.candidates(role, usable, own.get(role, ""))
+        free = [name for name in free if name not in found[role]]
+    return found
+
+
+def assign(log: Log) -> None:
+    for role, found in guess(log).items():
+        if len(found) > 1 and role not in ("date", "duration"):
+            raise NeedsOption(
+                f"The columns {listed(found)} could each be the {role!r} column. "
+                f"Choose one, or None: columns={{{role!r}: {found[0]!r}}}.",
+                "columns", role=role, choices=found,
+            )  # fmt: skip
+        if len(found) == 1:
+            log.columns[role] = found[0]
+    for role, meaning in [("item", "which item was shown"), ("correct", "whether it was recalled")]:
+        if role not in log:
+            log.ask_column(role, f"No column says {meaning}. The columns are {listed(log.cells, 30)}.")
+
+
+def _find(log: Log, role: str, name: str | None) -> list[str]:
+    if name is None:
+        return []
+    found = [name] if name in log.cells else [c for c in log.cells if c.casefold() == str(name).casefold()]
+    if not found:
+        log.ask_column(role, f"There is no column {name!r}, only {listed(log.cells, 30)}.")
+    return found
+
+
+def _suits(role: str, column: pd.Series) -> bool:
+    """Common words such as "type" or "exposure" name a role only if the cells agree."""
+    if role == "phase":
+        return bool(words(column).isin(STUDY | NOT_TRIALS).any())
+    if role == "exposure":
+        return bool(words(column).isin(["true", "false", "1", "0", "1.0", "0.0", ""]).all())
+    return role not in ("condition", "block", "session") or bool((labels(column) != "").any())
+
+
+def _add_clock(log: Log) -> None:
+    """PsychoPy and OpenSesame time each part of a trial in a column of its own."""
+    started = [name for name in log.cells if name.endswith(".started") and log.tool == "PsychoPy"]
+    # OpenSesame carries old values over, so only the latest of a row is surely from its trial.
+    stamps = [name for name in log.cells if name.startswith("time_") and log.tool == "OpenSesame"]
+    if started or stamps:
+        times = pd.concat(
+            [numbers(log.cells[name], log.options.decimal)[0] for name in started + stamps], axis=1
+        )
+        name, clock = (
+            ("first .started", times.min(axis=1)) if started else ("latest time_", times.max(axis=1))
+        )
+        log.cells = pd.concat([log.cells, clock.rename(name)], axis=1)
