@@ -11,7 +11,7 @@ from rbitlab.study.reading.cells import as_text
 from rbitlab.study.reading.columns import assign, guess
 from rbitlab.study.reading.files import MAX_BYTES, SUFFIXES, Source, tables
 from rbitlab.study.reading.log import LeftOut, Log
-from rbitlab.study.reading.names import by_role
+from rbitlab.study.reading.names import NAMES, by_role
 from rbitlab.study.reading.options import NeedsOption, Options
 from rbitlab.study.reading.table import tidy
 from rbitlab.text import Printable
@@ -39,10 +39,8 @@ class Reading(Printable):
         return f"Read {_count(len(self.trials), 'trial')} of {people}{written}."
 
     def summary(self) -> pd.DataFrame:
-        rows = {
-            role: (self.columns.get(role, "(none)"), self.how.get(role, ""))
-            for role in self.columns | self.how
-        }
+        roles = [role for role in NAMES if role in self.columns | self.how]
+        rows = {role: (self.columns.get(role, "(none)"), self.how.get(role, "")) for role in roles}
         return pd.DataFrame.from_dict(rows, orient="index", columns=["column", "read as"])
 
     def notes(self) -> list[str]:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from rbitlab.study.reading.names import unit_in
 from rbitlab.study.reading.options import NeedsOption
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "undefined", "-", ".", "[]"}
@@ -42,8 +43,8 @@ def words(column: pd.Series) -> pd.Series:
 
 
 def fold(text: str) -> str:
-    """Text without the differences that typing brings: case, width and a final period."""
-    return unicodedata.normalize("NFKC", text).casefold().removesuffix(".") or text
+    """Text without the differences that typing brings: case, width, and a final "." or ".0"."""
+    return re.sub(r"(?<=.)\.0*$", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 def numbers(column: pd.Series, decimal: str | None = None) -> tuple[pd.Series, pd.Series]:
@@ -83,7 +84,9 @@ def _decimal_mark(texts: list[str], name: object) -> str:
         if len(fitting) == 1 and text != ".":
             return fitting[0]
         unclear = text if len(fitting) == 2 else unclear
-    if "," in unclear or (unclear and any(len(text) == 3 and text.isdigit() for text in texts)):
+    # Milliseconds, and numbers that stand beside the likes of 896, are more often whole than not.
+    whole = unclear and (unit_in(str(name)) == "ms" or any(re.fullmatch(r"\d{3}", text) for text in texts))
+    if "," in unclear or whole:
         raise NeedsOption(
             f"In column {name!r}, the mark in {unclear!r} may separate decimals or thousands. "
             'Say which mark is the decimal one: decimal="." or decimal=",".',

@@ -1,17 +1,19 @@
 """Which column plays which role, with the habits of the programs that write logs."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
 from rbitlab.study.reading import names
-from rbitlab.study.reading.cells import labels, numbers, words
+from rbitlab.study.reading.cells import as_text, numbers, words
 from rbitlab.study.reading.log import Log
 from rbitlab.study.reading.options import NeedsOption, listed
-from rbitlab.study.reading.outcomes import NOT_TRIALS, STUDY
+from rbitlab.study.reading.outcomes import phases
 
 # A program, the sets of columns that give it away, its unit of time, and its own names for roles.
 _TOOLS: list[tuple[str, list[str], str, dict[str, str]]] = [
     ("PsychoPy", ["psychopyversion", "thisrowt", "trialsthisn"], "s",
-     {"time": "thisrowt firststarted", "correct": "correct .+corr", "rt": "rt .+rt"}),
+     {"time": "thisrowt firststarted", "correct": r"anycorr .+\.corr", "rt": r"anyrt .+\.rt"}),
     ("jsPsych", ["timeelapsed trialindex", "timeelapsed trialtype"], "ms", {}),
     ("OpenSesame", ["opensesameversion", "subjectnr subjectparity", "subjectnr timelogger"], "ms",
      {"time": "timelogger latesttime"}),
@@ -29,7 +31,7 @@ def guess(log: Log) -> dict[str, list[str]]:
     for tool, signs, unit, patterns in _TOOLS:
         if "time_s" not in log.cells and any(keys >= set(sign.split()) for sign in signs):
             log.tool, log.tool_unit, own = tool, unit, patterns
-            _add_clock(log)
+            log.cells = pd.concat([log.cells, *_gathered(log)], axis=1)
             break
     given = {role: _find(log, role, name) for role, name in log.options.columns.items()}
     free = [name for name in log.cells if [name] not in given.values()]
@@ -55,6 +57,8 @@ def assign(log: Log) -> None:
             )  # fmt: skip
         if len(found) == 1:
             log.columns[role] = found[0]
+    if "time" in log:
+        log.columns.pop("duration", None)
     for role, meaning in [("item", "which item was shown"), ("correct", "whether it was recalled")]:
         if role not in log:
             log.ask_column(role, f"No column says {meaning}. The columns are {listed(log.cells, 30)}.")
@@ -72,22 +76,33 @@ def _find(log: Log, role: str, name: str | None) -> list[str]:
 def _suits(role: str, column: pd.Series) -> bool:
     """Common words such as "type" or "exposure" name a role only if the cells agree."""
     if role == "phase":
-        return bool(words(column).isin(STUDY | NOT_TRIALS).any())
+        return bool(phases(column).isin(["study", "screen"]).any())
     if role == "exposure":
-        return bool(words(column).isin(["true", "false", "1", "0", "1.0", "0.0", ""]).all())
-    return role not in ("condition", "block", "session") or bool((labels(column) != "").any())
+        return bool(words(column).isin(["true", "false", "yes", "no", "1", "0", ""]).all())
+    return role in ("item", "correct", "rt") or any(as_text(cell) for cell in column.dropna().to_numpy())
 
 
-def _add_clock(log: Log) -> None:
-    """PsychoPy and OpenSesame time each part of a trial in a column of its own."""
-    started = [name for name in log.cells if name.endswith(".started") and log.tool == "PsychoPy"]
-    # OpenSesame carries old values over, so only the latest of a row is surely from its trial.
-    stamps = [name for name in log.cells if name.startswith("time_") and log.tool == "OpenSesame"]
-    if started or stamps:
-        times = pd.concat(
-            [numbers(log.cells[name], log.options.decimal)[0] for name in started + stamps], axis=1
+def _gathered(log: Log) -> Iterator[pd.Series]:
+    """PsychoPy and OpenSesame give each part of a trial its own columns. These are made into one."""
+
+    def read(columns: list[str]) -> pd.DataFrame:
+        found = {
+            name: numbers(log.cells[name], log.options.decimal)[0] for name in columns if name in log.cells
+        }
+        return pd.DataFrame(found, log.cells.index, dtype=float)
+
+    if log.tool == "OpenSesame":
+        # Old values are carried over, so only the latest of a row is surely from its trial.
+        yield (
+            read([name for name in log.cells if name.startswith("time_")]).max(axis=1).rename("latest time_*")
         )
-        name, clock = (
-            ("first .started", times.min(axis=1)) if started else ("latest time_", times.max(axis=1))
+    if log.tool == "PsychoPy":
+        yield (
+            read([name for name in log.cells if name.endswith(".started")])
+            .min(axis=1)
+            .rename("first *.started")
         )
-        log.cells = pd.concat([log.cells, clock.rename(name)], axis=1)
+        scored = [name for name in log.cells if name.endswith(".corr")]
+        if scored and read(scored).count(axis=1).max() == 1:
+            yield read(scored).max(axis=1).rename("any *.corr")
+            yield read([name.removesuffix("corr") + "rt" for name in scored]).max(axis=1).rename("any *.rt")

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook
 
 from rbitlab.errors import InputError, require
@@ -79,11 +80,18 @@ def _size(name: str, content: Path | bytes) -> int:
     try:
         if name.lower().endswith(WORKBOOKS) and not name.lower().endswith(".xls"):
             with zipfile.ZipFile(content if isinstance(content, Path) else io.BytesIO(content)) as archive:
+                for part in archive.namelist():
+                    # A sheet is loaded as a full rectangle, so one stray cell far out could fill the memory.
+                    if span := re.search(
+                        rb'<dimension ref="\w+:([A-Z]+)(\d+)"', archive.open(part).read(2000)
+                    ):
+                        width = sum((letter - 64) * 26**i for i, letter in enumerate(span[1][::-1]))
+                        _check_size(rows=int(span[2]), width=width)
                 return sum(part.file_size for part in archive.infolist())
         return content.stat().st_size if isinstance(content, Path) else len(content)
     except OSError as error:
         raise InputError(f"Cannot open {name}: {error.strerror}. Check its name and folder.") from None
-    except zipfile.BadZipFile:
+    except (zipfile.BadZipFile, zlib.error):
         raise InputError(f"{name} is damaged, locked or not a workbook. Save it again, or as CSV.") from None
 
 
@@ -97,11 +105,14 @@ def _check_size(size: int = 0, rows: int = 0, width: int = 1) -> None:
 def _parse(name: str, data: bytes, options: Options) -> dict[str, pd.DataFrame]:
     if name.lower().endswith(WORKBOOKS):
         return _sheets(name, data, options)
-    decoded = from_bytes(data, threshold=1, preemptive_behaviour=False).best()
-    require(decoded is not None, f"{name} is not text. Save it as CSV or XLSX.")
-    text = str(decoded).replace("\0", "").replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")
+    packed = data.startswith((b"PK\3\4", b"\x1f\x8b", b"\xd0\xcf", b"SQLite", b"%PDF"))
+    require(not packed, f"{name} is not a text file. Unpack it, or save it as CSV or with the ending .xlsx.")
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    text = text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")
     require(text.strip(), f"{name} is empty. Export it again.")
-    return {name: (_json if re.match(r'\s*(\[\s*[\[\]{]|\{\s*")', text) else _delimited)(name, text, options)}
+    if name.lower().endswith((".json", ".jsonl")) or re.match(r'\s*\[?\s*\{\s*"', text):
+        return {name: _json(text)}
+    return {name: _delimited(name, text, options)}
 
 
 def _header(rows: Sequence[Sequence], options: Options) -> int:
@@ -123,6 +134,10 @@ def _named(body: pd.DataFrame, header: Any, lines: np.ndarray) -> pd.DataFrame:
 def _delimited(name: str, text: str, options: Options) -> pd.DataFrame:
     top = [line.group()[:-1] for line in islice(re.finditer(".*\n", text[:1_000_000] + "\n"), _HEADER_LINES)]
     skip = _header([re.split(f"[{_SEPARATORS}]", line.replace('"', "")) for line in top], options)
+    require(
+        re.search(f"[{_SEPARATORS}]", top[skip]),
+        f"{name} has one column. Separate cells with commas or tabs.",
+    )
     sniffer = csv.Sniffer()
     sniffer.preferred = sorted(_SEPARATORS, key=top[skip].count, reverse=True)
     separator = sniffer.sniff(top[skip][:2000], _SEPARATORS).delimiter
@@ -165,7 +180,7 @@ def _shape(text: str, separator: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _sheets(name: str, data: bytes, options: Options) -> dict[str, pd.DataFrame]:
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
     found = {}
     for title in book.sheet_names:
         if rows := book.get_sheet_by_name(title).to_python(skip_empty_area=False):
@@ -182,7 +197,7 @@ def _sheets(name: str, data: bytes, options: Options) -> dict[str, pd.DataFrame]
     return {name if len(chosen) == 1 else f"{name}/{title}": found[title] for title in chosen}
 
 
-def _json(name: str, text: str, options: Options) -> pd.DataFrame:
+def _json(text: str) -> pd.DataFrame:
     """One document, or several in a row, as JSON Lines and JATOS write them."""
     decoder, start, documents = json.JSONDecoder(), 0, []
     while mark := re.compile(r"\S").search(text, start):
@@ -194,24 +209,26 @@ def _json(name: str, text: str, options: Options) -> pd.DataFrame:
     return _named(table, table.columns, np.arange(1, len(table) + 1))
 
 
+def _likeness(node: Any) -> int:
+    """How much the best record in a part of a document looks like a trial."""
+    if isinstance(node, dict):
+        return max(familiarity(node, {}), _likeness(list(node.values())))
+    return max(map(_likeness, node[:_HEADER_LINES]), default=0) if isinstance(node, list) else 0
+
+
 def _records(node: Any, outer: dict) -> Iterator[dict]:
     """The trials in a document, each with the plain fields of the objects around it."""
     if isinstance(node, list):
         for inner in node:
             yield from _records(inner, outer)
     elif isinstance(node, dict):
-        lists = {key: value for key, value in node.items() if isinstance(value, list) and value}
-        nested = [key for key, value in lists.items() if isinstance(value[-1], dict)]
-        nested = [
-            key
-            for key in nested
-            if any(familiarity(row, {}) > 1 for row in lists[key] if isinstance(row, dict))
-        ]
+        lists = {key: value for key, value in node.items() if isinstance(value, list)}
         plain = {key: value for key, value in node.items() if key not in lists}
+        nested = [key for key in lists if _likeness(lists[key]) >= min(max(familiarity(plain, {}), 2), 3)]
         for key in nested:
-            keyed = len(nested) > 1 and not plain
-            yield from _records(lists[key], outer | plain | ({"list": key} if keyed else {}))
-        if not nested and len(lists) == len(node) and len({len(column) for column in lists.values()}) == 1:
+            named = {"participant": key} if len(nested) > 1 and not plain and not outer else {}
+            yield from _records(lists[key], outer | plain | named)
+        if not nested and not plain and len({len(column) for column in lists.values()}) == 1:
             yield from (
                 outer | dict(zip(node, row, strict=True)) for row in zip(*lists.values(), strict=True)
             )

@@ -1,21 +1,23 @@
 """Whether each trial was a success, a failure or not scored."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
-from rbitlab.study.reading.cells import MISSING, as_text, fold, labels, words
+from rbitlab.study.reading.cells import MISSING, as_text, fold, labels
 from rbitlab.study.reading.log import Log
 from rbitlab.study.reading.names import key
 from rbitlab.study.reading.options import NeedsOption, listed
 
-STUDY = {"study", "restudy", "encoding", "encode", "presentation", "learn", "learning", "train", "training"}
-NOT_TRIALS = {"fixation", "feedback", "instruction", "instructions", "iti", "break", "consent", "debrief"}
+_STUDY = {"study", "restudy", "encoding", "encode", "presentation", "learn", "learning", "train", "training"}
+_SCREENS = {"fixation", "feedback", "instruction", "instructions", "iti", "break", "consent", "debrief"}
 _YES = "1 true t yes y correct right hit success pass passed recalled remembered ✓"
 _YES += " wahr vrai verdadero vero waar"  # Spreadsheets save TRUE and FALSE in their own language.
 _NO = "0 false f no n incorrect wrong miss error failure fail failed forgot forgotten timeout ✗"
 _NO += " falsch faux falso onwaar"
 _MEANINGS = (
-    dict.fromkeys(MISSING | STUDY, np.nan)
+    dict.fromkeys(MISSING | _STUDY, np.nan)
     | dict.fromkeys(_YES.split(), 1.0)
     | dict.fromkeys(_NO.split(), 0.0)
 )
@@ -29,9 +31,21 @@ def is_rating(log: Log) -> bool:
 
 def _word(text: str) -> str:
     try:
-        return as_text(float(text.replace(",", ".")))
+        return as_text(float(fold(text).replace(",", ".")))
     except ValueError:
         return fold(text)
+
+
+def _phase(text: str) -> str:
+    parts = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", text).lower())
+    if {"test", "testing", "recall", "retrieval", "quiz"}.intersection(parts):
+        return "test"
+    return "study" if _STUDY.intersection(parts) else "screen" if _SCREENS.intersection(parts[:1]) else ""
+
+
+def phases(column: pd.Series) -> pd.Series:
+    """Each row as "study", "test", "screen" (such as instructions), or "" if its cell does not say."""
+    return labels(column, _phase)
 
 
 def read_outcomes(log: Log) -> pd.Series:
@@ -39,7 +53,7 @@ def read_outcomes(log: Log) -> pd.Series:
     meanings = _MEANINGS | (_RATINGS if is_rating(log) else {}) | given
     cells = labels(log["correct"], _word)
     if "phase" in log:
-        study = words(log["phase"]).isin(STUDY)
+        study = phases(log["phase"]) == "study"
         cells = cells.mask(study, "")
         log.how["phase"] = f"{study.sum():,} study trials are not scored"
     seen = list(cells.unique())

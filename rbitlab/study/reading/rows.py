@@ -5,7 +5,7 @@ import pandas as pd
 from rbitlab.study.reading.cells import fold, labels, words
 from rbitlab.study.reading.log import Log
 from rbitlab.study.reading.names import key
-from rbitlab.study.reading.outcomes import NOT_TRIALS, is_rating
+from rbitlab.study.reading.outcomes import is_rating, phases
 
 
 def keep_trials(log: Log) -> None:
@@ -23,8 +23,9 @@ def keep_trials(log: Log) -> None:
         log.ask_column("item", f"{problem} Leave the file out if it holds no trials.")
     header = [labels(log[role]) == log.columns[role] for role in ("item", "correct")]
     log.leave_out(header[0] & header[1], "the header again")
+    _settle_phase(log)
     if "phase" in log:
-        log.leave_out(words(log["phase"]).isin(NOT_TRIALS), "instructions, fixation, feedback or a break")
+        log.leave_out(phases(log["phase"]) == "screen", "instructions, fixation, feedback or a break")
     if is_rating(log):
         log.leave_out(words(log["correct"]) == "0", "rescheduled by hand, not reviewed")
     if log.tool == "Gorilla":
@@ -38,6 +39,21 @@ def keep_trials(log: Log) -> None:
     if "condition" in log:
         _fill(log, "condition", [_participants(log), labels(log["item"])])
         log.leave_out(labels(log["condition"]) == "", "no condition", trials=True)
+
+
+def _settle_phase(log: Log) -> None:
+    """A word like "study" or "feedback" is a phase if items pass through it. Otherwise it describes the item."""
+    role = "phase" if "phase" in log else "condition"
+    if role in log and role not in log.options.columns and (kinds := phases(log[role])).ne("").any():
+        changes = kinds.groupby([_participants(log), labels(log["item"])], observed=True).nunique().max() > 1
+        if role == "phase" and not changes and not (kinds == "test").any():
+            del log.columns["phase"]
+        elif role == "condition" and changes and {"study", "test"} <= set(kinds.unique()):
+            if labels(log[role]).nunique() > kinds.nunique():
+                log.ask_column(
+                    role, f"Column {log.columns[role]!r} mixes the condition with the phase. Split it."
+                )
+            log.columns["phase"] = log.columns.pop("condition")
 
 
 def require_most(log: Log, role: str, missing: pd.Series) -> None:

@@ -60,7 +60,9 @@ def _other_columns(log: Log, table: pd.DataFrame) -> list[pd.Series]:
     for name in log.cells.columns.difference(used, sort=False):
         column = covariate(log.cells[name], log.options.decimal)
         # The new name keeps the column from taking a role when the table is saved and read again.
-        claims = name in table or any(names.candidates(role, [name]) for role in declined)
+        claims = name in [*table, "condition", "block", "exposure", "rt_s"] or any(
+            names.candidates(role, [name]) for role in declined
+        )
         if column.notna().any():
             others.append(column.rename(f"{name} (unused)" if claims else name))
     return others
@@ -71,6 +73,10 @@ def _in_order(log: Log, table: pd.DataFrame, trace: pd.Series) -> pd.DataFrame:
     time = table["time_s"].groupby(trace)
     first = time.idxmin()
     untaught = first[table["correct"][first].notna().to_numpy()]
+    if "exposure" in log and not table["exposure"][first].any():
+        log.ask_column(
+            "exposure", "No item's first trial is an exposure. If that column is a count, pass None."
+        )
     backward = (time.diff() < 0).any()
     if log.options.studied_at is not None and len(untaught):
         table = pd.concat([_study_trials(log, table.loc[untaught]), table])

@@ -15,6 +15,7 @@ from rbitlab.study.reading.names import unit_in
 from rbitlab.study.reading.options import SECONDS, NeedsOption
 from rbitlab.text import duration
 
+_EPOCH = pd.Timestamp("1970-01-01", tz="UTC")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b(?![.,]\d)")
 _DATE = re.compile(rf"{_DAY_AND_MONTH.pattern}|\d{{4}}[/.-]\d\d?[/.-]\d|.*[A-Za-z]{{3}}.*\b\d{{4}}\b")
 _TIME_OF_DAY = re.compile(r"\d+:\d\d:\d\d([.,]\d+)?( ?[AaPp][Mm])?$")
@@ -22,6 +23,11 @@ _TIME_OF_DAY = re.compile(r"\d+:\d\d:\d\d([.,]\d+)?( ?[AaPp][Mm])?$")
 
 def read_stamps(log: Log) -> tuple[pd.Series, bool]:
     """The time column as numbers, NaN where it is empty, and whether they are seconds of the calendar."""
+    if log["time"].dtype.kind in "Mm":
+        log.how["time"] = "dates" if (dated := log["time"].dtype.kind == "M") else "in s"
+        return (
+            pd.to_datetime(log["time"], utc=True) - _EPOCH if dated else log["time"]
+        ).dt.total_seconds(), dated
     sample = [text for text in labels(log["time"].head(1000)).unique() if text.casefold() not in MISSING]
     dated = sum(bool(_DATE.match(text)) for text in sample) > len(sample) / 2
     of_day = sum(bool(_TIME_OF_DAY.match(text)) for text in sample) > len(sample) / 2
@@ -52,7 +58,7 @@ def _times_of_day(texts: pd.Series) -> pd.Series:
 
 def _dates(log: Log, texts: pd.Series) -> pd.Series:
     moments = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
-    seconds = (moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+    seconds = (moments - _EPOCH).dt.total_seconds()
     rest = texts[seconds.isna()]
     rest = rest[rest.map(lambda text: bool(_DATE.match(text))).astype(bool)]
     if len(rest):
@@ -66,7 +72,7 @@ def _dates(log: Log, texts: pd.Series) -> pd.Series:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             for layout in (guess_datetime_format("".join(rest[:1])) or "mixed", "mixed"):
                 moments = pd.to_datetime(rest, format=layout, utc=True, errors="coerce")
-                seconds[rest.index] = (moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+                seconds[rest.index] = (moments - _EPOCH).dt.total_seconds()
                 rest = rest[moments.isna()]
     return seconds
 
