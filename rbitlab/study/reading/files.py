@@ -170,7 +170,9 @@ def _shape(text: str, separator: str) -> tuple[np.ndarray, np.ndarray]:
     """The number of cells in each row, and the line it starts on."""
     if '"' not in text:
         _check_size(rows=text.count("\n"))
-        widths = np.array([line.count(separator.encode()) + 1 for line in io.BytesIO(text.encode())])
+        data = np.frombuffer(text.encode(), np.uint8)
+        marks = data[(data == ord(separator)) | (data == ord("\n"))]
+        widths = np.diff(np.flatnonzero(marks == ord("\n")), prepend=-1, append=len(marks))
         return widths, np.arange(1, len(widths) + 1)
     csv.field_size_limit(MAX_BYTES)
     stream = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8")
@@ -180,10 +182,10 @@ def _shape(text: str, separator: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _sheets(name: str, data: bytes, options: Options) -> dict[str, pd.DataFrame]:
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     found = {}
     for title in book.sheet_names:
-        if rows := book.get_sheet_by_name(title).to_python(skip_empty_area=False):
+        if rows := book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False):
             skip = _header(rows[:_HEADER_LINES], options)
             body = pd.DataFrame(rows[skip + 1 :], columns=range(len(rows[0])), dtype=object).map(as_text)
             found[title] = _named(body, rows[skip], np.arange(len(body)) + skip + 2)

@@ -42,7 +42,7 @@ def keep_trials(log: Log) -> None:
 
 
 def _settle_phase(log: Log) -> None:
-    """A word like "study" or "feedback" is a phase if items pass through it. Otherwise it describes the item."""
+    """A word like "study" is a phase if items pass through it. If not, it describes the item."""
     role = "phase" if "phase" in log else "condition"
     if role in log and role not in log.options.columns and (kinds := phases(log[role])).ne("").any():
         changes = kinds.groupby([_participants(log), labels(log["item"])], observed=True).nunique().max() > 1
