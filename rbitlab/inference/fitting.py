@@ -1,0 +1,122 @@
+"""Fit a model to a trial table."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from rbitlab.errors import require
+from rbitlab.inference.likelihood import Likelihood, Term, intercepts, recall_likelihood
+from rbitlab.inference.pooled import Pooled, fit_pooled
+from rbitlab.inference.results import Fit, Problem
+from rbitlab.memory.model import Model
+from rbitlab.study.trials import Table
+
+MAX_LEVELS = 20
+Covariates = Mapping[str, str | Sequence[str]]
+
+
+def covariate_terms(model: Model, table: Table, covariates: Covariates) -> list[Term]:
+    """A slope for a numeric column, about its mean; for any other, each level against the first in sorted order."""
+    terms = []
+    for name, columns in covariates.items():
+        index, width = model.index(name), model[name].width
+        for column in [columns] if isinstance(columns, str) else columns:
+            values = table.column(column)
+            usable = values.notna().all() and not values.isin([np.inf, -np.inf]).any()
+            require(
+                usable,
+                f"The covariate {column!r} is missing on some scored trials. Fill it in, or drop them.",
+            )
+            require(values.nunique() > 1, f"The covariate {column!r} never changes. Leave it out.")
+            if pd.api.types.is_numeric_dtype(values):
+                centered = values.to_numpy(float) - values.mean()
+                terms.append(Term(f"{name}: {column}", index, 0, width / centered.std(), centered))
+                continue
+            codes, levels = pd.factorize(values.astype(str), sort=True)
+            require(
+                len(levels) <= MAX_LEVELS,
+                f"{column!r} has over {MAX_LEVELS} levels. Group them, or use numbers.",
+            )
+            for code, level in list(enumerate(levels))[1:]:
+                terms.append(
+                    Term(f"{name}: {column}={level}", index, 0, width, (codes == code).astype(float))
+                )
+    return terms
+
+
+def estimation_problems(likelihood: Likelihood, pooled: Pooled, remedy: str) -> list[Problem]:
+    """What the trials leave undetermined. `remedy` names what keeps such an estimate finite."""
+    problems = []
+    for term, free, way in zip(likelihood.terms, pooled.free[0], pooled.runaway[0], strict=True):
+        name, param = term.name, likelihood.model.params[term.param]
+        if not free:
+            message = (
+                f"{name} is not identified: this schedule cannot tell its effect from the other parameters'. "
+                "It rests on its default, and the other estimates assume that. Test at more delays and repetitions."
+            )
+            problems.append(Problem(message, "not identified", name))
+        elif way:
+            rising = way * (param.rescale(0.0, "natural")[1] if name == param.name else 1) > 0
+            message = (
+                f"The data bound {name} on one side only, from {'below' if rising else 'above'}: the likelihood has "
+                f"no finite maximum, as when all answers are right or all wrong. The estimate uses {remedy}."
+            )
+            problems.append(Problem(message, "one-sided", name))
+    return problems
+
+
+def fit_problems(model: Model, table: Table, loglik: float, converged: bool) -> list[Problem]:
+    problems = []
+    if not converged:
+        problems.append(Problem("The fit did not converge. Try a simpler model.", "not converged"))
+    counts = np.array([table.correct.sum(), (1 - table.correct).sum()])
+    constant = counts @ np.log(np.maximum(counts, 1) / counts.sum())
+    if loglik < constant - len(model.params):
+        message = (
+            f"{model.name} fits worse than a constant recall rate (log-likelihood {loglik:,.1f} against "
+            f"{constant:,.1f}), so its parameters mean little here. See `adequacy` for the models that fit better."
+        )
+        problems.append(Problem(message, "worse than a constant"))
+    return problems
+
+
+def fit(
+    model: Model,
+    trials: pd.DataFrame | Table,
+    pooled: bool = False,
+    *,
+    covariates: Covariates | None = None,
+    vary: Sequence[str] | None = None,
+) -> Fit:
+    """Estimate a model's parameters. No starting values are needed.
+
+    Participants differ in the parameters named in `vary`, by default `model.varying`, unless `pooled`
+    treats them as one learner. `covariates` such as `{"alpha": ["age", "condition"]}` shift a parameter,
+    on its fitting scale, by columns of the table.
+    """
+    require(isinstance(model, Model), "Give a model first, then the trials: rb.fit(rb.EF, trials).")
+    table = Table.of(trials)
+    terms = intercepts(model) + covariate_terms(model, table, covariates or {})
+    likelihood, place = recall_likelihood(model, table, terms)
+    single = fit_pooled(likelihood)
+    names, x = [term.name for term in terms], single.x[0]
+    held = tuple(name for name, free in zip(names, single.free[0], strict=True) if not free)
+    loglik = float(single.loglik[0])
+    problems = estimation_problems(likelihood, single, "Firth's bias-reducing penalty")
+    problems += fit_problems(model, table, loglik, single.converged[0])
+    predicted = model.link.recall(
+        likelihood.jets(likelihood.theta(x), 0)[0][0] + np.zeros(likelihood.history.shape)
+    )[place]
+    return Fit(
+        model,
+        table,
+        names,
+        x,
+        single.covariance[0],
+        loglik,
+        predicted,
+        tuple(problems),
+        held=held,
+        _pooled=(likelihood, single),
+    )

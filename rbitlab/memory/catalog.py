@@ -1,0 +1,56 @@
+"""The models that come with rbitlab. Times are in seconds."""
+
+from math import inf
+
+from sympy import E, Max, Rational, log
+
+from rbitlab.memory.model import Model
+from rbitlab.memory.param import Param
+from rbitlab.memory.symbols import Past, age, dt, failures, k, lag, logistic, successes, survival, then
+
+POSITIVE = (0, inf)
+
+alpha = Param(
+    "alpha", 0.01, POSITIVE, decades=True, slider=(1e-5, 0.1), varies=True, meaning="forgetting rate"
+)
+# Below zero, repetition speeds forgetting. Real data can say so, and a bound at zero would hide it.
+beta = Param("beta", 0.4, (-inf, 1), slider=(0, 0.95), varies=True, meaning="gain from each repetition")
+a = Param("a", 1.0, slider=(0, 4), varies=True, meaning="gain from successes")
+b = Param("b", 0.5, slider=(-1, 3), meaning="gain from failures")
+gamma = Param("gamma", 0.5, slider=(0, 1.5), meaning="how sharply delay matters")
+
+# Gori et al., Eq. 1, with k = 0 at the first attempt to recall.
+EF = Model("EF", survival(alpha * (1 - beta) ** k * dt), "exponential forgetting")
+Weibull = Model("Weibull", survival(alpha * (1 - beta) ** k * dt**gamma), "forgetting that slows with time")
+Practice = Model(
+    "Practice",
+    survival(alpha * (1 + successes) ** -a * (1 + failures) ** -b * dt**gamma),
+    "successes and failures teach differently",
+)
+
+d = Param("d", 0.5, slider=(0, 1.5), varies=True, meaning="decay")
+a = Param("a", 0.177, slider=(0, 1), varies=True, meaning="least decay")
+c = Param("c", 0.217, slider=(0, 1), meaning="extra decay after massed practice")
+s = Param("s", 0.255, POSITIVE, slider=(0.05, 1.5), meaning="noise")
+tau = Param("tau", -0.704, slider=(-5, 2), varies=True, meaning="retrieval threshold")
+
+# Gori et al., Eq. 6.
+ACTR = Model("ACT-R", logistic((log(Past(age**-d)) - tau) / s), "every exposure leaves a fading trace")
+# Collins et al., Eq. 7 to 9. The base term is left out: tau and c absorb it.
+activation = log(Past(age ** -(a + c * then)))
+PA = Model("P&A", logistic((activation - tau) / s), "traces laid on a fresh memory fade faster")
+
+a = Param("a", 0.5, (-1, inf), slider=(-0.5, 3), meaning="prior knowledge")
+b = Param("b", 0.04, slider=(0, 0.3), varies=True, meaning="least decay")
+m = Param("m", 0.08, slider=(0, 0.3), meaning="extra decay after massed practice")
+s = Param("s", 0.1, POSITIVE, slider=(0.02, 0.5), meaning="noise")
+tau = Param("tau", 0.7, slider=(0, 1.5), varies=True, meaning="retrieval threshold")
+
+# Collins et al., Eq. 1 to 6, with the usual constants: learning rate 0.1 and recency weight 0.6.
+elapsed = Past(age ** Rational(2, 5)) / Past(age ** Rational(-3, 5))
+stability = Past(1 / log(lag + E)) / Max(k, 1)
+strength = (a + k + 1) ** Rational(1, 10) * elapsed ** -(b + m * stability)
+PPE = Model("PPE", logistic((strength - tau) / s), "the Predictive Performance Equation")
+
+# From the simplest up: where the data cannot choose, the earlier one is preferred.
+CATALOG = (EF, Weibull, ACTR, Practice, PA, PPE)

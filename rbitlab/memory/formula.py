@@ -1,0 +1,174 @@
+"""The boundary between SymPy and NumPy: expressions in, values and their derivatives out.
+
+A *jet* is a list: the value, the first derivatives by each parameter on its fitting scale, and then
+(at order 2) the second derivatives of the upper triangle, row by row. Entries are not broadcast, so
+a constant stays a number.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from rbitlab.memory.history import History
+from rbitlab.memory.links import Array
+from rbitlab.memory.param import Param
+from rbitlab.memory.symbols import Past, then
+
+Jet = list[Any]
+Theta = Sequence[Any]
+_CEILING = 1e12  # a sum that feeds on itself can overflow at sub-second gaps; recall is 1 long before
+
+
+def orders(indices: Sequence[int], order: int) -> list[tuple[int, ...]]:
+    """Which parameters each entry of a jet is differentiated by."""
+    return [by for n in range(order + 1) for by in combinations_with_replacement(indices, n)]
+
+
+def _lambdify(arguments: Any, expressions: list[sp.Expr]) -> Callable[..., list[Any]]:
+    return sp.lambdify(arguments, expressions, [np], cse=True, docstring_limit=0)
+
+
+class _Program:
+    """Expressions in parameters `x`, data, and `inner` quantities that depend on some of the parameters.
+
+    Whatever does not depend on the parameters is split off, to be computed once for a set of trials.
+    """
+
+    def __init__(
+        self, expressions: Sequence[sp.Expr], x: dict[int, sp.Symbol], inner: dict[sp.Symbol, list[int]]
+    ) -> None:
+        self.x, self.inner = x, inner
+        self._moving = (*x.values(), *inner)
+        self._constants: dict[sp.Expr, sp.Symbol] = {}
+        self.expressions = [self._hoist(expression) for expression in expressions]
+        self.data = sorted({s for constant in self._constants for s in constant.free_symbols}, key=str)
+        self.prepare = _lambdify(self.data, list(self._constants))
+        self._slots = {
+            (u, by): sp.Symbol(f"{u}_{'_'.join(map(str, by))}") if by else u
+            for u, indices in inner.items()
+            for by in orders(indices, 2)
+        }
+        self._compiled: dict[int, Callable[..., list[Any]]] = {}
+
+    def _hoist(self, e: sp.Expr) -> sp.Expr:
+        if not e.has(*self._moving):
+            if e.is_number:
+                return e
+            return self._constants.setdefault(e, sp.Symbol(f"c{len(self._constants)}", real=True))
+        if e.is_Pow and not e.exp.is_number:
+            return sp.exp(self._hoist(e.exp * sp.log(e.base)))
+        if e.is_Add or e.is_Mul:
+            fixed, moving = e.as_independent(*self._moving, as_Add=e.is_Add)
+            return e.func(self._hoist(fixed), *map(self._hoist, e.func.make_args(moving)))
+        return e.func(*map(self._hoist, e.args)) if e.args else e
+
+    def _derive(self, e: sp.Expr, i: int) -> sp.Expr:
+        """The chain rule, through the inner quantities."""
+        return e.diff(self.x[i]) + sum(
+            e.diff(slot) * self._slots[u, tuple(sorted((*by, i)))]
+            for (u, by), slot in self._slots.items()
+            if i in self.inner[u] and e.has(slot)
+        )
+
+    def symbolic(self, order: int) -> list[sp.Expr]:
+        entries = []
+        for expression in self.expressions:
+            jet: dict[tuple[int, ...], sp.Expr] = {}
+            for by in orders(list(self.x), order):
+                jet[by] = self._derive(jet[by[:-1]], by[-1]) if by else expression
+            entries += jet.values()
+        return entries
+
+    def __call__(self, order: int, x: Theta, inner: Sequence[Any], constants: Sequence[Any]) -> list[Any]:
+        if order not in self._compiled:
+            slots = [slot for (_, by), slot in self._slots.items() if len(by) <= order]
+            arguments = [*self.x.values(), *slots, *self._constants.values()]
+            self._compiled[order] = _lambdify(arguments, self.symbolic(order))
+        return self._compiled[order](*x, *inner, *constants)
+
+
+class _Sum:
+    """One `Past`, bound to trials. It walks up the levels, so that `then` is known when it is needed."""
+
+    def __init__(self, term: _Program, history: History) -> None:
+        self.term, self.shape = term, history.shape
+        rows = history.rows.ravel()
+        needed, self.source = history.ancestry() if term.inner else (rows, np.arange(len(rows)))
+        self.levels = history.levels(needed)
+        self.constants = [
+            term.prepare(*(history.exposure_feature(symbol.name, level) for symbol in term.data))
+            for level in self.levels
+        ]
+        self.pasts = [np.searchsorted(needed, level.past) if term.inner else None for level in self.levels]
+        self.wanted = np.searchsorted(needed, rows) if term.inner else slice(None)
+
+    def _flat(self, value: Any) -> Array:
+        """A parameter as [..., 1, trial], or as [..., 1, 1] where all trials share it."""
+        value = np.asarray(value)
+        lead = value.shape[: -len(self.shape)]
+        if value.size == np.prod(lead):
+            return value.reshape(*lead, 1, 1)
+        return np.broadcast_to(value, lead + self.shape).reshape(*lead, 1, -1)
+
+    def __call__(self, theta: Theta, order: int) -> Array:
+        x = [self._flat(theta[i]) for i in self.term.x]
+        lead = np.broadcast_shapes(*(value.shape[:-2] for value in x))
+        sums = np.zeros((len(orders(list(self.term.x), order)), *lead, len(self.source)))
+        for level, constants, past in zip(self.levels, self.constants, self.pasts, strict=True):
+            own = [v if v.shape[-1] == 1 else v.take(self.source[level.places], -1) for v in x]
+            terms = self.term(order, own, () if past is None else list(sums.take(past, -1)), constants)
+            total = np.empty((*sums.shape[:-1], len(level.places)))
+            for entry, term in enumerate(terms):
+                spans_past = np.shape(term)[-2:-1] == level.past.shape[:1]
+                total[entry] = (term if spans_past else term + np.zeros(level.past.shape)).sum(-2)
+            if past is not None and (over := ~(total[0] < _CEILING)).any():
+                total[:, over], total[0, over] = 0, _CEILING
+            sums[..., level.places] = total
+        return sums[..., self.wanted].reshape(*sums.shape[:-1], *self.shape)
+
+
+class Formula:
+    """Expressions in `params`, compiled on first use."""
+
+    def __init__(self, expressions: Sequence[sp.Expr], params: Sequence[Param]) -> None:
+        x = {i: sp.Symbol(f"x{i}", real=True) for i in range(len(params))}
+        rescaled = {param: param.in_terms_of(x[i]) for i, param in enumerate(params)}
+        pasts = sorted({past for e in expressions for past in e.atoms(Past)}, key=str)
+        names = {past: sp.Symbol(f"S{n}", positive=True) for n, past in enumerate(pasts)}
+        self.terms: dict[sp.Symbol, _Program] = {}
+        for past, name in names.items():
+            used = {i: x[i] for i, param in enumerate(params) if past.has(param)}
+            inner = {then: list(used)} if past.has(then) else {}
+            self.terms[name] = _Program([past.args[0].xreplace(rescaled)], used, inner)
+        outer = [sp.expand_log(e.xreplace(names).xreplace(rescaled), force=True) for e in expressions]
+        self.outer = _Program(outer, x, {name: list(term.x) for name, term in self.terms.items() if term.x})
+
+    @cached_property
+    def linear(self) -> bool:
+        """Whether the first derivatives are free of the parameters, so that they need computing only once."""
+        x = list(self.outer.x.values())
+        return not self.outer.inner and not any(e.diff(v).has(*x) for e in self.outer.expressions for v in x)
+
+    def bind(self, history: History) -> Callable[[Theta, int], list[Jet]]:
+        """A function from parameters and an order to one jet for each expression.
+
+        Each parameter is an array, on its fitting scale, that broadcasts against `history.shape`; leading
+        axes are a batch. Overflow shows as a non-finite value, for the caller to step back from.
+        """
+        outer, sums = self.outer, {name: _Sum(term, history) for name, term in self.terms.items()}
+        with np.errstate(all="ignore"):
+            data = [sums[s]((), 0)[0] if s in sums else history.feature(s.name) for s in outer.data]
+            constants = outer.prepare(*data)
+        moving = [sums[name] for name in outer.inner]
+
+        def evaluate(theta: Theta, order: int) -> list[Jet]:
+            with np.errstate(all="ignore"):
+                entries = outer(order, theta, [e for total in moving for e in total(theta, order)], constants)
+            size = len(entries) // len(outer.expressions)
+            return [entries[start : start + size] for start in range(0, len(entries), size)]
+
+        return evaluate

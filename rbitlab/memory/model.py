@@ -1,0 +1,139 @@
+"""A memory model: one SymPy expression, from which everything else is derived."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from rbitlab.errors import require
+from rbitlab.memory import symbols
+from rbitlab.memory.formula import Formula, Theta
+from rbitlab.memory.history import History, Traces
+from rbitlab.memory.links import Array, logistic, survival
+from rbitlab.memory.param import Param
+
+Params = Mapping[str, Any]
+
+
+def _check_symbols(expression: sp.Expr) -> None:
+    pasts = expression.atoms(symbols.Past)
+    outside = expression.xreplace(dict.fromkeys(pasts, symbols.dt))
+    places = [(outside, symbols.TRIAL_SYMBOLS, "Outside Past")]
+    places += [(past.args[0], symbols.EXPOSURE_SYMBOLS, "Inside Past") for past in pasts]
+    for part, allowed, where in places:
+        require(
+            not part.has(symbols.Past), "A Past cannot hold another. Use `then` for its own earlier value."
+        )
+        unknown = sorted(str(s) for s in part.free_symbols - set(allowed) if not isinstance(s, Param))
+        require(
+            not unknown,
+            f"{where}, a model may use its Params and {', '.join(map(str, allowed))}, but not "
+            f"{', '.join(unknown)}. Declare parameters with rb.Param, and import the rest from "
+            "rbitlab.memory.symbols.",
+        )
+
+
+class Model:
+    """A recall probability, `survival(hazard)` or `logistic(predictor)`, in Params and the history's symbols.
+
+    The parameters keep the order in which they were made.
+    """
+
+    def __init__(self, name: str, recall: sp.Expr, meaning: str = "") -> None:
+        require(
+            isinstance(recall, survival | logistic),
+            "Write a model's recall probability as survival(hazard) or logistic(predictor).",
+        )
+        _check_symbols(recall)
+        self.name, self.recall, self.meaning, self.link = name, recall, meaning, type(recall)
+        self.params: tuple[Param, ...] = tuple(sorted(recall.atoms(Param), key=lambda param: param.serial))
+        self.names = [param.name for param in self.params]
+        require(self.params, "A model needs at least one rb.Param.")
+        require(len(set(self.names)) == len(self.names), f"Give each Param its own name: {self.names}.")
+
+    def __repr__(self) -> str:
+        return f"{self.name}({', '.join(self.names)})"
+
+    def _repr_latex_(self) -> str:
+        return f"${self.latex}$"
+
+    def __getitem__(self, name: str) -> Param:
+        return self.params[self.index(name)]
+
+    def index(self, name: str) -> int:
+        require(name in self.names, f"{self.name} has no parameter {name!r}. Use {', '.join(self.names)}.")
+        return self.names.index(name)
+
+    @property
+    def defaults(self) -> dict[str, float]:
+        return {param.name: param.default for param in self.params}
+
+    @property
+    def varying(self) -> list[str]:
+        """The parameters that differ between people and conditions: those so marked, or else the first."""
+        return [param.name for param in self.params if param.varies] or self.names[:1]
+
+    @cached_property
+    def uses_outcomes(self) -> bool:
+        return self.recall.has(symbols.successes, symbols.failures)
+
+    @cached_property
+    def formula(self) -> Formula:
+        return Formula([self.recall.predictor()], self.params)
+
+    @property
+    def latex(self) -> str:
+        shown = self.recall.written_out() if self.link is survival else self.recall
+        return "p = " + sp.latex(shown, symbol_names=symbols.LATEX_NAMES, ln_notation=True)
+
+    def to_fitting(self, params: Params) -> list[Any]:
+        """Parameters by name on the natural scale, as a list on the fitting scale."""
+        for name in params:
+            self.index(name)
+        missing = [name for name in self.names if name not in params]
+        require(
+            not missing, f"{self.name} also needs a value for {', '.join(missing)}: {self.defaults}, say."
+        )
+        return [param.to_fitting(param.checked(params[param.name])) for param in self.params]
+
+    def to_natural(self, theta: Theta) -> dict[str, Any]:
+        return {param.name: param.to_natural(x) for param, x in zip(self.params, theta, strict=True)}
+
+    def probability(self, theta: Theta, history: History) -> Array:
+        """Recall on each trial, from parameters on the fitting scale that broadcast against the trials."""
+        return self.link.recall(self.formula.bind(history)(theta, 0)[0][0] + np.zeros(history.shape))
+
+    def predict(
+        self, params: Params, times: Sequence[float], outcomes: Sequence[float] | None = None
+    ) -> Array:
+        """The recall probability at each exposure after the first.
+
+        `outcomes`, one for each of those, matter to a model that counts successes; by default all succeed.
+        """
+        return self.curve(params, times, None, outcomes)
+
+    def curve(
+        self, params: Params, times: Sequence[float], at: Any, outcomes: Sequence[float] | None = None
+    ) -> Array:
+        """Recall at the moments `at`, given exposures at `times`; NaN until the first has passed."""
+        shown = np.asarray(times, float)
+        require(
+            shown.ndim == 1 and len(shown) and np.isfinite(shown).all() and (np.diff(shown) >= 0).all(),
+            "times must be a list of seconds, from earliest to latest.",
+        )
+        results = np.ones(len(shown) - 1) if outcomes is None else np.asarray(outcomes, float)
+        require(results.shape == (len(shown) - 1,), "Give one outcome for each exposure after the first.")
+        probes = np.asarray([] if at is None else at, float).ravel()
+        # Probes come first, so that one at the moment of an exposure sees the memory before it.
+        time = np.concatenate([probes, shown])
+        outcome = np.concatenate([np.full(len(probes) + 1, np.nan), results])
+        order = np.argsort(time, kind="stable")
+        traces = Traces.of_one_item(time[order], outcome[order], order >= len(probes))
+        rows = np.flatnonzero(traces.depth > 0)
+        recall = np.full(len(time), np.nan)
+        theta = self.to_fitting(params)
+        if len(rows):
+            recall[order[rows]] = self.probability(theta, traces.history(rows))
+        return recall[1:] if at is None else recall[: len(probes)]
