@@ -1,0 +1,20 @@
+"""Results as Bokeh views that can be updated in place. Names load on first use."""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "axis": ["Axis"],
+    "plot": ["Plot"],
+    "view": ["View"],
+    "curves": ["ForgettingCurves", "HalfLives", "GainsOverBaseline"],
+    "rates": ["RatesAndEllipses", "TwoStudies"],
+}
+_MODULE_OF = {name: module for module, names in _HOMES.items() for name in names}
+__all__ = list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'rbitlab.plots' has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)

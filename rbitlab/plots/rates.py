@@ -1,0 +1,116 @@
+"""Recall rates beside confidence ellipses: the two ways to read one experiment."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from rbitlab.plots.curves import Result, recall_axis
+from rbitlab.plots.plot import Plot
+from rbitlab.plots.style import INK
+from rbitlab.plots.view import View
+from rbitlab.text import p_value
+
+
+def draw_rates(plot: Plot, rates: Any) -> None:
+    """`rates` as `recall_rates` gives them, with the blocks numbered from 1."""
+    conditions, blocks = (rates.index.get_level_values(level).to_numpy() for level in (0, 1))
+    names, places = np.unique(blocks, return_inverse=True)
+    plot.x.categories(range(1, len(names) + 1))
+    values, labels = rates[["recall", "low", "high"]].to_numpy(), list(dict.fromkeys(conditions))
+    for i, label in enumerate(labels):
+        x = places[conditions == label] + 0.12 * ((i + 0.5) / len(labels) - 0.5)
+        recall, low, high = values[conditions == label].T
+        plot.line(x, recall, label, width=1.5)
+        plot.segments(x, low, x, high, label=label)
+        plot.dots(x, recall, label, tips=[f"{label}: {rate:.1%}" for rate in recall])
+
+
+def draw_ellipses(plot: Plot, fits: Mapping[str, Any], truths: Mapping[str, Any] | None = None) -> None:
+    """Each fit's first two parameters with their 95% region, and a cross at each true value."""
+    for label, fit in fits.items():
+        params, outline = fit.model.params[:2], fit.ellipse()
+        plot.x.label, plot.y.label = (f"{param.label} ({param.meaning})" for param in params)
+        plot.line(*outline, label=label, width=1.5)
+        plot.area(*outline, label=label)
+        plot.dots(*_displayed(params, fit.params), label=label, size=6)
+    for truth in (truths or {}).values():
+        plot.dots(*_displayed(params, truth), label="Truth", color=INK, marker="x", size=10)
+
+
+def _displayed(params: Any, values: Mapping[str, float]) -> list[Any]:
+    return [param.rescale(param.to_fitting(values[param.name]), "display")[0] for param in params]
+
+
+class _RatesAndFits(View):
+    def table(self, result: Result) -> Any:
+        rows = []
+        for label, fit in result["fits"].items():
+            rates = result["rates"].loc[label]
+            rows += [(label, f"recall, test {n}", *row[:3]) for n, row in enumerate(rates.to_numpy(), 1)]
+            estimates = fit.summary(scale="display").to_numpy()
+            rows += [
+                (label, param.label, *row[:3]) for param, row in zip(fit.model.params, estimates, strict=True)
+            ]
+        return [
+            dict(zip(("condition", "measure", "estimate", "95% low", "95% high"), row, strict=True))
+            for row in rows
+        ]
+
+    def notes(self, result: Result) -> list[str]:
+        return [f"{label}: {problem}" for label, fit in result["fits"].items() for problem in fit.problems]
+
+
+class RatesAndEllipses(_RatesAndFits):
+    """Two conditions' `rates`, block `tests`, `fits` and `truths`, and `p` for a difference in parameters."""
+
+    def __init__(self) -> None:
+        self.rates = Plot("Recall rates", "Test", recall_axis("Recall, with 95% interval"))
+        self.ellipses = Plot("Parameters, with 95% ellipses", "", "")
+
+    def draw(self, result: Result) -> None:
+        draw_rates(self.rates, result["rates"])
+        draw_ellipses(self.ellipses, result["fits"], result["truths"])
+
+    def sentence(self, result: Result) -> str:
+        (first, truth), (second, other_truth) = result["truths"].items()
+        gaps, p = result["tests"][["difference", "p_value"]].to_numpy().T
+        widest = np.abs(gaps).argmax()
+        by_rates = f"No t-test of the {len(p)} finds a difference in recall."
+        if (p < 0.05).any():
+            by_rates = (
+                f"The t-tests find a difference in {(p < 0.05).sum()} of {len(p)} tests. The widest gap is "
+                f"{100 * abs(gaps[widest]):.0f} points, in favour of {first if gaps[widest] > 0 else second} "
+                f"({p_value(p[widest])})."
+            )
+        verdict = {
+            (False, False): "show no difference ({}), and in truth there is none",
+            (False, True): "show no difference ({}): this sample misses a real one",
+            (True, True): "differ ({}), as they truly do",
+            (True, False): "differ ({}): a false alarm, as about 1 sample in 20 gives",
+        }[bool(result["p"] < 0.05), truth != other_truth]
+        return f"{by_rates} The parameters {verdict.format(p_value(result['p']))}."
+
+
+class TwoStudies(_RatesAndFits):
+    """`rates`, `fits` and `truths` by arm, and the arms of each of the two `studies`."""
+
+    def __init__(self) -> None:
+        self.studies = [Plot(f"Study {n}", "Test", recall_axis("Recall"), width=230) for n in (1, 2)]
+        self.ellipses = Plot("Parameters, with 95% ellipses", "", "", width=330)
+
+    def draw(self, result: Result) -> None:
+        for plot, arms in zip(self.studies, result["studies"], strict=True):
+            draw_rates(plot, result["rates"].loc[arms])
+        draw_ellipses(self.ellipses, result["fits"], result["truths"])
+
+    def sentence(self, result: Result) -> str:
+        def order(scores: Mapping[str, float]) -> str:
+            return ", ".join(sorted(scores, key=lambda arm: -scores[arm]))
+
+        recall = {arm: result["rates"]["recall"][arm].to_numpy() for arm in result["fits"]}
+        return (
+            f"From best to worst, test 1 ranks them {order({a: r[0] for a, r in recall.items()})}, "
+            f"and mean recall {order({a: r.mean() for a, r in recall.items()})}. The fitted forgetting rate "
+            f"α ranks them {order({arm: -fit.params['alpha'] for arm, fit in result['fits'].items()})}."
+        )

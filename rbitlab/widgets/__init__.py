@@ -1,0 +1,24 @@
+"""The interactive parts of a page."""
+
+from rbitlab.widgets.base import download
+from rbitlab.widgets.controls import Choice, Seed, Slider, Text, Times, Toggle, Upload, sliders
+from rbitlab.widgets.exercises import exercise, hand_in, predict, question, task
+from rbitlab.widgets.explorer import explore
+
+__all__ = [
+    "Choice",
+    "Seed",
+    "Slider",
+    "Text",
+    "Times",
+    "Toggle",
+    "Upload",
+    "download",
+    "exercise",
+    "explore",
+    "hand_in",
+    "predict",
+    "question",
+    "sliders",
+    "task",
+]

@@ -1,0 +1,49 @@
+// The browser's end of the Bokeh bridge. It uses BokehJS internals, so Bokeh's minor version is pinned.
+
+function loadBokeh(model) {
+  globalThis.rbitlabBokeh ??= ask(model, "bokehjs").then(async (zipped) => {
+    const code = await new Response(new Blob([zipped]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
+    const others = globalThis.Bokeh;
+    delete globalThis.Bokeh;
+    document.head.append(h("script", {}, code));
+    const ours = globalThis.Bokeh;
+    globalThis.Bokeh = others ?? ours;
+    ours.set_log_level("warn");
+    // Bokeh would read a condition named "$$x$$" as TeX.
+    const { PlainText } = ours.require("models/text/plain_text");
+    ours.require("models/text/utils").parse_delimited_string = (text) => new PlainText({ text });
+    return ours;
+  });
+  return globalThis.rbitlabBokeh;
+}
+
+/** Shows the kernel's figures in `holders` and keeps them current. Resolves to their Bokeh views. */
+function embedFigures(model, holders, signal, complain) {
+  let doc, version;
+  const embedded = (async () => {
+    const [Bokeh, snapshot] = await Promise.all([loadBokeh(model), ask(model, "document")]);
+    doc = Bokeh.require("document").Document.from_json(JSON.parse(snapshot.json));
+    version = snapshot.version;
+    const views = await Bokeh.embed.add_document_standalone(doc, holders[0], holders);
+    signal.addEventListener("abort", () => {
+      views.clear();
+      Bokeh.documents.splice(Bokeh.documents.indexOf(doc), 1);
+    });
+    return doc.roots().map((root) => views.get_one(root));
+  })();
+
+  let applied = embedded;
+  const onPatch = (message, buffers) => {
+    if (!message.patch) return;
+    const bytes = buffers.map((view) => view.buffer.slice(view.byteOffset, view.byteOffset + view.byteLength));
+    applied = applied.then(async () => {
+      if (message.version <= version) return;
+      doc.apply_json_patch(JSON.parse(message.patch), new Map(message.ids.map((id, i) => [id, bytes[i]])));
+      // New renderers get their views asynchronously, and must have them before the next patch.
+      await Promise.all((await embedded).map((view) => view.ready));
+    }).catch(complain);
+  };
+  model.on("msg:custom", onPatch);
+  signal.addEventListener("abort", () => model.off("msg:custom", onPatch));
+  return embedded;
+}

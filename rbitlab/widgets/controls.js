@@ -1,0 +1,177 @@
+// Each control makes {element, show(value)} from its spec, and calls set(value) when the user changes it.
+
+const rounded = (value, digits = 3) => Number(value.toPrecision(digits));
+const clamp = (value, { low, high }) => Math.min(high, Math.max(low, value));
+
+function spoken(seconds) {
+  const [unit, size] = [["day", 86400], ["hour", 3600], ["minute", 60]].find(([, s]) => seconds >= s) ?? ["second", 1];
+  return (seconds / size).toLocaleString("en", { style: "unit", unit, maximumSignificantDigits: 2 });
+}
+
+function labelled(spec, input, ...rest) {
+  input.id = uniqueId();
+  return h("div", { class: `rb-control rb-${spec.kind}` }, h("label", { for: input.id }, spec.label), ...rest);
+}
+
+/** Shows a value without wiping what the user is in the middle of typing. */
+function typed(input, set) {
+  let editing = false;
+  input.oninput = () => (editing = true);
+  input.onblur = () => (editing = false);
+  input.onchange = () => ((editing = false), set(input.value));
+  return (value) => editing || (input.value = value);
+}
+
+const CONTROLS = {
+  Slider(spec, set) {
+    const { low, high, log, unit, whole } = spec;
+    const stops = whole ? Math.min(100, high - low) : 100;
+    const position = (value) => (log ? (stops * Math.log(value / low)) / Math.log(high / low) : value);
+    const valueAt = (at) => (log ? clamp(rounded(low * (high / low) ** (at / stops), 2), spec) : at);
+    const range = h("input", { type: "range", ...(log ? { min: 0, max: stops } : { min: low, max: high, step: spec.step }) });
+    const read = () => (whole ? Math.round(valueAt(range.valueAsNumber)) : valueAt(range.valueAsNumber));
+    const box = h("input", { type: "text", inputmode: low < 0 ? null : "decimal", "aria-label": `${spec.label}, typed` });
+    const inWords = h("span", { class: "rb-unit rb-spoken" });
+    const showTyped = typed(box, set);
+    range.oninput = () => set(read());
+    const show = (value) => {
+      if (!Number.isFinite(value)) return;
+      // Several stops of a log slider can round to one value, and the arrow keys must get past them.
+      if (read() !== value) range.value = position(value);
+      showTyped(whole ? value : rounded(value, value < 100 ? 3 : 7));
+      inWords.textContent = unit === "s" && value >= 120 ? spoken(value) : "";
+      range.ariaValueText = inWords.textContent || `${box.value} ${unit}`;
+      range.style.setProperty("--filled", `${(100 * (range.value - range.min)) / (range.max - range.min)}%`);
+    };
+    return { element: labelled(spec, range, inWords, h("div", { class: "rb-row" }, range, box, h("span", { class: "rb-unit" }, unit))), show };
+  },
+
+  Seed(spec, set) {
+    const box = h("input", { type: "text", inputmode: "numeric" });
+    const another = button("New sample", () => set(((parseInt(box.value) || 0) + 1) % (spec.high + 1)));
+    return { element: labelled(spec, box, h("div", { class: "rb-row" }, box, another)), show: typed(box, set) };
+  },
+
+  Choice(spec, set) {
+    const options = spec.options.map((option) => h("option", { value: option }, option));
+    const select = h("select", { onchange: () => set(select.value) }, options);
+    return { element: labelled(spec, select, select), show: (value) => (select.value = value) };
+  },
+
+  Toggle(spec, set) {
+    const box = h("input", { type: "checkbox", onchange: () => set(box.checked) });
+    return { element: h("label", { class: "rb-control rb-Toggle" }, box, spec.label), show: (value) => (box.checked = value) };
+  },
+
+  Text(spec, set) {
+    const box = spec.lines > 1 ? h("textarea", { rows: spec.lines }) : h("input", { type: "text" });
+    box.spellcheck = false;
+    return { element: labelled(spec, box, box), show: typed(box, set) };
+  },
+
+  Times(spec, set, { figure }) {
+    const box = h("input", { type: "text" });
+    const showTyped = typed(box, set);
+    const layer = h("div", { class: "rb-handles" });
+    let times = [], view;
+    const pixelOf = (time) => view.frame.x_scale.compute(time);
+
+    // A handle stops at its neighbours, so the list stays sorted and the handle keeps its place in it.
+    function move(i, pixel) {
+      const [left, right] = [pixel, pixel + 1].map((at) => view.frame.x_scale.invert(at));
+      const grain = 10 ** Math.floor(Math.log10(right - left));
+      const limits = { low: times[i - 1] ?? spec.low, high: times[i + 1] ?? spec.high };
+      set(times.with(i, clamp(rounded(Math.round(left / grain) * grain, 10), limits)));
+    }
+    function handle(i) {
+      const label = `${spec.label}: number ${i + 1}`;
+      const made = h("div", { role: "slider", tabindex: 0, "aria-label": label, "aria-valuemin": spec.low, "aria-valuemax": spec.high }, i + 1);
+      made.onpointerdown = (event) => made.setPointerCapture(event.pointerId);
+      made.onpointermove = (event) =>
+        made.hasPointerCapture(event.pointerId) && move(i, event.clientX - view.el.getBoundingClientRect().left);
+      made.onkeydown = (event) => {
+        const pixels = { ArrowLeft: -5, ArrowDown: -5, ArrowRight: 5, ArrowUp: 5, PageDown: -50, PageUp: 50 }[event.key];
+        if (!pixels) return;
+        event.preventDefault();
+        event.stopPropagation();
+        move(i, pixelOf(times[i]) + pixels);
+      };
+      return made;
+    }
+    function place() {
+      if (!view) return;
+      while (layer.children.length > times.length) layer.lastChild.remove();
+      times.forEach((time, i) => {
+        const each = layer.children[i] ?? layer.appendChild(handle(i));
+        each.setAttribute("aria-valuenow", time);
+        each.ariaValueText = spoken(time);
+        Object.assign(each.style, { left: `${pixelOf(time)}px`, top: `${view.frame.bbox.bottom}px` });
+      });
+    }
+    figure(spec.plot).then((found) => {
+      view = found.view;
+      found.frame.append(layer);
+      view.repainted.connect(place);
+      place();
+    });
+
+    const add = button("+", () => {
+      const edges = [...times, spec.high];
+      const gaps = times.map((time, i) => edges[i + 1] - time);
+      const i = gaps.indexOf(Math.max(...gaps));
+      set(times.toSpliced(i + 1, 0, clamp(Math.round(times[i] + gaps[i] / 2), spec)));
+    }, { "aria-label": `${spec.label}: add one` });
+    const remove = button("−", () => set(times.slice(0, -1)), { "aria-label": `${spec.label}: remove the last` });
+    const show = (value) => {
+      if (!Array.isArray(value)) return;
+      times = value;
+      showTyped(times.map((time) => rounded(time, 7)).join(", "));
+      [add.disabled, remove.disabled] = [times.length >= spec.most, times.length <= spec.fewest];
+      place();
+    };
+    const row = h("div", { class: "rb-row" }, box, h("span", { class: "rb-unit" }, "s"), remove, add);
+    return { element: labelled(spec, box, row), show, remove: () => layer.remove() };
+  },
+
+  Upload(spec, set, { model, complain }) {
+    const CHUNK = 2 ** 20; // The server drops a message of 10 MiB without a word.
+    const input = h("input", { type: "file", multiple: spec.multiple, accept: spec.accept || null });
+    const caption = h("span", { role: "status" });
+    const clear = button("Remove", () => set([]));
+    let names = [], sending = false;
+    function show(value) {
+      names = value;
+      clear.hidden = !names.length;
+      if (sending) return;
+      caption.textContent = names.length > 3 ? `${names.length} files` : names.join(", ");
+      caption.textContent ||= `Drop ${spec.multiple ? "files" : "a file"} here, or click to choose. Up to ${spec.max_mb} MB.`;
+    }
+    async function send(files) {
+      if (!files.length || sending) return;
+      if (files.length > 1 && !spec.multiple) return complain("Choose one file only.");
+      const total = files.reduce((sum, file) => sum + file.size, 0);
+      if (total > spec.max_mb * 1e6) return complain(`That is ${rounded(total / 1e6)} MB, and the limit is ${spec.max_mb} MB.`);
+      let sent = 0;
+      sending = true;
+      try {
+        for (const [index, file] of files.entries()) {
+          for (let offset = 0; offset === 0 || offset < file.size; offset += CHUNK) {
+            const data = await file.slice(offset, offset + CHUNK).arrayBuffer();
+            await ask(model, "chunk", { name: spec.name, index, offset }, data.byteLength ? data : null);
+            caption.textContent = `Sending: ${Math.round((100 * (sent += data.byteLength)) / (total || 1))}%`;
+          }
+        }
+        sending = false;
+        set(files.map((file) => file.name));
+      } catch (error) {
+        sending = false;
+        show(names);
+        complain(`The upload failed. ${error.message}`);
+      }
+    }
+    input.onchange = () => send([...input.files]).then(() => (input.value = ""));
+    const zone = h("div", { class: "rb-drop", ondragover: (event) => event.preventDefault() }, input, caption, clear);
+    zone.ondrop = (event) => (event.preventDefault(), send([...event.dataTransfer.files]));
+    return { element: labelled(spec, input, zone), show };
+  },
+};

@@ -1,0 +1,77 @@
+"""Work off the kernel's thread: the newest request wins, and long work can be cancelled."""
+
+import threading
+import time
+from collections.abc import Callable
+
+# Work this young is left to finish, so that a plot keeps moving while its slider does.
+_GRACE_S = 0.25
+_REPORT_EVERY_S = 0.1
+
+
+class Stopped(BaseException):
+    """Raised by `progress`. Not an Exception, so that the work cannot catch it by accident."""
+
+
+class Runner:
+    """Calls `work(progress)` after each `request()`, and `changed()` whenever there is news."""
+
+    def __init__(
+        self, work: Callable[[Callable[[float | None], None]], None], changed: Callable[[], None]
+    ) -> None:
+        self._work, self._changed = work, changed
+        self._lock = threading.Lock()
+        self._idle = threading.Event()
+        self._idle.set()
+        self._wanted = self.cancelled = False
+        self._started = self._reported = 0.0
+        self.fraction: float | None = None
+        self.error: Exception | None = None
+
+    @property
+    def busy(self) -> bool:
+        return self._wanted or not (self._idle.is_set() or self.cancelled)
+
+    def request(self) -> None:
+        with self._lock:
+            self._wanted = True
+            if self._idle.is_set():
+                self._idle.clear()
+                threading.Thread(target=self._loop, daemon=True).start()
+
+    def cancel(self) -> None:
+        with self._lock:
+            self._wanted, self.cancelled = False, self.busy or self.cancelled
+        self._changed()
+
+    def wait(self, timeout: float | None = None) -> bool:
+        return self._idle.wait(timeout)
+
+    def _loop(self) -> None:
+        while self._take_request():
+            try:
+                self._work(self._progress)
+                self.error = None
+            except Stopped:
+                pass
+            except Exception as error:
+                self.error = error
+        self._changed()
+
+    def _take_request(self) -> bool:
+        with self._lock:
+            if not self._wanted:
+                self._idle.set()
+                return False
+            self.cancelled, self.fraction, self._wanted = False, None, False
+            self._started = self._reported = time.monotonic()
+            return True
+
+    def _progress(self, fraction: float | None) -> None:
+        """With None, only asks whether to go on."""
+        now = time.monotonic()
+        if self.cancelled or (self._wanted and now - self._started > _GRACE_S):
+            raise Stopped
+        if fraction is not None and now - self._reported > _REPORT_EVERY_S:
+            self.fraction, self._reported = float(fraction), now
+            self._changed()

@@ -1,0 +1,52 @@
+// Helpers that every widget's script starts with.
+
+/** An element. Strings among the children become text, never markup. */
+function h(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on") || name === "innerHTML") element[name] = value;
+    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+  }
+  element.append(...children.flat().filter((child) => child || child === 0));
+  return element;
+}
+
+const uniqueId = () => `rb-${Math.random().toString(36).slice(2)}`;
+const button = (text, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, text);
+const fold = (title, ...body) => h("details", {}, h("summary", {}, title), ...body);
+
+/** Calls `on_<name>` in the kernel. Resolves to its answer, or rejects with its message. */
+function ask(model, name, args = {}, data = null) {
+  const id = uniqueId();
+  return new Promise((resolve, reject) => {
+    const listen = (message, buffers) => {
+      if (message.id !== id) return;
+      model.off("msg:custom", listen);
+      if (message.error) reject(new Error(message.error));
+      else resolve(buffers?.[0] ?? message.answer);
+    };
+    model.on("msg:custom", listen);
+    model.send({ id, ask: name, with: args }, undefined, data ? [data] : []);
+  });
+}
+
+function save(filename, content) {
+  const href = URL.createObjectURL(new Blob([content]));
+  h("a", { href, download: filename }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+function downloadButton(model, filename, label, complain) {
+  const made = button(label, async () => {
+    made.ariaBusy = "true";
+    complain("");
+    await ask(model, "download", { filename }).then((data) => save(filename, data), (e) => complain(e.message));
+    made.ariaBusy = "false";
+  }, { class: "rb-download" });
+  return made;
+}
+
+/** Typesets with the MathJax that JupyterLab and Voila bring along. */
+function typeset(model, element) {
+  if (/\\\(|\\\[|\$\$/.test(element.textContent)) model.widget_manager.rendermime?.latexTypesetter?.typeset(element);
+}
