@@ -1,0 +1,148 @@
+"""The gallery and the pages. The same routes serve `rbitlab serve`, Binder and JupyterHub."""
+
+import asyncio
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from jupyter_core.utils import ensure_async
+from jupyter_server.base.handlers import JupyterHandler
+from jupyter_server.services.contents.filemanager import FileContentsManager
+from tornado import web
+from tornado.iostream import StreamClosedError
+from traitlets.config import Config
+from voila.configuration import VoilaConfiguration
+from voila.notebook_renderer import NotebookRenderer
+from voila.utils import get_page_config
+
+from rbitlab.serving.pages import Page, find_pages
+
+# The matrices are tiny, and a room full of kernels would fight over the cores.
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OPENBLAS", "MKL", "OMP")}
+_HERE = Path(__file__).parent
+_TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(_HERE / "templates"), autoescape=True)
+_EXTENSIONS = ["anywidget", "@jupyter-widgets/jupyterlab-manager", "@voila-dashboards/widgets-manager8"]
+_SECONDS_TO_CONNECT, _SECONDS_TO_RECONNECT = 120, 30
+
+
+@dataclass
+class Site:
+    folder: Path
+    gallery_url: str
+    pages_url: str
+    max_kernels: int = 40
+    owners: dict[str, str] = field(default_factory=dict)  # the visitor that each kernel was started for
+    door: asyncio.Lock = field(default_factory=asyncio.Lock)
+    watchers: set[asyncio.Task] = field(default_factory=set)
+
+
+class SiteHandler(JupyterHandler):
+    @property
+    def site(self) -> Site:
+        return self.settings["rbitlab"]
+
+    def show(self, template: str, **values: Any) -> None:
+        self.finish(_TEMPLATES.get_template(template).render(site=self.site, base=self.base_url, **values))
+
+    def write_error(self, status_code: int, **kwargs: Any) -> None:
+        self.show("problem.html", status=status_code)
+
+
+class GalleryHandler(SiteHandler):
+    @web.authenticated
+    def get(self) -> None:
+        self.show("gallery.html", pages=find_pages(self.site.folder))
+
+
+class PageHandler(SiteHandler):
+    """Runs a notebook in a kernel of its own, and sends each cell as it is ready."""
+
+    @web.authenticated
+    async def get(self, name: str) -> None:
+        pages = find_pages(self.site.folder)
+        page = next((page for page in pages if page.name == name), None)
+        if page is None:
+            raise web.HTTPError(404)
+        # Another site may link here, but not start kernels unseen through an image, a frame or a script.
+        elsewhere = self.request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
+        if elsewhere and self.request.headers.get("Sec-Fetch-Dest") != "document":
+            raise web.HTTPError(403)
+        renderer = await self._renderer(page, pages)
+        kernel_id = await self._start_kernel(renderer.notebook.metadata.kernelspec.name)
+        self.set_header("Cache-Control", "no-store")
+        self.xsrf_token  # noqa: B018 (sets the cookie that lets a closing tab stop its kernel)
+        patience = 0
+        try:
+            kernel = self.kernel_manager.get_kernel(kernel_id)
+            with suppress(StreamClosedError):
+                async for html, _ in renderer.generate_content_generator(kernel_id, kernel):
+                    self.write(html)
+                    await self.flush()
+                patience = _SECONDS_TO_CONNECT
+        finally:
+            if renderer.kernel_started:
+                renderer.executor.kc.stop_channels()
+            watcher = asyncio.create_task(_stop_when_abandoned(self.kernel_manager, kernel_id, patience))
+            self.site.watchers.add(watcher)
+            watcher.add_done_callback(self.site.watchers.discard)
+            watcher.add_done_callback(lambda _, owners=self.site.owners: owners.pop(kernel_id))
+
+    async def _renderer(self, page: Page, pages: list[Page]) -> NotebookRenderer:
+        voila = VoilaConfiguration(extension_allowlist=_EXTENSIONS, allow_template_override="NO")
+        page_config = get_page_config(self.base_url, {}, self.log, voila)
+        # Without these two, Voila uses the MathJax that it ships with and not one from the network.
+        page_config.update(fullMathjaxUrl=None, mathjaxConfig=None)
+        renderer = NotebookRenderer(
+            voila_configuration=voila,
+            traitlet_config=Config(),
+            notebook_path=f"{page.name}.ipynb",
+            template_paths=[str(_HERE / "templates")],
+            contents_manager=FileContentsManager(root_dir=str(self.site.folder)),
+            kernel_spec_manager=self.kernel_spec_manager,
+            base_url=self.base_url,
+            page_config=page_config,
+        )
+        await renderer.initialize()
+        cells = renderer.notebook.cells
+        cells[:] = [cell for cell in cells if "lab-only" not in cell.metadata.get("tags", [])]
+        renderer.exporter.environment.globals.update(
+            site=self.site, base=self.base_url, page=page, pages=pages
+        )
+        return renderer
+
+    async def _start_kernel(self, name: str) -> str:
+        manager = self.kernel_manager
+        async with self.site.door:
+            if sum(kernel_id in manager for kernel_id in self.site.owners) >= self.site.max_kernels:
+                raise web.HTTPError(503)
+            env = {**os.environ, **ONE_THREAD}
+            kernel_id = await ensure_async(manager.start_kernel(kernel_name=name, path="", env=env))
+            self.site.owners[kernel_id] = self.current_user.username
+        return kernel_id
+
+
+async def _stop_when_abandoned(manager: Any, kernel_id: str, patience: float) -> None:
+    """A closing tab stops its own kernel. This is for the tab that crashes, or the laptop that is shut."""
+    while patience > 0 and kernel_id in manager:
+        connected = manager.kernel_model(kernel_id)["connections"]
+        patience = _SECONDS_TO_RECONNECT if connected else patience - 1
+        await asyncio.sleep(1)
+    if kernel_id in manager:
+        await ensure_async(manager.shutdown_kernel(kernel_id, now=True))
+
+
+class _Assets(web.StaticFileHandler):
+    def set_extra_headers(self, path: str) -> None:
+        self.set_header("Cache-Control", "no-cache")  # checked on each visit, so an upgrade shows at once
+
+
+def routes(site: Site, base_url: str) -> list[tuple]:
+    return [
+        (re.escape(site.gallery_url.rstrip("/")) + "/?", GalleryHandler),
+        (re.escape(site.pages_url) + r"([^/]+)\.ipynb", PageHandler),
+        (re.escape(base_url) + "rbitlab/static/(.*)", _Assets, {"path": str(_HERE / "static")}),
+    ]

@@ -1,0 +1,57 @@
+"""Kernels forked from one process that has done the imports: they start at once and share its memory."""
+
+import asyncio
+import multiprocessing
+import multiprocessing.forkserver
+import os
+from typing import Any
+
+from jupyter_client.provisioning import LocalProvisioner
+from jupyter_server.services.kernels.kernelmanager import ServerKernelManager
+
+
+def warm_up() -> None:
+    """Start the imports in the background. That process runs no page, so it never holds a visitor's data."""
+    multiprocessing.set_forkserver_preload(["rbitlab.serving.preload"])
+    multiprocessing.forkserver.ensure_running()
+
+
+def _run_kernel(connection_file: str, folder: str, server_pid: int) -> None:
+    import ipywidgets
+    from ipykernel.kernelapp import IPKernelApp
+
+    os.setsid()  # Jupyter signals a kernel's whole process group
+    os.chdir(folder)
+    app = IPKernelApp.instance(parent_handle=server_pid)
+    app.initialize(["-f", connection_file, "--HistoryManager.enabled=False"])
+    ipywidgets.register_comm_target()  # done on import only where a kernel is already running
+    app.start()
+
+
+class _Fork(multiprocessing.context.ForkServerProcess):
+    """A forked process, with the part of Popen's interface that Jupyter uses."""
+
+    stdin = stdout = stderr = None
+
+    def poll(self) -> int | None:
+        return self.exitcode
+
+    wait = poll  # Jupyter waits only once the process has ended
+
+    def send_signal(self, signum: int) -> None:
+        if self.pid and self.is_alive():
+            os.kill(self.pid, signum)
+
+
+class _ForkProvisioner(LocalProvisioner):
+    async def launch_kernel(self, cmd: list[str], **kwargs: Any) -> Any:
+        fork: Any = _Fork(target=_run_kernel, args=(self.parent.connection_file, kwargs["cwd"], os.getpid()))
+        await asyncio.to_thread(fork.start)  # the first one waits for the imports
+        self.process, self.pid, self.pgid = fork, fork.pid, fork.pid
+        return self.connection_info
+
+
+class ForkedKernelManager(ServerKernelManager):
+    async def _async_pre_start_kernel(self, **kwargs: Any) -> Any:
+        self.provisioner = _ForkProvisioner(kernel_spec=self.kernel_spec, parent=self)
+        return await super()._async_pre_start_kernel(**kwargs)

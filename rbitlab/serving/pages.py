@@ -1,0 +1,57 @@
+"""Where the notebooks are, and what their metadata says of them."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from rbitlab.errors import InputError, require
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the notebooks inside the package; a checkout keeps them beside it.
+NOTEBOOKS = _PACKAGE / "notebooks" if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent / "notebooks"
+_TOOL_ORDER = {"experiment": 1, "analyze": 2, "plan": 3}
+
+
+@dataclass(frozen=True)
+class Page:
+    name: str
+    title: str
+    summary: str
+    minutes: int | None
+    lesson: int | None  # the number that starts the file's name; a tool has none
+
+
+def _read_page(path: Path) -> Page:
+    try:
+        about = json.loads(path.read_bytes())["metadata"].get("rbitlab", {})
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path.name} is not a notebook. Repair it, or move it elsewhere.") from error
+    number = re.match(r"\d+", path.stem)
+    lesson = int(number[0]) if number else None
+    return Page(
+        path.stem, about.get("title", path.stem), about.get("summary", ""), about.get("minutes"), lesson
+    )
+
+
+def find_pages(folder: Path = NOTEBOOKS) -> list[Page]:
+    """The folder's notebooks in reading order: the numbered lessons, then the tools."""
+    pages = [_read_page(path) for path in folder.glob("[!.]*.ipynb")]
+    require(pages, f"There are no notebooks in {folder}. `rbitlab copy {folder}` puts them there.")
+    return sorted(pages, key=lambda p: (p.lesson is None, p.lesson or _TOOL_ORDER.get(p.name, 4), p.name))
+
+
+def copy_notebooks(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Copy the notebooks that `folder` lacks. Returns the files written, and those left as they were."""
+    require(not folder.is_file(), f"{folder} is a file. Name a folder to copy the notebooks into.")
+    folder.mkdir(parents=True, exist_ok=True)
+    copied, kept = [], []
+    for source in sorted(NOTEBOOKS.glob("*.ipynb")):
+        target = folder / source.name
+        try:
+            with target.open("xb") as file:
+                file.write(source.read_bytes())
+            copied.append(target)
+        except FileExistsError:
+            kept.append(target)
+    return copied, kept

@@ -1,0 +1,43 @@
+// Keeps <html data-state> at "loading", "live" or "lost", and stops the kernel when the visitor leaves.
+(async () => {
+  const root = document.documentElement;
+  let kernel;
+  let leaving = false;
+
+  function show(state) {
+    if (leaving) return;
+    root.dataset.state = state;
+    document.querySelector(".site-lost").hidden = state !== "lost";
+  }
+
+  // Voila stops the kernel on beforeunload, which phones skip, and only once its own scripts have run.
+  addEventListener("beforeunload", () => {
+    leaving = true;
+    setTimeout(() => { leaving = false; if (kernel) show("lost"); }, 5000); // the visitor stayed after all
+  });
+  addEventListener("pagehide", () => {
+    const config = document.getElementById("jupyter-config-data");
+    if (!config || kernel?.isDisposed) return;
+    const { baseUrl, kernelId } = JSON.parse(config.textContent);
+    const _xsrf = document.cookie.match(/\b_xsrf=([^;]*)/)?.[1] ?? "";
+    navigator.sendBeacon(`${baseUrl}voila/api/shutdown/${kernelId}`, new URLSearchParams({ _xsrf }));
+  });
+  addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+  // Voila announces its start with no event.
+  while (!window.jupyterapp) await new Promise((resolve) => setTimeout(resolve, 30));
+  const manager = window.jupyterapp.widgetManager;
+  kernel = manager?.kernel;
+  if (!kernel) return show("lost");
+
+  let dead = false;
+  function update() {
+    dead ||= ["dead", "restarting", "autorestarting"].includes(kernel.status);
+    const connected = kernel.connectionStatus === "connected";
+    if (dead || kernel.connectionStatus === "disconnected") show("lost");
+    else if (connected && manager.restoredStatus) show("live");
+    else if (!connected && root.dataset.state === "live") show("lost");
+  }
+  for (const signal of [kernel.statusChanged, kernel.connectionStatusChanged, manager.restored]) signal.connect(update);
+  update();
+})();

@@ -1,0 +1,202 @@
+"""One server and one Chromium a session, and pages that fail on a console error or an outside request."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+
+import numpy as np
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 375, "height": 740}
+PATIENCE_S = 60
+expect.set_options(timeout=PATIENCE_S * 500)
+
+_DRAWN = """() => document.documentElement.dataset.state === "live"
+    && (window.Bokeh?.documents ?? []).every((doc) => doc.is_idle)"""
+_SIGNATURE = "() => [document.querySelectorAll('*').length, window.Bokeh?.documents.length ?? 0]"
+_SOURCES = """() => (window.Bokeh?.documents ?? []).flatMap((doc) => [...doc.all_models]
+    .filter((model) => model.type === "GlyphRenderer" || model.type === "ColumnDataSource")
+    .filter((model) => model.type === "ColumnDataSource" || model.name)
+    .map((model) => ({
+        name: model.name,
+        renderer: model.type === "GlyphRenderer",
+        json: JSON.stringify((model.data_source ?? model).data, (_, value) =>
+            ArrayBuffer.isView(value) ? Array.from(value)
+            : value instanceof Map ? Object.fromEntries(value)
+            : typeof value === "number" && !isFinite(value) ? null : value),
+    })))"""
+
+
+def _column(values):
+    try:
+        return np.array(values, dtype=float)
+    except (TypeError, ValueError):
+        return values
+
+
+def wait_until(check, timeout=PATIENCE_S / 2, sleep=time.sleep):
+    """Call `check` until it neither fails an assertion nor returns False, and return what it gives."""
+    deadline = time.monotonic() + timeout
+    while True:
+        try:
+            result = check()
+            assert result is None or np.all(result), f"still {result!r} after {timeout} s"
+            return result
+        except AssertionError:
+            if time.monotonic() > deadline:
+                raise
+        sleep(0.1)
+
+
+class Tab:
+    """A Playwright page (every method of one works here) that can read what is plotted."""
+
+    def __init__(self, page, origin):
+        self.page, self.problems = page, []
+        page.set_default_timeout(PATIENCE_S * 1000)
+        page.on("pageerror", lambda error: self.problems.append(f"exception: {error.stack or error}"))
+        page.on("console", self._check_message)
+        page.on("request", lambda request: self._check_address(request.url, origin))
+        page.on("websocket", lambda socket: self._check_address(socket.url, origin))
+
+    def __getattr__(self, name):
+        return getattr(self.page, name)
+
+    def _check_message(self, message):
+        if message.type == "error":
+            self.problems.append(f"console: {message.text} ({message.location['url']})")
+
+    def _check_address(self, url, origin):
+        if not url.startswith(("blob:", "data:")) and urlsplit(url).netloc != origin:
+            self.problems.append(f"outside request: {url}")
+
+    def wait_live(self):
+        """Wait until the kernel is connected and the widgets and plots have stopped appearing."""
+        before = None
+        while True:
+            self.page.wait_for_function(_DRAWN, polling=100)
+            now = self.page.evaluate(_SIGNATURE)
+            if now == before:
+                return self
+            before = now
+            self.page.wait_for_timeout(400)
+
+    def reload(self):
+        self.page.reload()
+        return self.wait_live()
+
+    def sources(self, name=None):
+        """The data in BokehJS, as {column: array}: of every source, or of the sources and glyphs so named."""
+        found = self.page.evaluate(_SOURCES)
+        found = [each for each in found if (each["name"] == name if name else not each["renderer"])]
+        return [{key: _column(values) for key, values in json.loads(each["json"]).items()} for each in found]
+
+    def plotted(self, name, index=0):
+        """The columns of the source or glyph with this `name=`, once it is on the page."""
+        self.until(lambda: len(self.sources(name)) > index)
+        return self.sources(name)[index]
+
+    def until(self, check, timeout=PATIENCE_S / 2):
+        return wait_until(check, timeout, sleep=lambda seconds: self.page.wait_for_timeout(seconds * 1000))
+
+    @property
+    def kernel_id(self):
+        return json.loads(self.page.locator("#jupyter-config-data").text_content())["kernelId"]
+
+
+@contextmanager
+def running_server(*arguments, python=sys.executable, cwd=None):
+    command = [str(python), "-m", "rbitlab", "serve", "--no-browser", "--port", "0", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=cwd) as process:
+
+        def kernels():
+            # Kernels are forked from a child of the server.
+            children = psutil.Process(process.pid).children()
+            return [kernel for child in children for kernel in child.children()]
+
+        try:
+            link = re.search(r"http\S+", process.stdout.readline())
+            assert link, "the server did not start"
+            yield SimpleNamespace(link=link[0], url=link[0].split("?")[0], process=process, kernels=kernels)
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def running_chromium():
+    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    with running_chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="session")
+def server(chromium):
+    with running_server() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def start_server():
+    """`with start_server(folder, "--token", "x") as server:` for a test that needs a server of its own."""
+    return running_server
+
+
+@pytest.fixture(scope="session")
+def until():
+    return wait_until
+
+
+@contextmanager
+def _opener(chromium, request):
+    tabs = []
+    with ExitStack() as contexts:
+
+        def open_page(name, query="", *, phone=False, server=None, live=True, before=None):
+            """Open a notebook by name, or any URL, as a new visitor. `before(page)` runs ahead of loading."""
+            url = name
+            if not name.startswith("http"):
+                url = f"{(server or request.getfixturevalue('server')).url}voila/render/{name}.ipynb"
+            context = chromium.new_context(viewport=PHONE if phone else DESKTOP, has_touch=phone)
+            tab = Tab(contexts.enter_context(context).new_page(), urlsplit(url).netloc)
+            tabs.append(tab)
+            if before:
+                before(tab.page)
+            tab.goto(url + (f"?{query.lstrip('?')}" if query else ""))
+            return tab.wait_live() if live else tab
+
+        yield open_page
+        problems = [problem for tab in tabs for problem in tab.problems]
+        for tab in tabs:
+            if not tab.is_closed():
+                tab.goto("about:blank")  # leaving stops the kernel
+    assert not problems, "\n".join(problems)
+
+
+@pytest.fixture
+def open_page(chromium, request):
+    with _opener(chromium, request) as opener:
+        yield opener
+
+
+@pytest.fixture(scope="module")
+def open_page_for_module(chromium, request):
+    """`open_page`, for a page that several tests share."""
+    with _opener(chromium, request) as opener:
+        yield opener
