@@ -14,6 +14,7 @@ _HOMES = {
     "inference.fitting": ["fit"],
     "inference.comparison": ["compare"],
     "planning.fisher": ["information"],
+    "planning.plan": ["Plan"],
     "planning.recovery": ["coverage"],
 }
 _MODULE_OF = {name: module for module, names in _HOMES.items() for name in names}
