@@ -14,19 +14,21 @@ def read_clock(log: Log, stamps: pd.Series, dated: bool, table: pd.DataFrame, tr
     who = table["participant"]
     unit, dated = ("s", dated) if "time" in log.how else read_unit(log, stamps, who, trace)
     if dated and log.columns["time"] != "time_s":
-        rounded = (in_seconds(stamps, unit) % 1000 == 0).groupby(who, observed=True).transform("sum")
-        size = who.groupby(who, observed=True).transform("size")
-        tied = pd.DataFrame({"trace": trace, "time": stamps}).duplicated()
-        remedy = "Export the log again, without saving it from a spreadsheet, or name a more exact column."
-        if (coarse := (rounded == size) & (size > 2)).any():
-            log.refuse("time", coarse, f"a timestamp rounded to a few digits, as spreadsheets do. {remedy}")
-        if tied.sum() > trace.duplicated().sum() / 2:
-            log.refuse(
-                "time", tied, f"as does an earlier trial of that item: the times are too coarse. {remedy}"
-            )
+        _check_precision(log, in_seconds(stamps, unit), who, trace)
         return in_seconds(stamps - stamps.min(), unit).round(6)
     time = in_seconds(stamps, unit)
     return time if log.options.columns.get("session", "") is None else _join(log, time, table, trace)
+
+
+def _check_precision(log: Log, time: pd.Series, who: pd.Series, trace: pd.Series) -> None:
+    """Spreadsheets save long numbers as 1.71184E+12, and dates without their seconds."""
+    remedy = "Export the log again, without saving it from a spreadsheet, or name a more exact column."
+    by_person = (time % 1000 == 0).groupby(who, observed=True)
+    if (rounded := by_person.transform("all") & (by_person.transform("size") > 2)).any():
+        log.refuse("time", rounded, f"a timestamp that was rounded to a few digits. {remedy}")
+    delay = time.sort_values().groupby(trace).diff().median()
+    if delay == 0 or any(delay < 5 * step and (time % step == 0).all() for step in (60, 100)):
+        log.refuse("time", time.notna(), f"which is too coarse for the delays between trials. {remedy}")
 
 
 def _sessions(log: Log, who: pd.Series) -> pd.Series:

@@ -7,6 +7,7 @@ import os
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -20,13 +21,15 @@ from python_calamine import CalamineError, CalamineWorkbook
 from rbitlab.errors import InputError, require
 from rbitlab.study.reading.cells import as_text, natural
 from rbitlab.study.reading.names import familiarity
-from rbitlab.study.reading.options import MAX_ROWS, NeedsOption, Options, listed
+from rbitlab.study.reading.options import NeedsOption, Options, listed
+from rbitlab.study.trials import MAX_ROWS
 from rbitlab.study.writing import unguard
 
 File = str | os.PathLike | tuple[str, bytes]
 Source = File | Sequence[File] | pd.DataFrame
 
 MAX_BYTES = 100_000_000
+MAX_COLUMNS = 10_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", *WORKBOOKS)
 _SEPARATORS = ",;\t|"
@@ -99,6 +102,7 @@ def _check_size(size: int = 0, rows: int = 0, width: int = 1) -> None:
     remedy = "Leave out the columns or participants that you do not need."
     require(size <= MAX_BYTES, f"The data take {size / 1e6:,.1f} MB unpacked; the limit is 100 MB. {remedy}")
     require(rows <= MAX_ROWS, f"The data have more than {MAX_ROWS:,} rows, which is the limit. {remedy}")
+    require(width <= MAX_COLUMNS, f"The data have more than {MAX_COLUMNS:,} columns, the limit. {remedy}")
     require(rows * width <= MAX_BYTES, f"The data would fill more than {MAX_BYTES:,} cells. {remedy}")
 
 
@@ -117,22 +121,24 @@ def _parse(name: str, data: bytes, options: Options) -> dict[str, pd.DataFrame]:
 
 def _header(rows: Sequence[Sequence], options: Options) -> int:
     """Which row names the columns: titles and export details may stand above it."""
-    scores = [(familiarity(row, options.columns), sum(cell != "" for cell in row) > 1) for row in rows]
+    filled = [sum(cell != "" for cell in row) for row in rows]
+    # One familiar word, such as "correct", may be a value.
+    known = [max(familiarity(row, options.columns), 1) for row in rows]
+    scores = [(names, cells > max(filled) / 2) for names, cells in zip(known, filled, strict=True)]
     return scores.index(max(scores))
 
 
 def _named(body: pd.DataFrame, header: Any, lines: np.ndarray) -> pd.DataFrame:
-    names: list[str] = []
+    names, seen = [], Counter[str]()
     for position, cell in enumerate(header, 1):
         name = unguard(as_text(cell)) or f"unnamed {position}"
-        while name in names:
-            name += " (again)"
-        names.append(name)
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} [column {position}]")
     return body.set_axis(names, axis=1).set_axis(lines)
 
 
 def _delimited(name: str, text: str, options: Options) -> pd.DataFrame:
-    top = [line.group()[:-1] for line in islice(re.finditer(".*\n", text[:1_000_000] + "\n"), _HEADER_LINES)]
+    top = text[:1_000_000].split("\n")[:_HEADER_LINES]
     skip = _header([re.split(f"[{_SEPARATORS}]", line.replace('"', "")) for line in top], options)
     require(
         re.search(f"[{_SEPARATORS}]", top[skip]),

@@ -54,24 +54,29 @@ def key(name: str) -> str:
     return _split(name)[0]
 
 
+def as_written(name: str) -> str:
+    """A name without the mark that tells it from an earlier column of the same name."""
+    return re.sub(r" \[column \d+\]$", "", name)
+
+
 def unit_in(name: str) -> str | None:
     return _split(name)[1]
 
 
 def familiarity(names: Iterable[object], given: Mapping[str, str | None]) -> int:
     """How much a row looks like a header."""
-    cells = {str(name).strip() for name in names}
+    cells = {name.strip() for name in names if isinstance(name, str) and re.search(r"[^\d.,-]", name)}
     return sum(name in given.values() or bool(_KNOWN.fullmatch(key(name[:100]))) for name in cells)
 
 
 def candidates(role: str, names: Iterable[str], first: str = "") -> list[str]:
     """The columns that suit a role best. More than one is a tie. A pattern with a dot is for whole names."""
-    keys = {name: key(name.removesuffix(" (again)")) for name in names}
+    keys = {name: key(as_written(name)) for name in names}
     for pattern in [*first.split(), *NAMES[role].split()]:
         if found := [
             name for name in keys if re.fullmatch(pattern, name if "\\." in pattern else keys[name])
         ]:
-            exact = [name for name in found if name.removesuffix(" (again)") == TIDY.get(role, role)]
+            exact = [name for name in found if as_written(name) == TIDY.get(role, role)]
             return exact or found
     return []
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from rbitlab.errors import InputError, require
 
-MAX_ROWS, MAX_EXPOSURES = 2_000_000, 2000
 SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "days": 86400.0}
 CHOICES: dict[str, tuple[object, ...]] = {
     "time_unit": tuple(SECONDS),

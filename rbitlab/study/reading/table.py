@@ -7,10 +7,11 @@ from rbitlab.study.reading import names
 from rbitlab.study.reading.cells import covariate
 from rbitlab.study.reading.clocks import read_clock, rebuild_clock
 from rbitlab.study.reading.log import Log
-from rbitlab.study.reading.options import MAX_EXPOSURES, NeedsOption
+from rbitlab.study.reading.options import NeedsOption
 from rbitlab.study.reading.outcomes import read_exposures, read_outcomes
 from rbitlab.study.reading.rows import keep_trials, read_labels, require_most
 from rbitlab.study.reading.times import delay_since, read_seconds, read_stamps
+from rbitlab.study.trials import MAX_EXPOSURES
 
 
 def tidy(log: Log) -> pd.DataFrame:
@@ -60,7 +61,7 @@ def _other_columns(log: Log, table: pd.DataFrame) -> list[pd.Series]:
     for name in log.cells.columns.difference(used, sort=False):
         column = covariate(log.cells[name], log.options.decimal)
         # The new name keeps the column from taking a role when the table is saved and read again.
-        claims = name in [*table, "condition", "block", "exposure", "rt_s"] or any(
+        claims = names.as_written(name) in [*table, "condition", "block", "exposure", "rt_s"] or any(
             names.candidates(role, [name]) for role in declined
         )
         if column.notna().any():

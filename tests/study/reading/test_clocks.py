@@ -80,8 +80,9 @@ def test_times_that_lost_their_precision_are_refused(clean, upload):
         read_trials(
             upload(timed(clean, "timestamp", [f"{1.71184e12 + 1000 * t:.5E}" for t in clean["time_s"]]))
         )
-    with pytest.raises(InputError, match="too coarse"):
-        read_trials(timed(clean, "date", "2024-03-12"))
+    for layout in ("%Y-%m-%d", "%m/%d/%Y %H:%M"):
+        with pytest.raises(InputError, match="too coarse"):
+            read_trials(timed(clean, "date", moments(clean, "2024-03-12").dt.strftime(layout)))
 
 
 def test_row_order_does_not_matter(clean, same):

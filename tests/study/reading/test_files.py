@@ -165,3 +165,8 @@ def test_a_reading_gives_its_account(clean, same):
     assert "Left out 1 row: no item (line 99)." in repr(reading)
     assert "&lt;b&gt;" in reading._repr_html_()
     same(read_trials(file, **reading.options))
+
+
+def test_a_header_of_unknown_names_is_still_the_header():
+    file = ("log.csv", b"Mon essai\nmot,quand,juste\nchat,0,\nchat,60,correct\n")
+    assert list(preview(file).cells) == ["mot", "quand", "juste"]
