@@ -63,8 +63,9 @@ class Axis:
         most = most if self.high is None else scale(self.high)
         span = most - least if most > least else abs(most) or 1.0
         low, high = self._limits or (np.inf, -np.inf)
-        if least < low or most > high or high - low > 3 * span:
-            low, high = self._limits = least - 0.12 * span, most + 0.12 * span
+        snug = least - 0.12 * span, most + 0.12 * span
+        low, high = snug[0] if least < low else low, snug[1] if most > high else high
+        low, high = self._limits = snug if high - low > 3 * span else (low, high)
         # A sliver beyond a fixed proportion keeps marks at 0% and 100% whole.
         sliver = 0.03 * span if self.unit == "%" and not self.log else 0.0
         return (

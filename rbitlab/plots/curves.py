@@ -34,7 +34,7 @@ class ForgettingCurves(View):
 
     def sentence(self, result: Result) -> str:
         return " ".join(
-            f"{f'With {label}, recall' if label else 'Recall'} just before each repetition (the dots) is "
+            f"{f'With {label}, recall' if label else 'Recall'} just before each repetition is "
             f"{', '.join(f'{p:.0%}' for p in memory['recall'])}."
             for label, memory in result.items()
         )

@@ -172,7 +172,5 @@ class Plot:
             style = {"line_dash": look, "line_width": 2.5} if glyph == "line" else {"marker": look}
             swatch = getattr(self.figure, glyph)([np.nan], [np.nan], color=color, name="key", **style)
             items.append(LegendItem(label=value(label), renderers=[swatch]))
-        widest = max(map(len, self._key), default=0)
-        columns = max(1, min(len(items), (min(self.width, 340) - 40) // (36 + 6 * widest)))
-        self.figure.legend.update(items=items, ncols=columns)
+        self.figure.legend.items = items
         self._shown_key = self._key

@@ -105,12 +105,13 @@ class TwoStudies(_RatesAndFits):
         draw_ellipses(self.ellipses, result["fits"], result["truths"])
 
     def sentence(self, result: Result) -> str:
-        def order(scores: Mapping[str, float]) -> str:
-            return ", ".join(sorted(scores, key=lambda arm: -scores[arm]))
+        def ranked(scores: Mapping[str, float], style: str, best_is_high: bool = True) -> str:
+            arms = sorted(scores, key=scores.__getitem__, reverse=best_is_high)
+            return ", ".join(f"{arm} {scores[arm]:{style}}".replace("-", "−") for arm in arms)
 
-        recall = {arm: result["rates"]["recall"][arm].to_numpy() for arm in result["fits"]}
+        first_test = {arm: result["rates"]["recall"][arm].iloc[0] for arm in result["fits"]}
+        log_alpha = {arm: np.log10(fit.params["alpha"]) for arm, fit in result["fits"].items()}
         return (
-            f"From best to worst, test 1 ranks them {order({a: r[0] for a, r in recall.items()})}, "
-            f"and mean recall {order({a: r.mean() for a, r in recall.items()})}. The fitted forgetting rate "
-            f"α ranks them {order({arm: -fit.params['alpha'] for arm, fit in result['fits'].items()})}."
+            f"From best to worst by recall on test 1: {ranked(first_test, '.0%')}. "
+            f"By the estimated log₁₀ α: {ranked(log_alpha, '.2f', best_is_high=False)}."
         )

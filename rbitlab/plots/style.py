@@ -26,7 +26,8 @@ def styled_figure(title: str, **options: Any) -> Any:
     for axis in fig.axis:
         axis.update(**_text("axis_label_", 13, INK), **_text("major_label_", 12, GREY))
         axis.update(axis_line_color="#c3cad1", major_tick_line_color=None, minor_tick_line_color=None)
-    legend = Legend(orientation="horizontal", location="left", border_line_color=None, margin=0, padding=2)
-    legend.update(spacing=8, glyph_height=14, label_height=14, **_text("label_", 12, INK))
+    legend = Legend(orientation="horizontal", location="left", border_line_color=None, margin=0, ncols=3)
+    legend.update(padding={"top": 8, "bottom": 2, "left": 0, "right": 0})
+    legend.update(spacing=6, glyph_height=14, label_height=14, **_text("label_", 12, INK))
     fig.add_layout(legend, "below")
     return fig

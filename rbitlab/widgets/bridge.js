@@ -17,6 +17,14 @@ function loadBokeh(model) {
   return globalThis.rbitlabBokeh;
 }
 
+/** Bokeh's legends do not wrap, so give each as many columns as its plot has room for. */
+function wrapLegend(plot) {
+  const legend = plot.model.below.find((part) => part.type === "Legend");
+  const widest = Math.max(0, ...legend.items.map((item) => item.label.value.length));
+  const room = Math.floor((plot.bbox.width - 70) / (36 + 6.5 * widest));
+  legend.ncols = Math.max(1, Math.min(legend.items.length, room));
+}
+
 /** Shows the kernel's figures in `holders` and keeps them current. Resolves to their Bokeh views. */
 function embedFigures(model, holders, signal, complain) {
   let doc, version;
@@ -29,7 +37,9 @@ function embedFigures(model, holders, signal, complain) {
       views.clear();
       Bokeh.documents.splice(Bokeh.documents.indexOf(doc), 1);
     });
-    return doc.roots().map((root) => views.get_one(root));
+    const plots = doc.roots().map((root) => views.get_one(root));
+    for (const plot of plots) plot.repainted.connect(() => wrapLegend(plot));
+    return plots;
   })();
 
   let applied = embedded;

@@ -11,6 +11,8 @@ from bokeh.document import Document
 from bokeh.protocol import Protocol
 from bokeh.util.paths import static_path
 
+from rbitlab.errors import require
+
 
 def bokehjs() -> bytes:
     """Sent through the kernel, which needs neither a network nor a server extension."""
@@ -21,6 +23,10 @@ class Bridge:
     """Patches are numbered, so that a browser can tell which of them its copy already holds."""
 
     def __init__(self, figures: list[Any], send: Callable[[dict[str, Any], list[bytes]], None]) -> None:
+        require(
+            not any(figure.document for figure in figures),
+            "That view is in use. Give each explorer a new one.",
+        )
         self._document = Document()
         with self._document.models.freeze():
             for figure in figures:

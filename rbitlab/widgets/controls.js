@@ -38,12 +38,13 @@ const CONTROLS = {
       if (!Number.isFinite(value)) return;
       // Several stops of a log slider can round to one value, and the arrow keys must get past them.
       if (read() !== value) range.value = position(value);
-      showTyped(whole ? value : rounded(value, value < 100 ? 3 : 7));
+      showTyped(whole ? value : rounded(value, Math.abs(value) < 100 ? 4 : 7));
       inWords.textContent = unit === "s" && value >= 120 ? spoken(value) : "";
       range.ariaValueText = inWords.textContent || `${box.value} ${unit}`;
       range.style.setProperty("--filled", `${(100 * (range.value - range.min)) / (range.max - range.min)}%`);
     };
-    return { element: labelled(spec, range, inWords, h("div", { class: "rb-row" }, range, box, h("span", { class: "rb-unit" }, unit))), show };
+    const readout = h("span", { class: "rb-readout" }, box, h("span", { class: "rb-unit" }, unit));
+    return { element: labelled(spec, range, inWords, h("div", { class: "rb-row" }, range, readout)), show };
   },
 
   Seed(spec, set) {

@@ -141,7 +141,8 @@ class Times(Control):
     plot: int = 0
 
     def clean(self, value: Any) -> list[float]:
-        times = value.replace(",", " ").split() if isinstance(value, str) else list(value)
+        typed = isinstance(value, str) or not isinstance(value, Iterable)
+        times = str(value).replace(",", " ").split() if typed else list(value)
         require(
             self.fewest <= len(times) <= self.most, f"{self.label}: give {self.fewest} to {self.most} times."
         )

@@ -83,7 +83,7 @@ class Question(Exercise):
     tolerance: float
 
     def _judge(self, answer: Any) -> Feedback:
-        text = str(answer).strip().replace("−", "-")
+        text = str(answer).strip().replace("−", "-").removesuffix(self.spec["unit"])
         try:
             value = float(text.removesuffix("%")) / (
                 100 if text.endswith("%") and not self.spec["unit"] else 1

@@ -62,16 +62,18 @@ function render({ model, el }) {
     return h("div", { class: "rb-figure", style: `flex: ${width} 1 ${width}px` }, holders[i], svg);
   });
 
-  const panel = h("div");
+  const [panel, seedPlace] = [h("div"), h("div")];
   function buildControls() {
     const context = { model, complain, figure: async (i) => ({ view: (await figures)[i], frame: frames[i] }) };
-    const groups = Map.groupBy(spec().controls, (control) => control.group);
+    const besidePresets = (control) => control.kind === "Seed" && presets.length > 0 && !control.group;
+    const groups = Map.groupBy(spec().controls.filter((control) => !besidePresets(control)), (control) => control.group);
     const [before, focused] = [controls, document.activeElement];
     const opened = [...panel.querySelectorAll("details[open] > summary")].map((summary) => summary.textContent);
     controls = new Map(spec().controls.map((control) => {
       const kept = before.get(control.name);
       if (JSON.stringify(kept?.spec) === JSON.stringify(control)) return [control.name, kept];
-      values[control.name] = control.default;
+      // Only a replaced control starts from its default: a new view of this explorer keeps the kernel's values.
+      if (before.size) values[control.name] = control.default;
       return [control.name, { spec: control, ...CONTROLS[control.kind](control, (value) => set({ [control.name]: value }), context) }];
     }));
     for (const [key, old] of before) if (controls.get(key) !== old) old.remove?.();
@@ -79,7 +81,8 @@ function render({ model, el }) {
       const grid = h("div", { class: "rb-controls" }, members.map((member) => controls.get(member.name).element));
       return title ? Object.assign(fold(title, grid), { open: opened.includes(title) }) : grid;
     }));
-    if (panel.contains(focused)) focused.focus();
+    seedPlace.replaceChildren(...spec().controls.filter(besidePresets).map((seed) => controls.get(seed.name).element));
+    if (root.contains(focused)) focused.focus();
     showValues();
   }
 
@@ -162,7 +165,8 @@ function render({ model, el }) {
   // The last attribute keeps JupyterLab's one-key shortcuts away from the controls.
   const root = h("div", { class: "rb rb-card rb-explorer", "data-name": name, "data-state": "busy", "data-lm-suppress-shortcuts": true },
     h("div", { class: "rb-panel" },
-      presets.length > 0 && h("div", { class: "rb-buttons rb-presets", role: "group", "aria-label": "Presets" }, presetButtons),
+      presets.length > 0 && h("div", { class: "rb-top" },
+        h("div", { class: "rb-buttons rb-presets", role: "group", "aria-label": "Presets" }, presetButtons), seedPlace),
       panel, h("div", { class: "rb-buttons rb-run" }, run, staleNote)),
     h("div", { class: "rb-working" }, h("div", {}, bar, button("Cancel", () => ask(model, "cancel").catch(complain)))),
     notice, error, output, folds);

@@ -91,6 +91,7 @@ class Explorer(Widget):
     def wait(self) -> Any:
         """The finished result. Raises what the study raised."""
         self._runner.wait()
+        self._publish()
         if self._runner.error:
             raise self._runner.error
         return self.result

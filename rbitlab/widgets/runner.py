@@ -44,8 +44,8 @@ class Runner:
             self._wanted, self.cancelled = False, self.busy or self.cancelled
         self._changed()
 
-    def wait(self, timeout: float | None = None) -> bool:
-        return self._idle.wait(timeout)
+    def wait(self) -> None:
+        self._idle.wait()
 
     def _loop(self) -> None:
         while self._take_request():

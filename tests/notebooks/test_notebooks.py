@@ -1,0 +1,144 @@
+"""What every notebook must satisfy. Cells run in this process; the browser tests use real kernels."""
+
+import ast
+import json
+import linecache
+import os
+import warnings
+from pathlib import Path
+
+import nbformat
+import pytest
+from IPython.core.formatters import DisplayFormatter
+from ipywidgets import Widget
+
+from rbitlab import InputError
+from rbitlab.widgets import Seed, Slider, exercises
+from rbitlab.widgets.explorer import Explorer
+
+NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
+each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+# The later lessons are too slow to sweep on every run.
+SWEPT = NOTEBOOKS if os.environ.get("RBITLAB_SWEEP_ALL") else NOTEBOOKS[:3]
+
+
+def is_lesson(path):
+    return path.stem[0].isdigit()
+
+
+def lab_only(cell):
+    return "lab-only" in cell.metadata.get("tags", [])
+
+
+def run(path, lab):
+    """Run the code cells and format what each shows. Returns the explorers and exercises that they made."""
+    made, namespace, formatter = [], {"__name__": path.stem}, DisplayFormatter()
+    exercises.ON_THIS_PAGE.clear()
+    Widget.on_widget_constructed(made.append)
+    try:
+        for cell in nbformat.read(path, 4).cells:
+            if cell.cell_type != "code" or (lab_only(cell) and not lab):
+                continue
+            name = f"<{path.stem} cell {cell.id}>"
+            linecache.cache[name] = (0, None, (cell.source + "\n").splitlines(keepends=True), name)
+            tree = ast.parse(cell.source)
+            last = tree.body.pop().value if isinstance(tree.body[-1], ast.Expr) else None
+            exec(compile(tree, name, "exec"), namespace)
+            shown = last and eval(compile(ast.Expression(last), name, "eval"), namespace)
+            if shown is not None and not isinstance(shown, Widget):
+                repr(shown)
+                assert formatter.format(shown)[0]
+    finally:
+        Widget.on_widget_constructed(None)
+    return [w for w in made if isinstance(w, Explorer)], list(exercises.ON_THIS_PAGE.values())
+
+
+def defaults(explorer):
+    return {name: control.default for name, control in explorer.controls.items()}
+
+
+def check_explorer(explorer, **values):
+    """Fails where the page would show an error, or the browser could not be sent what it shows."""
+    result = explorer.set(**defaults(explorer) | values).wait()
+    json.dumps([explorer.spec, explorer.status, explorer.shown], allow_nan=False)
+    if result is not None:
+        explorer.on_numbers()
+        assert not {"nan", "nan%", "inf"} & {
+            word.strip("().,;") for word in explorer.shown["sentence"].split()
+        }
+
+
+def check_exercise(exercise):
+    assert exercise.check(exercise.right).right, exercise.spec["prompt"]
+    assert exercise.spec["solution"]
+    if not isinstance(exercise, exercises.Prediction):
+        assert exercise.wrong and exercise.spec["hints"], (
+            f"name a mistake and give a hint: {exercise.spec['prompt']}"
+        )
+    for message, answer in exercise.wrong.items():
+        assert vars(exercise.check(answer)) == {"right": False, "message": message}
+    if isinstance(exercise, exercises.Task):
+        assert not exercise.check({}).right, f"solved before it starts: {exercise.spec['prompt']}"
+
+
+@each_notebook
+def test_structure(path):
+    notebook = nbformat.read(path, 4)
+    nbformat.validate(notebook)
+    about = notebook.metadata.rbitlab
+    assert about.title == notebook.metadata.title and about.summary and about.minutes > 0
+    assert notebook.metadata.kernelspec.name == "python3"
+    assert notebook.cells[0].source.startswith("# ")
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            assert not cell.outputs and cell.execution_count is None
+            folded = cell.metadata.get("jupyter", {}).get("source_hidden")
+            assert len(cell.source.splitlines()) <= (32 if folded else 20), f"too long:\n{cell.source}"
+    if is_lesson(path):
+        text = "\n".join(cell.source for cell in notebook.cells if not lab_only(cell))
+        assert all(part in text for part in ("## Exercises", "hand_in(", "## Takeaway"))
+
+
+@each_notebook
+def test_as_a_dashboard(path):
+    explorers, questions = run(path, lab=False)
+    assert len({explorer.name for explorer in explorers}) == len(explorers), "links need distinct study names"
+    for explorer in explorers:
+        for values in [{}, *filter(None, explorer.presets.values())]:
+            check_explorer(explorer, **values)
+            if is_lesson(path):
+                assert explorer.shown["sentence"] and explorer.spec["code"]
+    for each in questions:
+        check_exercise(each)
+    if is_lesson(path):
+        assert explorers and any(isinstance(each, exercises.Prediction) for each in questions)
+        assert not any(isinstance(each, exercises.Code) for each in questions), "tag code exercises lab-only"
+
+
+@each_notebook
+def test_with_the_lab_only_cells(path):
+    on_dashboard = {each.spec["prompt"] for each in run(path, lab=False)[1]}
+    explorers, questions = run(path, lab=True)
+    if any(map(lab_only, nbformat.read(path, 4).cells)):
+        for explorer in explorers:
+            check_explorer(explorer)
+    for each in questions:
+        if each.spec["prompt"] not in on_dashboard:
+            assert not any(feedback.right for _, feedback in each.attempts), "the stub gives the answer away"
+            check_exercise(each)
+    if is_lesson(path):
+        assert sum(not isinstance(each, exercises.Prediction) for each in questions) >= 3
+        assert any(isinstance(each, exercises.Code) for each in questions)
+
+
+@pytest.mark.parametrize("path", SWEPT, ids=lambda path: path.stem)
+def test_at_the_ends_of_every_slider(path):
+    for explorer in run(path, lab=False)[0]:
+        for name, control in list(explorer.controls.items()):
+            if isinstance(control, Slider) and not isinstance(control, Seed):
+                for end in (control.low, control.high):
+                    try:
+                        check_explorer(explorer, **{name: end})
+                    except InputError as refusal:
+                        assert path not in NOTEBOOKS[:3], refusal
+                        warnings.warn(f"{explorer.name}({name}={end}): {refusal}", stacklevel=1)
