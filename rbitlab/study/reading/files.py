@@ -1,5 +1,6 @@
 """Files to raw cells. Each table is indexed by the line that its rows start on."""
 
+import codecs
 import csv
 import io
 import json
@@ -11,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ from rbitlab.study.trials import MAX_ROWS
 from rbitlab.study.writing import unguard
 
 File = str | os.PathLike | tuple[str, bytes]
-Source = File | Sequence[File] | pd.DataFrame
+Source: TypeAlias = File | Sequence[File] | pd.DataFrame
 
 MAX_BYTES = 100_000_000
 MAX_COLUMNS = 10_000
@@ -107,13 +108,13 @@ def _check_size(size: int = 0, rows: int = 0, width: int = 1) -> None:
 
 
 def _parse(name: str, data: bytes, options: Options) -> dict[str, pd.DataFrame]:
+    require(data.strip(codecs.BOM_UTF8 + b" \r\n"), f"{name} is empty. Export it again.")
     if name.lower().endswith(WORKBOOKS):
         return _sheets(name, data, options)
     packed = data.startswith((b"PK\3\4", b"\x1f\x8b", b"\xd0\xcf", b"SQLite", b"%PDF"))
     require(not packed, f"{name} is not a text file. Unpack it, or save it as CSV or with the ending .xlsx.")
     text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     text = text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")
-    require(text.strip(), f"{name} is empty. Export it again.")
     if name.lower().endswith((".json", ".jsonl")) or re.match(r'\s*\[?\s*\{\s*"', text):
         return {name: _json(text)}
     return {name: _delimited(name, text, options)}
@@ -150,7 +151,7 @@ def _delimited(name: str, text: str, options: Options) -> pd.DataFrame:
     text = text[sum(len(line) + 1 for line in top[:skip]) :]
     widths, lines = _shape(text, separator)
     lines += skip
-    usual = max(widths[0], np.bincount(widths).argmax())
+    usual = int(max(widths[0], np.bincount(widths).argmax()))
     _check_size(rows=len(widths) - 1, width=usual)
     # A row that lost or gained a separator has its cells under the wrong names. Footers are much shorter.
     short = (widths > widths[0] / 2 + 1) & (widths < widths[0])
