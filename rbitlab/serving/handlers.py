@@ -40,6 +40,11 @@ class Site:
     watchers: set[asyncio.Task] = field(default_factory=set)
 
 
+class _Notebooks(FileContentsManager):
+    def mark_trusted_cells(self, nb: Any, path: str = "") -> None:
+        """Stored outputs are never shown, so skip the database of signatures in the home folder."""
+
+
 class SiteHandler(JupyterHandler):
     @property
     def site(self) -> Site:
@@ -101,7 +106,7 @@ class PageHandler(SiteHandler):
             traitlet_config=Config(),
             notebook_path=f"{page.name}.ipynb",
             template_paths=[str(_HERE / "templates")],
-            contents_manager=FileContentsManager(root_dir=str(self.site.folder)),
+            contents_manager=_Notebooks(root_dir=str(self.site.folder)),
             kernel_spec_manager=self.kernel_spec_manager,
             base_url=self.base_url,
             page_config=page_config,

@@ -1,6 +1,7 @@
 """Kernels forked from one process that has done the imports: they start at once and share its memory."""
 
 import asyncio
+import contextlib
 import multiprocessing
 import multiprocessing.forkserver
 import os
@@ -10,10 +11,11 @@ from jupyter_client.provisioning import LocalProvisioner
 from jupyter_server.services.kernels.kernelmanager import ServerKernelManager
 
 
-def warm_up() -> None:
+def warm_up(empty_folder: str) -> None:
     """Start the imports in the background. That process runs no page, so it never holds a visitor's data."""
     multiprocessing.set_forkserver_preload(["rbitlab.serving.preload"])
-    multiprocessing.forkserver.ensure_running()
+    with contextlib.chdir(empty_folder):  # or a stray random.py where the user stands would be imported
+        multiprocessing.forkserver.ensure_running()
 
 
 def _run_kernel(connection_file: str, folder: str, server_pid: int) -> None:

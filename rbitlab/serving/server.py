@@ -100,7 +100,7 @@ def _application(site: Site, token: str, scratch: str) -> web.Application:
     if sys.platform == "linux":  # forking is unsafe on macOS and missing on Windows
         from rbitlab.serving import kernels
 
-        kernels.warm_up()
+        kernels.warm_up(scratch)
         config.AsyncMappingKernelManager.kernel_manager_class = f"{kernels.__name__}.ForkedKernelManager"
         if len(scratch) < 50:  # sockets that only this user can open, if their paths fit
             config.KernelManager.transport = "ipc"

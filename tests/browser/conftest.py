@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
+import nbformat
 import numpy as np
 import psutil
 import pytest
@@ -114,8 +115,8 @@ class Tab:
 
 
 @contextmanager
-def running_server(*arguments, python=sys.executable, cwd=None):
-    command = [str(python), "-m", "rbitlab", "serve", "--no-browser", "--port", "0", *map(str, arguments)]
+def running_server(*arguments, cwd=None):
+    command = [sys.executable, "-Pm", "rbitlab", "serve", "--no-browser", "--port", "0", *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=cwd) as process:
 
         def kernels():
@@ -156,6 +157,28 @@ def server(chromium):
 def start_server():
     """`with start_server(folder, "--token", "x") as server:` for a test that needs a server of its own."""
     return running_server
+
+
+@pytest.fixture(scope="session")
+def small_site(tmp_path_factory):
+    """A folder of two small notebooks, one of them broken, beside files that no visitor may read."""
+    folder = tmp_path_factory.mktemp("site")
+    code, markdown = nbformat.v4.new_code_cell, nbformat.v4.new_markdown_cell
+    doubler = """import ipywidgets, os, sys  # PRIVATE
+box, label = ipywidgets.IntText(description="Number"), ipywidgets.Label()
+box.observe(lambda change: setattr(label, "value", f"Twice is {2 * change.new}"), "value")
+print(sys.executable, "threads", os.environ["OPENBLAS_NUM_THREADS"], "pid", os.getpid())
+ipywidgets.VBox([box, label])"""
+    lab_only = code("print('For JupyterLab')", metadata={"tags": ["lab-only"]})
+    for name, title, cells in [
+        ("1_double", "Doubling", [markdown(r"# Doubling $\alpha$"), lab_only, code(doubler)]),
+        ("2_broken", "<script>alert(1)</script>", [markdown("# Broken"), code("raise OSError('PRIVATE')")]),
+    ]:
+        about = {"rbitlab": {"title": title, "summary": f"About {title}", "minutes": 5}}
+        nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=about), folder / f"{name}.ipynb")
+    for name in ("grades.csv", "figure.svg", "../outside.txt"):
+        (folder / name).write_text("PRIVATE")
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,62 @@
+import socket
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+
+from rbitlab.cli import main
+from rbitlab.serving import server
+
+
+@pytest.fixture
+def settings(monkeypatch):
+    """What the command would serve with. Nothing listens, and nothing is sent."""
+
+    def run(*arguments):
+        seen = {}
+
+        async def record(site, host, port, token, *_):
+            seen.update(host=host, token=token)
+
+        monkeypatch.setattr(server, "_run", record)
+        monkeypatch.setattr(server.os, "environ", dict(server.os.environ))
+        main(["serve", *arguments])
+        return seen
+
+    return run
+
+
+def test_the_default_is_loopback_with_no_token(settings):
+    assert settings() == {"host": "127.0.0.1", "token": ""}
+    assert [settings("--host", host)["token"] for host in ("localhost", "::1", "127.0.0.2")] == [""] * 3
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "", "::", "192.0.2.7", "localhost.example"])
+def test_any_other_address_gets_a_fresh_token(settings, host):
+    tokens = {settings("--host", host)["token"], settings("--host", host, "--token", "")["token"]}
+    assert len(tokens) == 2 and min(map(len, tokens)) >= 16
+    assert settings("--host", host, "--token", "chosen")["token"] == "chosen"
+
+
+def test_the_link_names_the_machine_and_carries_the_token():
+    link = urlsplit(server.link("0.0.0.0", 8000, "a&b c"))
+    assert (link.netloc, parse_qs(link.query)) == (f"{socket.gethostname()}:8000", {"token": ["a&b c"]})
+    assert server.link("::1", 8000, "") == "http://[::1]:8000/"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--port", "70000"], "no port 70000"),
+        (["--max-kernels", "0"], "1 or more"),
+        (["nowhere"], "no notebooks"),
+    ],
+)
+def test_bad_options_are_explained(settings, arguments, message):
+    with pytest.raises(SystemExit, match=message):
+        settings(*arguments)
+
+
+def test_a_busy_port_is_explained(monkeypatch):
+    monkeypatch.setattr(server.os, "environ", dict(server.os.environ))
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(SystemExit, match="another --port"):
+        main(["serve", "--no-browser", "--port", str(taken.getsockname()[1])])
