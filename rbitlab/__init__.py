@@ -13,9 +13,12 @@ _HOMES = {
     "study.reading": ["read_trials", "read_log"],
     "inference.fitting": ["fit"],
     "inference.comparison": ["compare"],
+    "inference.from_rates": ["fit_rates"],
+    "inference.meta": ["meta_analyze"],
     "planning.fisher": ["information"],
+    "planning.optimizer": ["optimize_schedule"],
     "planning.plan": ["Plan"],
-    "planning.recovery": ["coverage"],
+    "planning.recovery": ["coverage", "recovery"],
 }
 _MODULE_OF = {name: module for module, names in _HOMES.items() for name in names}
 __all__ = list(_MODULE_OF)

@@ -1,0 +1,79 @@
+"""Thousands of replicas of a study at once, as counts of recalled items rather than as trials."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rbitlab.errors import require
+from rbitlab.inference.likelihood import alike
+from rbitlab.memory.history import Traces
+from rbitlab.memory.links import Array
+from rbitlab.memory.model import Model
+from rbitlab.study.schedule import Schedule
+from rbitlab.study.simulation import is_sequential, with_outcomes
+
+MAX_COUNTS = 30_000  # participants times histories, in one replica
+
+
+class _Test(NamedTuple):
+    """An item's next test. `moves` takes the recalled, then the failed, from their last history to this one."""
+
+    block: int
+    moves: Array
+    jets: Callable[..., Any]
+
+
+def _tests(model: Model, schedule: Schedule, whole: Traces, rows: Array) -> Iterator[_Test]:
+    """The tests of the item in `rows`. Histories that the model cannot tell apart are merged as they arise."""
+    outcomes, branches = whole.outcome[None, rows], is_sequential(model, schedule)
+    for test in np.flatnonzero(whole.scored[rows]):
+        trace, row = np.repeat(np.arange(len(outcomes)), len(rows)), np.tile(rows, len(outcomes))
+        traces = Traces(trace, whole.time[row], whole.outcome[row], whole.exposure[row], whole.learner[row])
+        if branches:
+            traces = with_outcomes(traces, schedule, outcomes.ravel())
+        vars(traces)["rested"] = whole.rested[row]  # one item alone does not show where sessions end
+        history = traces.history(np.arange(test, len(row), len(rows)))
+        group, first = alike(model, history) if branches else (np.zeros(len(outcomes), int), np.array([0]))
+        block = schedule.block[schedule.by_item[rows[test]]]
+        yield _Test(block, np.eye(len(first))[group], model.formula.bind(history.take(first)))
+        outcomes = np.tile(outcomes[first], (2, 1))
+        outcomes[len(first) :, test] = 0
+
+
+class Replicas:
+    """`blocks` are those with tests, and `sizes` their numbers of tests for one participant."""
+
+    def __init__(self, model: Model, schedule: Schedule, people: int) -> None:
+        self.link, self.kinds, self.work = model.link, [], 0
+        self.blocks, self.sizes = np.unique(schedule.block[schedule.scored], return_counts=True)
+        whole, block = schedule.traces(), schedule.block[schedule.by_item]
+        timing = (whole.time - whole.time[whole.first], whole.rested - whole.rested[whole.first])
+        looks = np.column_stack([*timing, whole.scored, block]).round(6)
+        items = np.split(np.arange(len(looks)), np.unique(whole.first)[1:])
+        example = {looks[rows].tobytes(): rows for rows in items}
+        for look, count in Counter(looks[rows].tobytes() for rows in items).items():
+            tests = []
+            for test in _tests(model, schedule, whole, example[look]):
+                tests.append(test)
+                self.work += people * test.moves.shape[1]
+                require(
+                    self.work <= MAX_COUNTS and test.moves.shape[1] <= 1024,
+                    f"Items can take too many different paths through this schedule to simulate it for {model.name}. "
+                    "Use Schedule.blocks with fewer tests, a simpler model, or fewer participants.",
+                )
+            self.kinds.append((count, tests))
+
+    def recalled(self, theta: Array, copies: int, rng: np.random.Generator) -> Array:
+        """[replica, person, block] from `theta[parameter, replica, person]`. A person stands for `copies`."""
+        recalled = np.zeros((*theta.shape[1:], len(self.blocks)))
+        for items, tests in self.kinds:
+            counts = np.full((*theta.shape[1:], 1), items * copies)
+            for test in tests:
+                counts = (counts @ test.moves).astype(int)
+                recall = self.link.recall(test.jets(list(theta[..., None]), 0)[0][0])
+                hits = rng.binomial(counts, np.nan_to_num(recall))
+                recalled[..., np.searchsorted(self.blocks, test.block)] += hits.sum(-1)
+                counts = np.concatenate([hits, counts - hits], axis=-1)
+        return recalled
