@@ -7,12 +7,14 @@ import pandas as pd
 
 from rbitlab.errors import require
 from rbitlab.inference.likelihood import Likelihood, Term, intercepts, recall_likelihood
+from rbitlab.inference.mixed import fit_mixed
 from rbitlab.inference.pooled import Pooled, fit_pooled
 from rbitlab.inference.results import Fit, Problem
 from rbitlab.memory.model import Model
 from rbitlab.study.trials import Table
 
 MAX_LEVELS = 20
+MAX_VARYING = 4  # quadrature takes three nodes for each, multiplied
 Covariates = Mapping[str, str | Sequence[str]]
 
 
@@ -31,7 +33,7 @@ def covariate_terms(model: Model, table: Table, covariates: Covariates) -> list[
             require(values.nunique() > 1, f"The covariate {column!r} never changes. Leave it out.")
             if pd.api.types.is_numeric_dtype(values):
                 centered = values.to_numpy(float) - values.mean()
-                terms.append(Term(f"{name}: {column}", index, 0, width / centered.std(), centered))
+                terms.append(Term(f"{name}: {column}", index, 0, width / centered.std(), centered, False))
                 continue
             codes, levels = pd.factorize(values.astype(str), sort=True)
             require(
@@ -40,7 +42,7 @@ def covariate_terms(model: Model, table: Table, covariates: Covariates) -> list[
             )
             for code, level in list(enumerate(levels))[1:]:
                 terms.append(
-                    Term(f"{name}: {column}={level}", index, 0, width, (codes == code).astype(float))
+                    Term(f"{name}: {column}={level}", index, 0, width, (codes == code).astype(float), False)
                 )
     return terms
 
@@ -57,7 +59,7 @@ def estimation_problems(likelihood: Likelihood, pooled: Pooled, remedy: str) -> 
             )
             problems.append(Problem(message, "not identified", name))
         elif way:
-            rising = way * (param.rescale(0.0, "natural")[1] if name == param.name else 1) > 0
+            rising = way * (param.rescale(0.0, "natural")[1] if term.sets_level else 1) > 0
             message = (
                 f"The data bound {name} on one side only, from {'below' if rising else 'above'}: the likelihood has "
                 f"no finite maximum, as when all answers are right or all wrong. The estimate uses {remedy}."
@@ -98,25 +100,58 @@ def fit(
     require(isinstance(model, Model), "Give a model first, then the trials: rb.fit(rb.EF, trials).")
     table = Table.of(trials)
     terms = intercepts(model) + covariate_terms(model, table, covariates or {})
-    likelihood, place = recall_likelihood(model, table, terms)
-    single = fit_pooled(likelihood)
-    names, x = [term.name for term in terms], single.x[0]
-    held = tuple(name for name, free in zip(names, single.free[0], strict=True) if not free)
-    loglik = float(single.loglik[0])
-    problems = estimation_problems(likelihood, single, "Firth's bias-reducing penalty")
-    problems += fit_problems(model, table, loglik, single.converged[0])
-    predicted = model.link.recall(
-        likelihood.jets(likelihood.theta(x), 0)[0][0] + np.zeros(likelihood.history.shape)
-    )[place]
+    person, people = table.codes("participant") if not pooled else (None, ())
+    pooled = len(people) < 2
+    likelihood, place = recall_likelihood(model, table, terms, None if pooled else person)
+    single = fit_pooled(likelihood, tolerance=1e-10 if pooled else 1e-6)
+    names, free = [term.name for term in terms], single.free[0]
+    held = tuple(name for name, is_free in zip(names, free, strict=True) if not is_free)
+    if pooled:
+        x, loglik = single.x[0], float(single.loglik[0])
+        problems = estimation_problems(likelihood, single, "Firth's bias-reducing penalty")
+        problems += fit_problems(model, table, loglik, single.converged[0])
+        predicted = likelihood.recall(likelihood.theta(x))[place]
+        return Fit(
+            model,
+            names,
+            x,
+            single.covariance[0],
+            held,
+            table=table,
+            loglik=loglik,
+            predicted=predicted,
+            problems=tuple(problems),
+            _pooled=(likelihood, single),
+        )
+
+    varying = [
+        index
+        for index in map(model.index, dict.fromkeys(model.varying if vary is None else vary))
+        if free[index]
+    ]
+    require(
+        len(varying) <= MAX_VARYING,
+        f"At most {MAX_VARYING} parameters can vary between participants. Name fewer in `vary`.",
+    )
+    unit = person[np.unique(place, return_index=True)[1]]  # type: ignore[index]
+    mixed = fit_mixed(likelihood, unit, varying, free)
+    loglik = float(mixed.units.loglik.sum())
+    problems = estimation_problems(likelihood, single, "a weak prior")
+    problems += fit_problems(model, table, loglik, mixed.converged)
+    # Maximum likelihood understates the spread as a sample variance does without Bessel's correction.
+    df = max(len(people) - 1 - mixed.between_unit_terms, 1)
+    covariance = mixed.covariance(free) * len(people) / df
+    population = mixed.population(people)
     return Fit(
         model,
-        table,
         names,
-        x,
-        single.covariance[0],
-        loglik,
-        predicted,
-        tuple(problems),
-        held=held,
-        _pooled=(likelihood, single),
+        mixed.x,
+        covariance,
+        held,
+        population,
+        df,
+        table=table,
+        loglik=loglik,
+        predicted=mixed.predicted[place],
+        problems=tuple(problems),
     )

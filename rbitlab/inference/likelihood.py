@@ -49,6 +49,7 @@ class Term(NamedTuple):
     center: float
     width: float
     values: Array | None = None
+    sets_level: bool = True  # false for a covariate, which shifts the parameter
 
 
 def intercepts(model: Model) -> list[Term]:
@@ -102,6 +103,14 @@ class Likelihood:
         return replace(
             self, history=self.history.take(index), outcomes=self.outcomes.take(index), terms=terms
         )
+
+    def with_terms(self, terms: Sequence[Term]) -> "Likelihood":
+        changed = replace(self, terms=terms)
+        vars(changed)["jets"] = self.jets
+        return changed
+
+    def recall(self, theta: Theta) -> Array:
+        return self.model.link.recall(self.jets(theta, 0)[0][0] + np.zeros(self.history.shape))
 
     def theta(self, x: Array) -> list[Any]:
         """Each parameter on each trial, from coefficients [..., coefficient]."""

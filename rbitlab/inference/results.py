@@ -1,7 +1,7 @@
 """What a fit returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Literal
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 import pandas as pd
 
-from rbitlab.errors import require
+from rbitlab.errors import InputError, require
 from rbitlab.inference.likelihood import Likelihood
 from rbitlab.inference.pooled import Pooled, profile_limits
 from rbitlab.memory.links import Array
@@ -72,26 +72,17 @@ class Population:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Printable):
-    """A fitted model. `x` and `x_covariance` are on the fitting scale: the model's parameters, then the
-    covariates' coefficients. `predicted` is the recall probability of each scored trial in `table`."""
+class Estimates:
+    """`x` and `x_covariance` are on the fitting scale: the model's parameters, then any covariates' coefficients.
+    Those that are `held` could not be estimated."""
 
     model: Model
-    table: Table
     names: list[str]
     x: Array
     x_covariance: Array
-    loglik: float
-    predicted: Array
-    problems: tuple[Problem, ...] = ()
+    held: tuple[str, ...] = ()
     population: Population | None = None
     df: float = np.inf
-    held: tuple[str, ...] = ()
-    _pooled: tuple[Likelihood, Pooled] | None = field(default=None)
-
-    @property
-    def n(self) -> int:
-        return len(self.table.correct)
 
     @property
     def params(self) -> dict[str, float]:
@@ -111,20 +102,6 @@ class Fit(Printable):
             else {}
         )
 
-    @property
-    def participants(self) -> pd.DataFrame:
-        """Each participant's parameters on the natural scale, shrunken towards the population's."""
-        if self.population:
-            return self.population.table(self.model)
-        return pd.DataFrame(self.params, pd.Index(self.table.codes("participant")[1], name="participant"))
-
-    @cached_property
-    def adequacy(self) -> "Adequacy":
-        """Calibration, and this model beside a constant and its rivals on held-out participants."""
-        from rbitlab.inference.adequacy import check_adequacy
-
-        return check_adequacy(self.model, self.table)
-
     def _rescaled(self, x: Array, scale: Scale) -> tuple[Array, Array]:
         values, slopes = np.array(x), np.ones_like(x)
         for i, param in enumerate(self.model.params):
@@ -140,19 +117,20 @@ class Fit(Printable):
         self, level: float = 0.95, method: Literal["wald", "profile"] = "wald", scale: Scale = "natural"
     ) -> pd.DataFrame:
         """Estimates with intervals. Intervals are found on the fitting scale, so they respect the bounds."""
-        require(method in ("wald", "profile"), 'method must be "wald" or "profile".')
-        reach, error = critical_value(level, self.df), np.sqrt(np.diag(self.x_covariance))
+        error = np.sqrt(np.diag(self.x_covariance))
         error[[name in self.held for name in self.names]] = np.inf
-        if method == "profile":
-            require(
-                self._pooled, 'Profile intervals need pooled=True. Use method="wald" where people differ.'
-            )
-            limits = profile_limits(*self._pooled, reach**2 / 2)  # type: ignore[misc, call-arg]
-        else:
-            limits = self.x[:, None] + np.outer(error, [-reach, reach])
+        reach = critical_value(level, self.df)
+        limits = (
+            self.x[:, None] + np.outer(error, [-reach, reach])
+            if method == "wald"
+            else self._profile(method, reach)
+        )
         estimate, slopes = self._rescaled(self.x, scale)
         rows = np.column_stack([estimate, np.sort(self._rescaled(limits, scale)[0]), error * np.abs(slopes)])
         return pd.DataFrame(rows, pd.Index(self.names, name="parameter"), ["estimate", "low", "high", "se"])
+
+    def _profile(self, method: str, reach: float) -> Array:
+        raise InputError('Use method="wald", or method="profile" on a fit with pooled=True.')
 
     def ellipse(
         self, names: Sequence[str] | None = None, level: float = 0.95, scale: Scale = "display"
@@ -167,6 +145,40 @@ class Fit(Printable):
         return np.array(
             [self.model.params[i].rescale(x, scale)[0] for i, x in zip(pair, outline, strict=True)]
         )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Fit(Estimates, Printable):
+    """A fitted model. `predicted` is the recall probability of each scored trial in `table`."""
+
+    table: Table
+    loglik: float
+    predicted: Array
+    problems: tuple[Problem, ...]
+    _pooled: tuple[Likelihood, Pooled] | None = None
+
+    @property
+    def n(self) -> int:
+        return len(self.table.correct)
+
+    @property
+    def participants(self) -> pd.DataFrame:
+        """Each participant's parameters on the natural scale, shrunken towards the population's."""
+        if self.population:
+            return self.population.table(self.model)
+        return pd.DataFrame(self.params, pd.Index(self.table.codes("participant")[1], name="participant"))
+
+    @cached_property
+    def adequacy(self) -> "Adequacy":
+        """Calibration, and this model beside a constant and its rivals on held-out participants."""
+        from rbitlab.inference.adequacy import check_adequacy
+
+        return check_adequacy(self.table, self.model)
+
+    def _profile(self, method: str, reach: float) -> Array:
+        if method == "profile" and self._pooled:
+            return profile_limits(*self._pooled, reach**2 / 2)
+        return super()._profile(method, reach)
 
     def headline(self) -> str:
         who = (

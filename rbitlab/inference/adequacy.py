@@ -1,0 +1,152 @@
+"""Is a model good enough? Calibration, a constant as baseline, and rivals on held-out participants."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from rbitlab.errors import InputError
+from rbitlab.inference.candidate import Candidate
+from rbitlab.inference.results import Problem, critical_value
+from rbitlab.memory.catalog import CATALOG
+from rbitlab.memory.links import Array, logistic
+from rbitlab.memory.model import Model
+from rbitlab.memory.param import Param
+from rbitlab.study.trials import Table
+from rbitlab.text import Printable
+
+CONSTANT = Model("Constant", logistic(Param("level", 0.0, slider=(-3, 3))), "no learning and no forgetting")
+_LEAST_DEFICIT = 2.0  # in log-likelihood: less never counts against a model
+Progress = Callable[[float], None] | None
+
+
+def calibration(predicted: Array, correct: Array, bins: int = 10) -> pd.DataFrame:
+    """Observed against predicted recall in bins of about equal size, with Wilson intervals (Gori, Fig. 15)."""
+    edges = np.quantile(predicted, np.linspace(0, 1, min(bins, len(correct) // 20 + 1) + 1)[1:-1])
+    which = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
+    count = np.bincount(which)
+    expected, observed = (np.bincount(which, values) / count for values in (predicted, correct))
+    extra = critical_value(0.95) ** 2 / count
+    middle, reach = observed + extra / 2, np.sqrt(extra * (observed * (1 - observed) + extra / 4))
+    low, high = (middle - reach) / (1 + extra), (middle + reach) / (1 + extra)
+    return pd.DataFrame(
+        {"predicted": expected, "observed": observed, "low": low, "high": high, "trials": count}
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Adequacy(Printable):
+    """`candidates` run from the simplest up. `subject` is the one under review: a given one, or else `best`."""
+
+    candidates: list[Candidate]
+    baseline: Candidate
+    given: Model | None
+    skipped: tuple[Problem, ...]
+
+    @cached_property
+    def _leader(self) -> Candidate:
+        return max(self.candidates, key=lambda candidate: candidate.held_out.sum())
+
+    def deficit(self, candidate: Candidate) -> tuple[float, float]:
+        """How far its held-out log-likelihood is behind the leader's, and the standard error of that."""
+        behind = self._leader.held_out - candidate.held_out
+        return float(behind.sum()), float(behind.std() * np.sqrt(len(behind)))
+
+    def _within(self, errors: float) -> list[Candidate]:
+        gaps = map(self.deficit, self.candidates)
+        return [
+            c
+            for c, (gap, error) in zip(self.candidates, gaps, strict=True)
+            if gap <= errors * max(error, _LEAST_DEFICIT)
+        ]
+
+    @cached_property
+    def best(self) -> Candidate:
+        """The simplest model within one standard error of the leader."""
+        return self._within(1)[0]
+
+    @cached_property
+    def plausible(self) -> list[Candidate]:
+        """The models that the data do not rule out: within two standard errors of the leader."""
+        return self._within(2)
+
+    @property
+    def subject(self) -> Candidate:
+        return next((candidate for candidate in self.candidates if candidate.model is self.given), self.best)
+
+    @cached_property
+    def calibration(self) -> pd.DataFrame:
+        """The subject's predictions, from each participant's own estimates, against what happened, by condition."""
+        table, predicted = self.subject.table, self.subject.predicted
+        codes, labels = table.codes("condition")
+        parts = {
+            label: calibration(predicted[codes == n], table.correct[codes == n])
+            for n, label in enumerate(labels)
+        }
+        return pd.concat(parts, names=["condition", "bin"])
+
+    @cached_property
+    def problems(self) -> tuple[Problem, ...]:
+        subject, problems = self.subject, list(self.skipped)
+        name, bins = subject.model.name, self.calibration
+        if subject.held_out.sum() <= self.baseline.held_out.sum():
+            message = (
+                f"{name} predicts no better than a constant recall rate, so its parameters mean little here."
+            )
+            problems.append(Problem(message, "worse than a constant"))
+        if subject not in self.plausible:
+            message = f"The data rule {name} out: {self.best.model.name} predicts them clearly better."
+            problems.append(Problem(message, "ruled out"))
+        miss = np.average((bins.observed - bins.predicted).abs(), weights=bins.trials)
+        if miss > max(0.05, np.average(bins.high - bins.low, weights=bins.trials) / 3):
+            message = (
+                f"{name} is poorly calibrated: its predictions miss by {100 * miss:.0f} points on average."
+            )
+            problems.append(Problem(message, "poorly calibrated"))
+        return tuple(problems)
+
+    def summary(self) -> pd.DataFrame:
+        """Held-out log-loss per trial (lower is better), and the total log-likelihood behind the leader."""
+        rows = {}
+        for candidate in [*self.candidates, self.baseline]:
+            standing = "not ruled out" if candidate in self.plausible else "ruled out"
+            standing = (
+                "baseline" if candidate is self.baseline else "best" if candidate is self.best else standing
+            )
+            rows[candidate.model.name] = (
+                -candidate.held_out.sum() / len(candidate.place),
+                *self.deficit(candidate),
+                standing,
+            )
+        frame = pd.DataFrame.from_dict(rows, "index", columns=["log_loss", "behind", "se", "standing"])
+        return frame.sort_values("log_loss").rename_axis("model")
+
+    def headline(self) -> str:
+        held = "participants" if self.best.mixed.vary else "items"
+        return f"{self.best.model.name} is the simplest model that predicts held-out {held} as well as any."
+
+    def notes(self) -> list[str]:
+        return list(self.problems)
+
+
+def check_adequacy(
+    trials: pd.DataFrame | Table,
+    model: Model | None = None,
+    rivals: Sequence[Model] = CATALOG,
+    progress: Progress = None,
+) -> Adequacy:
+    """Rank `model`, if given, and its `rivals` by how well they predict participants left out of the fit."""
+    table, candidates, skipped = Table.of(trials), [], []
+    models = list(dict.fromkeys([*rivals, *([model] if model else [])]))
+    for done, rival in enumerate(models):
+        if progress:
+            progress(done / len(models))
+        try:
+            candidates.append(Candidate.of(rival, table))
+        except InputError as error:
+            if rival is model or len(skipped) + 1 == len(models):
+                raise
+            skipped.append(Problem(f"{rival.name} was left out. {error}", "rival left out"))
+    return Adequacy(candidates, Candidate.of(CONSTANT, table), model, tuple(skipped))
