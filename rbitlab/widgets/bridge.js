@@ -49,8 +49,8 @@ function embedFigures(model, holders, signal, complain) {
     applied = applied.then(async () => {
       if (message.version <= version) return;
       doc.apply_json_patch(JSON.parse(message.patch), new Map(message.ids.map((id, i) => [id, bytes[i]])));
-      // New renderers get their views asynchronously, and must have them before the next patch.
-      await Promise.all((await embedded).map((view) => view.ready));
+      // New renderers need their views before the next patch. Bokeh's own `ready` can wait for ever.
+      await nextTask();
     }).catch(complain);
   };
   model.on("msg:custom", onPatch);

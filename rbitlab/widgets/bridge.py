@@ -4,7 +4,7 @@ import gzip
 import json
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from bokeh.document import Document
@@ -46,7 +46,8 @@ class Bridge:
         """Everything changed inside reaches the browser as one patch."""
         with self._lock:
             try:
-                with self._document.models.freeze():
+                # Freezing counts the models once, at the end, which pays only while many are being made.
+                with nullcontext() if self._watched else self._document.models.freeze():
                     yield
             finally:
                 events, self._events = self._events, []

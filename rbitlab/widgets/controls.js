@@ -111,6 +111,7 @@ const CONTROLS = {
     }
     figure(spec.plot).then((found) => {
       view = found.view;
+      if (!view) return; // With no plot to drag in, the times are typed.
       found.frame.append(layer);
       view.repainted.connect(place);
       place();

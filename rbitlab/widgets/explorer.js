@@ -30,6 +30,11 @@ function render({ model, el }) {
   const notice = h("p", { class: "rb-note", role: "alert" });
   const complain = (problem) => (notice.textContent = problem.message ?? problem);
 
+  function plotFailed(problem) {
+    console.error(problem);
+    output.prepend(h("p", { class: "rb-error", role: "alert" }, "The plots could not be drawn. Reload the page."));
+  }
+
   // One request at a time: a fast drag sends its latest position, not a backlog.
   async function send(opening = false) {
     sending = true;
@@ -37,7 +42,7 @@ function render({ model, el }) {
       const changes = unsent;
       unsent = {};
       await ask(model, "set", { values: changes, opening }).then((refusals) => complain(refusals.join(" ")), complain);
-      await new Promise((resolve) => setTimeout(resolve)); // Lets the status that came with the answer land.
+      await nextTask(); // Lets the status that came with the answer land.
     } while (Object.keys(unsent).length);
     sending = false;
     showStatus();
@@ -54,8 +59,8 @@ function render({ model, el }) {
   const canvases = holders.map((holder) => holder.appendChild(h("div")));
   let startFigures;
   const figures = new Promise((resolve) => (startFigures = resolve)).then(() =>
-    plots.length ? embedFigures(model, canvases, removal.signal, complain) : []);
-  figures.catch(complain);
+    plots.length ? embedFigures(model, canvases, removal.signal, plotFailed) : []);
+  figures.catch(plotFailed);
   const frames = plots.map(({ width }, i) => {
     const saveSvg = async () => save(`${name}-${i + 1}.svg`, await (await figures)[i].export("svg").to_blob());
     const svg = button("SVG", saveSvg, { class: "rb-svg", "aria-label": `Download figure ${i + 1} as SVG` });
@@ -180,7 +185,7 @@ function render({ model, el }) {
   model.on("change:shown", showResult);
   buildControls();
   showResult();
-  if (plots.length) loadBokeh(model).catch(complain);
+  if (plots.length) loadBokeh(model).catch(plotFailed);
   unsent = readLink(spec());
   send(true);
   return () => removal.abort();

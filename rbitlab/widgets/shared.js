@@ -12,6 +12,7 @@ function h(tag, attributes = {}, ...children) {
 }
 
 const uniqueId = () => `rb-${Math.random().toString(36).slice(2)}`;
+const nextTask = () => new Promise((resolve) => setTimeout(resolve));
 const button = (text, onclick, attributes = {}) => h("button", { type: "button", onclick, ...attributes }, text);
 const fold = (title, ...body) => h("details", {}, h("summary", {}, title), ...body);
 
