@@ -5,7 +5,7 @@ A *jet* is a list: the value, the first derivatives by each parameter on its fit
 a constant stays a number.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import combinations_with_replacement
 from typing import Any
@@ -28,8 +28,11 @@ def orders(indices: Sequence[int], order: int) -> list[tuple[int, ...]]:
     return [by for n in range(order + 1) for by in combinations_with_replacement(indices, n)]
 
 
-def _lambdify(arguments: Any, expressions: list[sp.Expr]) -> Callable[..., list[Any]]:
-    return sp.lambdify(arguments, expressions, [np], cse=True, docstring_limit=0)
+def compiled(arguments: Any, expressions: list[sp.Expr]) -> Callable[..., list[Any]]:
+    special = any(e.has(sp.loggamma, sp.polygamma) for e in expressions)  # only these pay for importing SciPy
+    return sp.lambdify(
+        arguments, expressions, ["scipy", "numpy"] if special else [np], cse=True, docstring_limit=0
+    )
 
 
 class _Program:
@@ -46,7 +49,7 @@ class _Program:
         self._constants: dict[sp.Expr, sp.Symbol] = {}
         self.expressions = [self._hoist(expression) for expression in expressions]
         self.data = sorted({s for constant in self._constants for s in constant.free_symbols}, key=str)
-        self.prepare = _lambdify(self.data, list(self._constants))
+        self.prepare = compiled(self.data, list(self._constants))
         self._slots = {
             (u, by): sp.Symbol(f"{u}_{'_'.join(map(str, by))}") if by else u
             for u, indices in inner.items()
@@ -87,7 +90,7 @@ class _Program:
         if order not in self._compiled:
             slots = [slot for (_, by), slot in self._slots.items() if len(by) <= order]
             arguments = [*self.x.values(), *slots, *self._constants.values()]
-            self._compiled[order] = _lambdify(arguments, self.symbolic(order))
+            self._compiled[order] = compiled(arguments, self.symbolic(order))
         return self._compiled[order](*x, *inner, *constants)
 
 
@@ -130,6 +133,24 @@ class _Sum:
             sums[..., level.places] = total
         return sums[..., self.wanted].reshape(*sums.shape[:-1], *self.shape)
 
+    @cached_property
+    def _columns(self) -> list[list[Array]]:
+        return [[_column(constant) for constant in constants] for constants in self.constants]
+
+    def at_draws(self, theta: Array) -> Array:
+        """[trial, draw], from parameters [parameter, draw] that all trials share."""
+        x = [theta[i] for i in self.term.x]
+        sums = np.zeros((len(self.source), theta.shape[1]), theta.dtype)
+        for level, constants, past in zip(self.levels, self._columns, self.pasts, strict=True):
+            (terms,) = self.term(0, x, () if past is None else [sums[past]], constants)
+            total = terms.sum(0) if terms.ndim == 3 else len(level.past) * terms
+            sums[level.places] = total if past is None else np.fmin(total, _CEILING)
+        return sums[self.wanted]
+
+
+def _column(values: Array) -> Array:
+    return np.asarray(values, np.float32)[..., None]
+
 
 class Formula:
     """Expressions in `params`, compiled on first use."""
@@ -153,17 +174,36 @@ class Formula:
         x = list(self.outer.x.values())
         return not self.outer.inner and not any(e.diff(v).has(*x) for e in self.outer.expressions for v in x)
 
+    def _constants(self, history: History) -> list[Array]:
+        with np.errstate(all="ignore"):
+            data = [
+                _Sum(self.terms[s], history)((), 0)[0] if s in self.terms else history.feature(s.name)
+                for s in self.outer.data
+            ]
+            return self.outer.prepare(*data)
+
+    def bind_draws(self, history: History, parts: Iterable[Array]) -> Iterator[Callable[[Array], list[Any]]]:
+        """For each part of the trials, a function from [parameter, draw] to each expression's [trial, draw].
+
+        With draws along the last axis, NumPy's inner loops are long. It keeps the precision of the draws.
+        """
+        constants = [_column(constant) for constant in self._constants(history)]
+
+        def bound(part: Array) -> Callable[[Array], list[Any]]:
+            own = [constant[part] for constant in constants]
+            moving = [_Sum(self.terms[name], history.take(part)) for name in self.outer.inner]
+            return lambda theta: self.outer(0, list(theta), [total.at_draws(theta) for total in moving], own)
+
+        return map(bound, parts)
+
     def bind(self, history: History) -> Callable[[Theta, int], list[Jet]]:
         """A function from parameters and an order to one jet for each expression.
 
         Each parameter is an array, on its fitting scale, that broadcasts against `history.shape`; leading
         axes are a batch. Overflow shows as a non-finite value, for the caller to step back from.
         """
-        outer, sums = self.outer, {name: _Sum(term, history) for name, term in self.terms.items()}
-        with np.errstate(all="ignore"):
-            data = [sums[s]((), 0)[0] if s in sums else history.feature(s.name) for s in outer.data]
-            constants = outer.prepare(*data)
-        moving = [sums[name] for name in outer.inner]
+        outer, constants = self.outer, self._constants(history)
+        moving = [_Sum(self.terms[name], history) for name in outer.inner]
 
         def evaluate(theta: Theta, order: int) -> list[Jet]:
             with np.errstate(all="ignore"):

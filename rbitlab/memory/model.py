@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
@@ -13,6 +13,9 @@ from rbitlab.memory.formula import Formula, Theta
 from rbitlab.memory.history import History, Traces
 from rbitlab.memory.links import Array, logistic, survival
 from rbitlab.memory.param import Param
+
+if TYPE_CHECKING:
+    from rbitlab.memory.timing import TimedModel
 
 Params = Mapping[str, Any]
 
@@ -38,20 +41,48 @@ def _check_symbols(expression: sp.Expr) -> None:
 class Model:
     """A recall probability, `survival(hazard)` or `logistic(predictor)`, in Params and the history's symbols.
 
-    The parameters keep the order in which they were made.
+    The parameters keep the order in which they were made. `rt` is the mean response time in seconds; its own
+    parameters appear only in `with_rt()`.
     """
 
-    def __init__(self, name: str, recall: sp.Expr, meaning: str = "") -> None:
+    observes = "accuracy"
+
+    def __init__(self, name: str, recall: sp.Expr, meaning: str = "", rt: sp.Expr | None = None) -> None:
         require(
             isinstance(recall, survival | logistic),
             "Write a model's recall probability as survival(hazard) or logistic(predictor).",
         )
-        _check_symbols(recall)
+        require(rt is None or isinstance(rt, sp.Expr), "Write the mean response time in Params: F * exp(-A).")
         self.name, self.recall, self.meaning, self.link = name, recall, meaning, type(recall)
-        self.params: tuple[Param, ...] = tuple(sorted(recall.atoms(Param), key=lambda param: param.serial))
+        self.rt = rt
+        self._declare([recall])
+
+    def _declare(self, expressions: Sequence[sp.Expr], *last: Param) -> None:
+        params = []
+        for expression in expressions:
+            _check_symbols(expression)
+            params += sorted(expression.atoms(Param), key=lambda param: param.serial)
+        self.params: tuple[Param, ...] = tuple(dict.fromkeys([*params, *last]))
         self.names = [param.name for param in self.params]
         require(self.params, "A model needs at least one rb.Param.")
         require(len(set(self.names)) == len(self.names), f"Give each Param its own name: {self.names}.")
+
+    def with_rt(
+        self,
+        family: str = "gamma",
+        deadline: float | None = None,
+        failures: bool = False,
+        accuracy: bool = True,
+    ) -> "TimedModel":
+        """This model with its response times, for `simulate`, `fit` and `posterior`.
+
+        `family` is "gamma", "lognormal" or "weibull". A trial that reaches the `deadline` ends as a failure.
+        Only correct answers' times count, as giving up is not retrieval; Collins et al. count `failures` too.
+        Without `accuracy`, the times are fitted alone.
+        """
+        from rbitlab.memory.timing import TimedModel
+
+        return TimedModel(getattr(self, "base", self), family, deadline, failures, accuracy)
 
     def __repr__(self) -> str:
         return f"{self.name}({', '.join(self.names)})"
@@ -77,7 +108,7 @@ class Model:
 
     @cached_property
     def uses_outcomes(self) -> bool:
-        return self.recall.has(symbols.successes, symbols.failures)
+        return sp.Tuple(self.recall, self.rt or 0).has(symbols.successes, symbols.failures)
 
     @cached_property
     def formula(self) -> Formula:

@@ -1,4 +1,4 @@
-"""Priors. Each maps an unbounded coordinate, of mean 0 and SD 1, to its parameter, so samplers meet no walls."""
+"""Priors. Each maps an unbounded coordinate, of mean 0 and SD 1, to its parameter: samplers meet no walls."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

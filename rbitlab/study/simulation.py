@@ -11,6 +11,7 @@ from rbitlab.memory.formula import Theta
 from rbitlab.memory.history import History, Traces
 from rbitlab.memory.links import Array
 from rbitlab.memory.model import Model, Params
+from rbitlab.memory.timing import TimedModel
 from rbitlab.study.schedule import AnySchedule, IidSchedule, Rng, Schedule, require_count
 from rbitlab.study.trials import MAX_ROWS
 
@@ -27,10 +28,27 @@ def with_outcomes(traces: Traces, schedule: Schedule, outcome: Array) -> Traces:
 def play(
     model: Model, theta: Theta, schedule: AnySchedule, copies: int, rng: np.random.Generator
 ) -> tuple[History, Array]:
-    """The tests of `copies` participants and their outcomes, both [participant, test], tests in order of item.
+    """The tests of `copies` participants and their outcomes, both [participant, test], in order of item.
 
     Each parameter, on its fitting scale, broadcasts against [participant, test].
     """
+    history, (outcomes, *_) = _play(model, theta, schedule, copies, rng)
+    return history, outcomes
+
+
+def _answer(model: Model, theta: Theta, history: History, luck: Array, rng: np.random.Generator) -> Array:
+    """The outcomes and, from a timed model, the response times. A trial that reaches the deadline fails."""
+    if not isinstance(model, TimedModel):
+        return np.array([luck < model.probability(theta, history)], float)
+    require(model.accuracy, "Simulating takes the outcomes too. Leave accuracy=True in with_rt.")
+    values = model.values(theta, history)
+    times = model.respond(values, rng)
+    return np.array([(luck < model.link.recall(values[0])) & (times < model.deadline), times])
+
+
+def _play(
+    model: Model, theta: Theta, schedule: AnySchedule, copies: int, rng: np.random.Generator
+) -> tuple[History, Array]:
     if isinstance(schedule, IidSchedule):
         history: History = schedule.draw(copies, rng)
     else:
@@ -38,15 +56,16 @@ def play(
         history = traces.history(np.flatnonzero(traces.scored).reshape(copies, -1))
     luck = rng.random(history.shape)
     if not is_sequential(model, schedule):
-        return history, (luck < model.probability(theta, history)).astype(float)
+        return history, _answer(model, theta, history, luck, rng)
     assert isinstance(schedule, Schedule)
     turn = traces.earlier(traces.scored)[history.rows]
-    outcome = traces.outcome.copy()
+    outcome, times = traces.outcome.copy(), np.zeros(history.shape)
     for now in (turn == n for n in range(turn.max() + 1)):
         own = [np.broadcast_to(x, history.shape)[now] for x in theta]
-        outcome[history.rows[now]] = luck[now] < model.probability(own, traces.history(history.rows[now]))
+        answers = _answer(model, own, traces.history(history.rows[now]), luck[now], rng)
+        outcome[history.rows[now]], times[now] = answers[0], answers[-1]
         traces = with_outcomes(traces, schedule, outcome)
-    return traces.history(history.rows), outcome[history.rows]
+    return traces.history(history.rows), np.array([outcome[history.rows], times][: len(answers)])
 
 
 def _deviations(
@@ -81,13 +100,19 @@ def simulate(
     rng: Rng = None,
     *,
     item_spread: Mapping[str, float] | None = None,
+    item_rng: Rng = None,
 ) -> pd.DataFrame:
     """A trial table of simulated participants, who are named after their condition.
 
     `spread` and `item_spread` are standard deviations on the fitting scale, between participants and
-    between items. `participants` is a number, or the people from `draw_people`.
+    between items; calls with one seed as `item_rng` share their items.
+    `participants` is a number, or the people from `draw_people`. A model `.with_rt()`, or
+    values for the parameters of its response time, add the column `rt_s`.
     """
     rng = np.random.default_rng(rng)
+    if not isinstance(model, TimedModel) and model.rt is not None:
+        timing = {symbol.name for symbol in model.rt.free_symbols} - set(model.names)
+        model = model.with_rt() if timing & set(params) else model
     if isinstance(participants, pd.DataFrame):
         require(not spread, "These people already differ. Give the spread to draw_people alone.")
         people = participants
@@ -107,13 +132,15 @@ def simulate(
         for name, x in zip(model.names, model.to_fitting(params), strict=True)
     ]
     if item_spread:
-        items = _deviations(model, item_spread, tested.max() + 1, rng)
+        items = _deviations(
+            model, item_spread, tested.max() + 1, np.random.default_rng(rng if item_rng is None else item_rng)
+        )
         theta = [x + shift[tested] for x, shift in zip(theta, items.T, strict=True)]
-    history, outcomes = play(model, theta, schedule, len(people), rng)
+    history, answers = _play(model, theta, schedule, len(people), rng)
 
     traces = history.traces
-    correct = np.full(len(traces.time), np.nan)
-    correct[history.rows] = outcomes
+    observed = np.full((len(answers), len(traces.time)), np.nan)
+    observed[:, history.rows] = answers
     order = np.lexsort((traces.time, traces.learner))
     item = traces.trace % (schedule.item.max() + 1 if isinstance(schedule, Schedule) else schedule.tests)
     item_names = pd.Index([f"item{n + 1:0{len(str(item.max() + 1))}}" for n in range(item.max() + 1)])
@@ -125,7 +152,7 @@ def simulate(
         else None,
         "item": item_names[item[order]],
         "time_s": traces.time[order],
-        "correct": correct[order],
+        **dict(zip(("correct", "rt_s"), observed[:, order], strict=False)),
         "exposure": traces.exposure[order] if fixed and not schedule.refresh_on_failure else None,  # type: ignore[union-attr]
     }
     return pd.DataFrame({name: values for name, values in columns.items() if values is not None})
