@@ -18,7 +18,7 @@ from rbitlab.study.trials import Table
 from rbitlab.text import Printable
 
 CONSTANT = Model("Constant", logistic(Param("level", 0.0, slider=(-3, 3))), "no learning and no forgetting")
-_LEAST_DEFICIT = 2.0  # in log-likelihood: less never counts against a model
+_LEAST_ERROR = 2.0  # in log-likelihood: near twins differ by a trifle, however consistently
 Progress = Callable[[float], None] | None
 
 
@@ -49,18 +49,17 @@ class Adequacy(Printable):
     def _leader(self) -> Candidate:
         return max(self.candidates, key=lambda candidate: candidate.held_out.sum())
 
-    def deficit(self, candidate: Candidate) -> tuple[float, float]:
+    def deficit(self, candidate: Candidate, leader: Candidate | None = None) -> tuple[float, float]:
         """How far its held-out log-likelihood is behind the leader's, and the standard error of that."""
-        behind = self._leader.held_out - candidate.held_out
+        behind = (leader or self._leader).held_out - candidate.held_out
         return float(behind.sum()), float(behind.std() * np.sqrt(len(behind)))
 
+    def _trails(self, candidate: Candidate, errors: float, leader: Candidate | None = None) -> bool:
+        gap, error = self.deficit(candidate, leader)
+        return gap > errors * max(error, _LEAST_ERROR)
+
     def _within(self, errors: float) -> list[Candidate]:
-        gaps = map(self.deficit, self.candidates)
-        return [
-            c
-            for c, (gap, error) in zip(self.candidates, gaps, strict=True)
-            if gap <= errors * max(error, _LEAST_DEFICIT)
-        ]
+        return [candidate for candidate in self.candidates if not self._trails(candidate, errors)]
 
     @cached_property
     def best(self) -> Candidate:
@@ -91,9 +90,9 @@ class Adequacy(Printable):
     def problems(self) -> tuple[Problem, ...]:
         subject, problems = self.subject, list(self.skipped)
         name, bins = subject.model.name, self.calibration
-        if subject.held_out.sum() <= self.baseline.held_out.sum():
+        if self._trails(subject, 2, self.baseline):
             message = (
-                f"{name} predicts no better than a constant recall rate, so its parameters mean little here."
+                f"{name} predicts worse than a constant recall rate, so its parameters mean little here."
             )
             problems.append(Problem(message, "worse than a constant"))
         if subject not in self.plausible:
@@ -116,7 +115,7 @@ class Adequacy(Printable):
                 "baseline" if candidate is self.baseline else "best" if candidate is self.best else standing
             )
             rows[candidate.model.name] = (
-                -candidate.held_out.sum() / len(candidate.place),
+                candidate.log_loss,
                 *self.deficit(candidate),
                 standing,
             )
@@ -125,7 +124,12 @@ class Adequacy(Printable):
 
     def headline(self) -> str:
         held = "participants" if self.best.mixed.vary else "items"
-        return f"{self.best.model.name} is the simplest model that predicts held-out {held} as well as any."
+        constant = (
+            "It beats a constant."
+            if self._trails(self.baseline, 2, self.best)
+            else "A constant does as well."
+        )
+        return f"{self.best.model.name} is the simplest model that predicts held-out {held} as well as any. {constant}"
 
     def notes(self) -> list[str]:
         return list(self.problems)

@@ -61,8 +61,22 @@ class Candidate:
         return cls(model, table, mixed, place, cluster, varying, slots)
 
     @cached_property
+    def testable(self) -> Array:
+        """The clusters that can be held out: not one that is all there is of some condition."""
+        cluster, condition = self.cluster[self.mixed.unit[self.place]], self.table.codes("condition")[0]
+        member = np.zeros((len(self.slots), cluster[-1] + 1), bool)
+        member[condition, cluster] = True
+        others = ~member[member.sum(1) == 1].any(0)
+        return others if others.any() else ~others
+
+    @cached_property
     def held_out(self) -> Array:
-        return np.nan_to_num(self.mixed.held_out(self.cluster), nan=-1e12, neginf=-1e12)
+        """Each testable cluster's log-likelihood under a fit to the rest."""
+        return np.nan_to_num(self.mixed.held_out(self.cluster)[self.testable], nan=-1e12, neginf=-1e12)
+
+    @property
+    def log_loss(self) -> float:
+        return -self.held_out.sum() / self.testable[self.cluster[self.mixed.unit[self.place]]].sum()
 
     @cached_property
     def predicted(self) -> Array:

@@ -65,9 +65,7 @@ class Comparison(Printable):
     @property
     def pairs(self) -> pd.DataFrame:
         """The first's advantage in recall on the common schedule, with Holm-corrected p-values."""
-        rows = [
-            (j.first, j.second, *j.advantage.interval(-1, 1), j.p_value, j.verdict) for j in self.judgements
-        ]
+        rows = [(j.first, j.second, *j.advantage, j.p_value, j.verdict) for j in self.judgements]
         columns = ["first", "second", "advantage", "low", "high", "p_value", "verdict"]
         return pd.DataFrame(rows, columns=columns).set_index(["first", "second"])
 
@@ -148,6 +146,9 @@ class Comparison(Printable):
             rows.append(estimate.interval(0, 1))
         rates = self._rates.rename(columns={"recall": "rate", "low": "rate_low", "high": "rate_high"})
         predicted = pd.DataFrame(rows, rates.index, ["predicted", "low", "high"])
+        # Where the common schedule holds delays that a condition never came near, its data say nothing.
+        apart = [label for j in self.judgements if not j.comparable for label in (j.first, j.second)]
+        predicted.loc[predicted.index.isin(apart), ["low", "high"]] = [0, 1]
         params = pd.DataFrame([part.params for part in self.estimates.values()], rates.index)[
             self.model.varying
         ]
@@ -157,7 +158,8 @@ class Comparison(Printable):
         return f"{self.reason} Model: {self.model.name}."
 
     def notes(self) -> list[str]:
-        return [*(j.reason for j in self.judgements if j.reason != self.reason), *self.problems]
+        pairs = [f"{j.first} and {j.second}: {j.verdict}" for j in self.judgements]
+        return [*([f"By pair. {'; '.join(pairs)}."] if len(pairs) > 1 else []), *self.problems]
 
 
 def compare(

@@ -62,7 +62,7 @@ def estimation_problems(likelihood: Likelihood, pooled: Pooled, remedy: str) -> 
             rising = way * (param.rescale(0.0, "natural")[1] if term.sets_level else 1) > 0
             message = (
                 f"The data bound {name} on one side only, from {'below' if rising else 'above'}: the likelihood has "
-                f"no finite maximum, as when all answers are right or all wrong. The estimate uses {remedy}."
+                f"no finite maximum. The estimate uses {remedy}."
             )
             problems.append(Problem(message, "one-sided", name))
     return problems
