@@ -85,8 +85,9 @@ def on_runs(surface: Surface, likelihood: Likelihood) -> Objective:
 
 def identified(likelihood: Likelihood) -> Array:
     """[run, coefficient]: false for one whose effect on these trials the others can mimic exactly."""
-    jacobians = likelihood.at_defaults[1]
-    overlap = sum(j @ j.mT for j in map(np.nan_to_num, jacobians)).reshape(-1, *2 * likelihood.center.shape)  # type: ignore[union-attr]
+    jacobians = [j if np.isfinite(j).all() else np.nan_to_num(j) for j in likelihood.at_defaults[1]]
+    overlap = np.sum([np.vecdot(j[..., None, :], j[..., None, :, :]) for j in jacobians], 0)
+    overlap = overlap.reshape(-1, *2 * likelihood.center.shape)
     size, free = np.diagonal(overlap, axis1=1, axis2=2).copy(), np.zeros(overlap.shape[:2], bool)
     varying = [likelihood.model.index(name) for name in likelihood.model.varying]
     # Sweep out one coefficient after another, those that people differ in first.

@@ -23,7 +23,7 @@ class survival(sp.Function):
         """The hazard u, the chance of failure, and u / (exp(u) - 1)."""
         hazard = np.exp(np.clip(eta, -300, 100))
         failure = -np.expm1(-hazard)
-        return hazard, failure, hazard / failure * (1 - failure)
+        return hazard, failure, hazard / failure - hazard
 
     @staticmethod
     def recall(eta: Array) -> Array:
@@ -48,8 +48,15 @@ class survival(sp.Function):
     def terms(cls, eta: Array, hits: Array, misses: Array) -> tuple[Array, Array, Array]:
         """The log-likelihood of the counts, its derivative, and minus its second derivative."""
         hazard, failure, ratio = cls._parts(eta)
-        lost, gained = hits * hazard, misses * ratio
-        return misses * np.log(failure) - lost, gained - lost, lost + gained * (ratio + hazard - 1)
+        lost, score, loglik = hits * hazard, misses * ratio, misses * np.log(failure)
+        # In place, so that the arrays of a batch stay in the processor's cache.
+        ratio += hazard
+        ratio -= 1
+        curvature = score * ratio
+        curvature += lost
+        loglik -= lost
+        score -= lost
+        return loglik, score, curvature
 
 
 class logistic(sp.Function):
