@@ -12,6 +12,7 @@ _HOMES = {
     "study.simulation": ["simulate"],
     "study.reading": ["read_trials", "read_log"],
     "inference.fitting": ["fit"],
+    "inference.bayes": ["posterior"],
     "inference.comparison": ["compare"],
     "inference.from_rates": ["fit_rates"],
     "inference.meta": ["meta_analyze"],
