@@ -19,6 +19,7 @@ _HOMES = {
     "planning.fisher": ["information"],
     "planning.optimizer": ["optimize_schedule"],
     "planning.plan": ["Plan"],
+    "planning.sample_size": ["power"],
     "planning.recovery": ["coverage", "recovery"],
 }
 _MODULE_OF = {name: module for module, names in _HOMES.items() for name in names}

@@ -32,6 +32,11 @@ def _is_values(values: Any, low: float = -1e300) -> bool:
     return usable and all(_is_name(name) and _is_number(value, low) for name, value in values.items())
 
 
+def percent(power: float) -> str:
+    """No study is certain to succeed."""
+    return "over 99%" if power > 0.99 else f"{power:.0%}"
+
+
 def _listed(values: Mapping[str, float]) -> str:
     return ", ".join(f"{name} = {number(value)}" for name, value in values.items())
 
@@ -76,7 +81,7 @@ class Plan(Printable):
         )
         require(
             np.diff(schedule.time).min() > schedule.trial_time - 1e-6,
-            f"Two trials overlap: each takes {duration(schedule.trial_time)}. Space the blocks further apart.",
+            f"Two trials overlap: each takes {duration(schedule.trial_time)}. Space the blocks more.",
         )
         require(_is_name(self.model), 'Give the model by its name, such as "EF".')
         require(
@@ -167,25 +172,23 @@ class Plan(Printable):
     def preregistration(self) -> str:
         (first, one), (second, other) = self.conditions.items()
         schedule, sessions = self.schedule, self.trials()["session_number"].max()
-        people = (
-            f"{self.participants} participants will each use both, in counterbalanced order and with separate items"
-            if self.within
-            else f"{2 * self.participants} participants will be assigned at random, {self.participants} to each"
-        )
-        spread = f"standard deviations between participants of {_listed(self.spread)} on the fitting scale"
-        spread += f", correlated {self.correlation:g} between techniques" if self.within else ""
-        power = f" Under these assumptions, simulation predicts a power of {self.power or 0:.0%}."
+        count, items = self.participants, f"{schedule.items:,} item{'s' * (schedule.items > 1)}"
+        people = f"{2 * count} participants will be assigned at random, {count} to each"
+        spread = f"between participants, standard deviations on the fitting scale of {_listed(self.spread)}"
+        if self.within:
+            people = f"{count} participants will use both, with the order and two item sets counterbalanced"
+            spread += f", with a correlation of {self.correlation:g} between the techniques"
+        power = f" Under these assumptions, simulation predicts a power of {percent(self.power or 0)}."
         return (
-            f"We will compare recall with {first} and with {second}; {people}. Each technique follows the same "
-            f"schedule, fixed in the attached plan file: {len(schedule.time):,} trials of "
-            f"{schedule.trial_time:g} s, {schedule.tests:,} of them tests "
-            f"{'with' if schedule.refresh_on_failure else 'without'} feedback, on {schedule.items:,} "
-            f"item{'s' * (schedule.items > 1)} over {duration(schedule.duration)} in {sessions} "
-            f"session{'s' * int(sessions > 1)}. The confirmatory analysis is rbitlab's compare with its default "
-            "settings, which fits memory models with the participant as the unit of inference, two-sided at the "
-            f"5% level. In planning we assumed the {self.model} model, with {_listed(one)} for {first} and "
-            f"{_listed(other)} for {second} (times in seconds), and "
-            f"{spread if any(self.spread.values()) else 'no variation between participants'}."
+            f"We will compare recall with {first} and with {second}; {people}. Each technique follows the "
+            f"same schedule, fixed in the attached plan file: {len(schedule.time):,} trials of "
+            f"{schedule.trial_time:g} s on {items}, over {duration(schedule.duration)} in {sessions} "
+            f"session{'s' * int(sessions > 1)}. Of these, {schedule.tests:,} are tests "
+            f"{'with' if schedule.refresh_on_failure else 'without'} feedback. The confirmatory analysis is "
+            "rbitlab's compare with its default settings, which fits memory models with the participant as "
+            f"the unit of inference, two-sided at the 5% level. In planning we assumed the {self.model} "
+            f"model (times in seconds), with {_listed(one)} for {first}; {_listed(other)} for {second}; and"
+            f"{f', {spread}' if any(self.spread.values()) else ' no variation between participants'}."
             f"{'' if self.power is None else power}"
         )
 
