@@ -73,7 +73,8 @@ class RatesPosterior(Printable):
         return pd.DataFrame([[x, *sorted(ends)] for x, *ends in rows], index, ["estimate", "low", "high"])
 
     def headline(self) -> str:
-        return f"{self.model.name} fitted to {len(self.rates)} recall rates; {self.effective_draws:,.0f} effective draws."
+        draws = f"{self.effective_draws:,.0f} effective draws"
+        return f"{self.model.name} fitted to the recall rates of {len(self.rates)} test blocks; {draws}."
 
     def notes(self) -> list[str]:
         template = "SD of {} between participants, on the fitting scale: {:.2g} ({:.2g} to {:.2g})."
@@ -88,14 +89,14 @@ def _proportions(name: str, values: Any, count: int) -> Array:
         raise InputError(f"Give the {name} as proportions in a list, such as [0.45, 0.72].") from None
     require(
         numbers.shape == (count,),
-        f"The schedule has {count} test blocks, but {numbers.size} {name} were given. Give one for each, in order.",
+        f"The schedule has {count} test blocks, so give {count} {name} in order, not {numbers.size}.",
     )
     require(
         np.all((numbers >= 0) & (numbers <= 100)), f"The {name} must lie between 0 and 1, with none missing."
     )
     require(
         numbers.max() <= 1,
-        f"These {name} look like percentages. Give proportions: {numbers.max() / 100:g} for {numbers.max():g}%.",
+        f"These {name} look like percentages. Give proportions, such as 0.62 for 62%.",
     )
     return numbers
 
@@ -127,13 +128,13 @@ def fit_rates(
 ) -> RatesPosterior:
     """Infer a model's parameters from the mean recall of each test block (Gori et al., section 6.2).
 
-    `spread` is the SD between participants on the fitting scale: unknown by default, and `{}` if all are alike.
+    `spread` is the SD between participants on the fitting scale: unknown by default, `{}` if all are alike.
     `sds`, each block's SD of participants' rates, tell about an unknown one. Rates count as rounded to
     `decimals`, by default as few as they show, and at least two.
     """
     require(
         isinstance(model, Model) and isinstance(schedule, Schedule),
-        "Give a model, the rates, then a Schedule: rb.fit_rates(rb.EF, [0.4, 0.7], schedule, participants=24).",
+        "Give a model, the rates, then a Schedule: rb.fit_rates(rb.EF, [0.4, 0.7], schedule, 24).",
     )
     require_count("participants", participants, 1 if sds is None else 2)
     draw_people(model, 1, spread, rng=0)  # refuses a spread that makes no sense
@@ -179,8 +180,8 @@ def fit_rates(
         slack = np.sqrt(miss @ miss / max(len(miss) - count, 1))
         particles = abc_smc(lambda z: rng.normal(replicate(z)[1], slack), prior, rng, report)
         message = (
-            f"{model.name} cannot produce these rates on this schedule, so the intervals were widened by its miss, "
-            "and its parameters mean little. Check the schedule, or try another model."
+            f"{model.name} cannot produce these rates on this schedule, so the intervals are widened by "
+            "its miss, and its parameters mean little. Check the schedule, or try another model."
         )
         problems.append(Problem(message, "poor fit"))
     z = rng.choice(particles.adjusted, _DRAWS, p=particles.weights)

@@ -18,7 +18,7 @@ MAX_COUNTS = 30_000  # participants times histories, in one replica
 
 
 class _Test(NamedTuple):
-    """An item's next test. `moves` takes the recalled, then the failed, from their last history to this one."""
+    """`moves` takes the items recalled last time, then the failed ones, to their histories at this test."""
 
     block: int
     moves: Array
@@ -26,7 +26,7 @@ class _Test(NamedTuple):
 
 
 def _tests(model: Model, schedule: Schedule, whole: Traces, rows: Array) -> Iterator[_Test]:
-    """The tests of the item in `rows`. Histories that the model cannot tell apart are merged as they arise."""
+    """The tests of the item in `rows`. Histories that the model cannot tell apart are merged."""
     outcomes, branches = whole.outcome[None, rows], is_sequential(model, schedule)
     for test in np.flatnonzero(whole.scored[rows]):
         trace, row = np.repeat(np.arange(len(outcomes)), len(rows)), np.tile(rows, len(outcomes))
@@ -60,7 +60,7 @@ class Replicas:
                 self.work += people * test.moves.shape[1]
                 require(
                     self.work <= MAX_COUNTS and test.moves.shape[1] <= 1024,
-                    f"Items can take too many different paths through this schedule to simulate it for {model.name}. "
+                    f"Items can take too many paths through this schedule to simulate it for {model.name}. "
                     "Use Schedule.blocks with fewer tests, a simpler model, or fewer participants.",
                 )
             self.kinds.append((count, tests))

@@ -7,8 +7,15 @@ _HOMES = {
     "axis": ["Axis"],
     "plot": ["Plot"],
     "view": ["View"],
+    "rivals": ["Spacing", "TellingApart", "Confusion"],
+    "building": ["Derivatives", "FitAndData", "PlansChecked"],
+    "published": ["PosteriorFromRates", "Forest"],
     "curves": ["ForgettingCurves", "HalfLives", "GainsOverBaseline"],
     "rates": ["RatesAndEllipses", "TwoStudies"],
+    "planning": ["PowerByRecall", "FalsePositives", "PowerCurves"],
+    "likelihood": ["HandFit", "Derivation", "SurfaceAndEllipse"],
+    "validation": ["IntervalsOneByOne", "Recovered", "Validation"],
+    "information": ["InformationByTest", "ObservedInformation", "BestRecall", "Precision"],
 }
 _MODULE_OF = {name: module for module, names in _HOMES.items() for name in names}
 __all__ = list(_MODULE_OF)
