@@ -6,14 +6,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from rbitlab.inference.likelihood import gram
+from rbitlab.inference.likelihood import Likelihood, gram
 from rbitlab.memory.formula import Theta
 from rbitlab.memory.history import History
 from rbitlab.memory.links import Array
 from rbitlab.memory.model import Model, Params
 from rbitlab.memory.param import Scale
-from rbitlab.study.schedule import AnySchedule, IidSchedule, Rng, Schedule
+from rbitlab.study.schedule import AnySchedule, IidSchedule, Rng, Schedule, require_count
 from rbitlab.study.simulation import is_sequential, play, with_outcomes
+from rbitlab.study.trials import MAX_ROWS
 from rbitlab.text import Printable, number
 
 _HISTORY_ROWS = 400_000  # the work spent on averaging over the outcomes of earlier tests
@@ -23,6 +24,18 @@ def root_determinant(matrices: Array) -> Array:
     """Zero where a matrix is singular to rounding, as it is until there are as many tests as parameters."""
     determinant = np.linalg.det(matrices)
     return np.sqrt(np.where(determinant > 1e-13 * np.diagonal(matrices, 0, -2, -1).prod(-1), determinant, 0))
+
+
+def _rescaled(matrices: Array, model: Model, theta: Theta, scale: Scale) -> Array:
+    slopes = [param.rescale(x, scale)[1] for param, x in zip(model.params, theta, strict=True)]
+    return matrices / np.outer(slopes, slopes)
+
+
+def _by_time(schedule: AnySchedule) -> Array:
+    """What puts tests that are in order of item into order of time."""
+    if isinstance(schedule, IidSchedule):
+        return np.arange(schedule.tests)
+    return np.argsort(schedule.by_item[schedule.scored[schedule.by_item]])
 
 
 def trial_information(model: Model, theta: Theta, history: History) -> tuple[Array, Array, Array]:
@@ -70,10 +83,7 @@ class Information(Printable):
 
     def matrices(self, scale: Scale = "natural") -> Array:
         """[test, parameter, parameter]"""
-        slopes = np.array(
-            [p.rescale(x, scale)[1] for p, x in zip(self.model.params, self.theta, strict=True)]
-        )
-        return self.fitting_matrices / np.outer(slopes, slopes)
+        return _rescaled(self.fitting_matrices, self.model, self.theta, scale)
 
     def matrix(self, scale: Scale = "natural") -> Array:
         return self.matrices(scale).sum(0)
@@ -124,7 +134,24 @@ def information(model: Model, params: Params, schedule: AnySchedule, rng: Rng = 
     history, chance = possible_histories(model, theta, schedule, rng)
     recall, weight, jacobian = trial_information(model, theta, history)
     matrices = gram(jacobian.T, (weight * chance).T)
-    by_time = np.argsort(schedule.by_item[schedule.scored[schedule.by_item]])
+    by_time = _by_time(schedule)
     return Information(
         model, theta, *(x[by_time] for x in ((recall * chance).sum(0), (weight * chance).sum(0), matrices))
     )
+
+
+def observed_information(
+    model: Model, params: Params, schedule: AnySchedule, runs: int, rng: Rng = None
+) -> Array:
+    """[run, test, parameter, parameter]: minus the Hessian of each simulated test, at the truth (Gori et al., Fig. 6).
+
+    Its average is `information(...).matrices()`. It is taken on the fitting scale and then rescaled, which
+    for EF keeps it positive without the paper's repair (Eq. 5).
+    """
+    require_count("runs", runs, most=max(MAX_ROWS // schedule.tests, 1))
+    theta = model.to_fitting(params)
+    history, hits = play(model, theta, schedule, runs, np.random.default_rng(rng))
+    # Each test is treated as a study of its own.
+    tests = Likelihood.of(model, history.take(np.s_[..., None]), hits[..., None])
+    matrices = tests.observed_information(np.array(theta))
+    return _rescaled(matrices[:, _by_time(schedule)], model, theta, "natural")

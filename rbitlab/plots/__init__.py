@@ -7,6 +7,7 @@ _HOMES = {
     "axis": ["Axis"],
     "plot": ["Plot"],
     "view": ["View"],
+    "participant": ["OwnMemory"],
     "rivals": ["Spacing", "TellingApart", "Confusion"],
     "building": ["Derivatives", "FitAndData", "PlansChecked"],
     "published": ["PosteriorFromRates", "Forest"],
