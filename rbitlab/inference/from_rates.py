@@ -77,7 +77,7 @@ class RatesPosterior(Printable):
         return f"{self.model.name} fitted to the recall rates of {len(self.rates)} test blocks; {draws}."
 
     def notes(self) -> list[str]:
-        template = "SD of {} between participants, on the fitting scale: {:.2g} ({:.2g} to {:.2g})."
+        template = "SD of {} between participants, on the fitting scale: {:.3f} ({:.3f} to {:.3f})."
         spreads = [template.format(name, np.median(sd), *hdi(sd)) for name, sd in self.spreads.items()]
         return [*spreads, *self.problems]
 
@@ -156,7 +156,7 @@ def fit_rates(
     def summarize(mean: Array, sd: Array) -> Array:
         """On the link's scale, where rates are nearly linear in the parameters."""
         linked = model.link.inverse(mean.round(decimals).clip(edge, 1 - edge))
-        return linked if sds is None else np.column_stack([linked, np.log(np.linalg.norm(sd, axis=1) + 0.01)])
+        return linked if sds is None else np.hstack([linked, np.log(sd + 0.02)])
 
     target = summarize(
         observed[None], _proportions("SDs", observed if sds is None else sds, len(observed))[None]

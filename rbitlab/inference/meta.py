@@ -120,6 +120,10 @@ def _evidence(
             "Give a trial table, a fit, fit_rates' arguments or (estimate, standard error)."
         ) from None
     require(np.isfinite(value) and 0 < se < np.inf, "Give a finite estimate and a positive standard error.")
+    require(
+        not (param.decades and param.slider[0] <= value <= param.slider[1] < 1),
+        f"Give {param.label} and its standard error, not its value {value:g} on the natural scale.",
+    )
     x = value if param.decades else param.to_fitting(param.checked(value))
     return (x, se / abs(param.rescale(x, "display")[1]), np.inf, "estimate"), []
 

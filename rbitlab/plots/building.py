@@ -1,5 +1,7 @@
 """A new model, step by step: its derivatives, its fit, and a schedule planned with it."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import sympy as sp
@@ -29,16 +31,16 @@ class Derivatives(View):
             plot.x.low, plot.x.high = result["delays"][[0, -1]]
         self.recall.line(result["delays"], result["recall"], color=INK)
         for param, effect in result["effects"].items():
-            self.effects.line(result["delays"], effect, param.letter)
+            self.effects.line(result["delays"], effect, f"{param.letter}, {param.meaning}")
 
     def maths(self, result: Result) -> dict[str, str]:
-        shown = {"The model": result["model"].latex}
-        for param, slope in result["derivatives"].items():
-            left = rf"\frac{{\partial \ln u}}{{\partial {sp.latex(param)}}} = "
-            shown[f"{param.letter}: {param.meaning}"] = left + sp.latex(
-                slope, symbol_names=LATEX_NAMES, ln_notation=True
-            )
-        return shown
+        latex = partial(sp.latex, symbol_names=LATEX_NAMES, ln_notation=True)
+        slopes = [
+            rf"\frac{{\partial \ln u}}{{\partial {latex(p)}}} = {latex(slope)}"
+            for p, slope in result["derivatives"].items()
+        ]
+        model = rf"p = e^{{-u}}, \quad u = {latex(result['model'].recall.args[0])}"
+        return {"The model": model, "Its derivatives": r", \quad ".join(slopes)}
 
     def sentence(self, result: Result) -> str:
         peaks = {p.letter: np.abs(effect).argmax() for p, effect in result["effects"].items() if effect.any()}

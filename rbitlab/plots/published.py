@@ -66,10 +66,11 @@ class Forest(View):
                 )
 
     def sentence(self, result: MetaAnalysis) -> str:
-        return result.headline().replace(" -", " −")
+        scatter = f"The SD between studies is τ = {result.tau:.2g}, and I² = {result.i2:.0%}."
+        return f"{result.headline().replace(' -', ' −')} {scatter}"
 
     def notes(self, result: MetaAnalysis) -> list[str]:
-        return result.notes()
+        return list(result.problems)
 
     def table(self, result: MetaAnalysis) -> pd.DataFrame:
         return result.summary()

@@ -62,7 +62,7 @@ class TellingApart(View):
 
     def __init__(self) -> None:
         self.tests = Plot("The rival's best imitation", "Test", recall_axis())
-        lead = Axis("Expected lead in log-likelihood", 0)
+        lead = "Expected lead in log-likelihood"
         self.evidence = Plot("Evidence against the rival", gap_axis("Gap of the second list"), lead)
 
     def draw(self, result: Result) -> None:
@@ -73,6 +73,7 @@ class TellingApart(View):
             self.tests.line(places, imitated, label, width=1.5)
         self.tests.x.categories([*map(str, places[1:]), "Final"])
         self.evidence.x.low, self.evidence.x.high = result["gaps"][[0, -1]]
+        self.evidence.rule(y=[0, 3])
         self.evidence.line(result["gaps"], result["evidence"], color=INK)
         self.evidence.dots(result["gap"], result["lead"], color=INK, size=11)
 
@@ -80,8 +81,8 @@ class TellingApart(View):
         miss = 100 * np.abs(np.subtract(*result["recall"])).max()
         best = f" The best gap is near {duration(result['gaps'][result['evidence'].argmax()])}."
         return (
-            f"The dots are {result['truth']}, and the lines {result['rival']} refitted to them. It misses by at "
-            f"most {miss:.1f} points, and should trail by {result['lead']:.1f} in log-likelihood."
+            f"The dots are {result['truth']}, and the lines {result['rival']} refitted to them. It misses "
+            f"by at most {miss:.1f} points, and should trail by {result['lead']:.1f} in log-likelihood."
         ) + best * bool(result["evidence"].max() > 0.5)
 
     def table(self, result: Result) -> Result:
