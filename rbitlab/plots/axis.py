@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from bokeh.models import CustomJSTickFormatter, FixedTicker, NumeralTickFormatter, Range1d
+from bokeh.models import AllLabels, CustomJSTickFormatter, FixedTicker, NumeralTickFormatter, Range1d
 
 from rbitlab.text import duration
 
@@ -26,10 +26,10 @@ class Axis:
         log: bool = False,
     ) -> None:
         self.label, self.low, self.high, self.unit, self.log = label, low, high, unit, log
-        self.range: Any = Range1d(1, 10)
+        self.range: Any = Range1d(start=1, end=10)
         self.ticks: dict[float, str] = {}
         self._shown_ticks: dict[float, str] = {}
-        self._limits: tuple[float, float] | None = None
+        self._limits: tuple[Any, Any] = (np.inf, -np.inf)
 
     def categories(self, names: Iterable[object], at: Sequence[float] | None = None) -> None:
         """Name the positions 0, 1, 2... (or those in `at`)."""
@@ -48,6 +48,8 @@ class Axis:
             axis.formatter = CustomJSTickFormatter(args=names, code="return names[at.indexOf(tick)] ?? ''")
             axis.ticker = FixedTicker(ticks=list(ticks))
             self._shown_ticks = ticks
+            if self.ticks:  # A crowded number may be left out, but not a name.
+                axis.major_label_policy = AllLabels()
         elif self.unit == "%" and not ticks and not isinstance(axis.formatter, NumeralTickFormatter):
             axis.formatter = NumeralTickFormatter(format="0.[0]%")
 
@@ -55,14 +57,12 @@ class Axis:
         """The limits move only when the data leave them, or shrink to under a third of them."""
         scale, unscale = (np.log10, lambda v: 10.0**v) if self.log else (np.asarray, float)
         values = np.append(values, [limit for limit in (self.low, self.high) if limit is not None])
-        values = scale(values[np.isfinite(values) & (values > 0 if self.log else True)])
-        least, most = (
-            np.clip([values.min(), values.max()], -300 if self.log else None, None) if values.size else (0, 1)
-        )
+        values = scale(values[np.isfinite(values) & (values > 1e-200 if self.log else True)])
+        least, most = (values.min(), values.max()) if values.size else (0, 1)
         least = least if self.low is None else scale(self.low)
         most = most if self.high is None else scale(self.high)
         span = most - least if most > least else abs(most) or 1.0
-        low, high = self._limits or (np.inf, -np.inf)
+        low, high = self._limits
         snug = least - 0.12 * span, most + 0.12 * span
         low, high = snug[0] if least < low else low, snug[1] if most > high else high
         low, high = self._limits = snug if high - low > 3 * span else (low, high)

@@ -53,7 +53,7 @@ class HalfLives(View):
     """`curves[k]` over `delays`, and `half_lives[k]`."""
 
     def __init__(self) -> None:
-        delay = Axis("Delay since the last exposure (log scale)", unit="s", log=True)
+        delay = Axis("Delay (log scale)", unit="s", log=True)
         self.plot = Plot("Each repetition shifts the curve", delay, recall_axis())
 
     def draw(self, result: Result) -> None:

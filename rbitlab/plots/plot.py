@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 from bokeh.core.property.vectorization import value
-from bokeh.models import ColumnDataSource, HoverTool, LegendItem, LinearColorMapper
+from bokeh.models import ColumnDataSource, HoverTool, LinearColorMapper
+from bokeh.models.annotations.legends import LegendItem
 from bokeh.palettes import Blues256
 from numpy.typing import ArrayLike
 
@@ -61,7 +62,8 @@ class Plot:
     def segments(self, x0: ArrayLike, y0: ArrayLike, x1: ArrayLike, y1: ArrayLike, **style: Any) -> None:
         """Separate strokes, such as intervals. `style` is as for `line`."""
         ends = np.stack(np.broadcast_arrays(*map(_floats, (x0, x1, np.nan, y0, y1, np.nan))), axis=1)
-        self.line(ends[:, :3].ravel(), ends[:, 3:].ravel(), **{"width": 1.5} | style)
+        style.setdefault("width", 1.5)
+        self.line(ends[:, :3].ravel(), ends[:, 3:].ravel(), **style)
 
     def dots(
         self, x: ArrayLike, y: ArrayLike, label: str = "", color: Color = None, size: float = 8,

@@ -29,17 +29,18 @@ def draw_rates(plot: Plot, rates: Any) -> None:
 def draw_ellipses(plot: Plot, fits: Mapping[str, Any], truths: Mapping[str, Any] | None = None) -> None:
     """Each fit's first two parameters with their 95% region, and a cross at each true value."""
     for label, fit in fits.items():
-        params, outline = fit.model.params[:2], fit.ellipse()
+        params, (x, y) = fit.model.params[:2], fit.ellipse()
         plot.x.label, plot.y.label = (f"{param.label} ({param.meaning})" for param in params)
-        plot.line(*outline, label=label, width=1.5)
-        plot.area(*outline, label=label)
+        plot.line(x, y, label, width=1.5)
+        plot.area(x, y, label)
         plot.dots(*_displayed(params, fit.params), label=label, size=6)
     for truth in (truths or {}).values():
         plot.dots(*_displayed(params, truth), label="Truth", color=INK, marker="x", size=10)
 
 
-def _displayed(params: Any, values: Mapping[str, float]) -> list[Any]:
-    return [param.rescale(param.to_fitting(values[param.name]), "display")[0] for param in params]
+def _displayed(params: Any, values: Mapping[str, float]) -> tuple[float, float]:
+    x, y = (param.rescale(param.to_fitting(values[param.name]), "display")[0] for param in params)
+    return x, y
 
 
 class _RatesAndFits(View):
@@ -84,12 +85,13 @@ class RatesAndEllipses(_RatesAndFits):
                 f"({p_value(p[widest])})."
             )
         verdict = {
-            (False, False): "show no difference ({}), and in truth there is none",
-            (False, True): "show no difference ({}): this sample misses a real one",
-            (True, True): "differ ({}), as they truly do",
-            (True, False): "differ ({}): a false alarm, as about 1 sample in 20 gives",
+            (False, False): "show no difference ({p}), and in truth there is none",
+            (False, True): "show no difference ({p}): this sample misses a real one",
+            (True, True): "differ ({p}), as they truly do. The estimate of α is lower for {slower}",
+            (True, False): "differ ({p}): a false alarm, as about 1 sample in 20 gives",
         }[bool(result["p"] < 0.05), truth != other_truth]
-        return f"{by_rates} The parameters {verdict.format(p_value(result['p']))}."
+        slower = min(result["fits"], key=lambda name: result["fits"][name].params["alpha"])
+        return f"{by_rates} The parameters {verdict.format(p=p_value(result['p']), slower=slower)}."
 
 
 class TwoStudies(_RatesAndFits):
@@ -107,7 +109,7 @@ class TwoStudies(_RatesAndFits):
     def sentence(self, result: Result) -> str:
         def ranked(scores: Mapping[str, float], style: str, best_is_high: bool = True) -> str:
             arms = sorted(scores, key=scores.__getitem__, reverse=best_is_high)
-            return ", ".join(f"{arm} {scores[arm]:{style}}".replace("-", "−") for arm in arms)
+            return ", ".join(f"{arm}\xa0{scores[arm]:{style}}".replace("-", "−") for arm in arms)
 
         first_test = {arm: result["rates"]["recall"][arm].iloc[0] for arm in result["fits"]}
         log_alpha = {arm: np.log10(fit.params["alpha"]) for arm, fit in result["fits"].items()}

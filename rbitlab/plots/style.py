@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from bokeh.models import Legend
+from bokeh.models import NoOverlap
+from bokeh.models.annotations.legends import Legend
 from bokeh.plotting import figure
 
 # Okabe and Ito's colour-blind-safe set, without the yellow that vanishes on white.
@@ -26,8 +27,8 @@ def styled_figure(title: str, **options: Any) -> Any:
     for axis in fig.axis:
         axis.update(**_text("axis_label_", 13, INK), **_text("major_label_", 12, GREY))
         axis.update(axis_line_color="#c3cad1", major_tick_line_color=None, minor_tick_line_color=None)
-    legend = Legend(orientation="horizontal", location="left", border_line_color=None, margin=0, ncols=3)
-    legend.update(padding={"top": 8, "bottom": 2, "left": 0, "right": 0})
-    legend.update(spacing=6, glyph_height=14, label_height=14, **_text("label_", 12, INK))
+    fig.xaxis.major_label_policy = NoOverlap(min_distance=8)
+    legend = Legend(orientation="horizontal", location="left", border_line_color=None, margin=5, ncols=3)
+    legend.update(padding=0, spacing=6, glyph_height=14, label_height=14, **_text("label_", 12, INK))
     fig.add_layout(legend, "below")
     return fig

@@ -11,7 +11,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from rbitlab.errors import InputError
+from rbitlab.errors import InputError, require
 
 _HERE = Path(__file__).parent
 
@@ -60,7 +60,9 @@ class Widget(anywidget.AnyWidget):
     def _answer(self, _: object, message: dict[str, Any], buffers: list[memoryview]) -> None:
         try:
             data = {"data": buffers[0]} if buffers else {}
-            answer = getattr(self, f"on_{message['ask']}")(**message["with"], **data)
+            name = f"on_{message['ask']}"
+            require(not hasattr(anywidget.AnyWidget, name), "That is not a request that a page can make.")
+            answer = getattr(self, name)(**message["with"], **data)
         except Exception as error:  # Voila would show nothing at all.
             self.send({"id": message.get("id"), "error": plain_message(error)})
         else:

@@ -17,12 +17,18 @@ function loadBokeh(model) {
   return globalThis.rbitlabBokeh;
 }
 
-/** Bokeh's legends do not wrap, so give each as many columns as its plot has room for. */
-function wrapLegend(plot) {
-  const legend = plot.model.below.find((part) => part.type === "Legend");
-  const widest = Math.max(0, ...legend.items.map((item) => item.label.value.length));
-  const room = Math.floor((plot.bbox.width - 70) / (36 + 6.5 * widest));
-  legend.ncols = Math.max(1, Math.min(legend.items.length, room));
+/** Bokeh wraps no text, so the legend's columns, the title and the x axis's names follow the plot's width. */
+function fitText({ model, bbox }, height) {
+  const room = bbox.width - 75, letter = 6.5;
+  const widest = (texts) => letter * Math.max(0, ...texts.map((text) => text.length));
+  const [axis, legend] = [model.below[0], model.below.find((part) => part.type === "Legend")];
+  const columns = Math.floor(room / (36 + widest(legend.items.map((item) => item.label.value))));
+  legend.ncols = Math.max(1, Math.min(legend.items.length, columns));
+  model.height = height + 20 * Math.max(0, Math.ceil(legend.items.length / legend.ncols) - 1);
+  model.title.text_font_size = `${Math.max(10, Math.min(14, Math.floor((11 * room) / widest([model.title.text]))))}px`;
+  if (axis.major_label_policy.type !== "AllLabels") return;
+  const { args } = axis.formatter, names = args.names ?? args.get("names");
+  axis.major_label_orientation = widest(names) * names.length > room ? 0.6 : "horizontal";
 }
 
 /** Shows the kernel's figures in `holders` and keeps them current. Resolves to their Bokeh views. */
@@ -38,7 +44,10 @@ function embedFigures(model, holders, signal, complain) {
       Bokeh.documents.splice(Bokeh.documents.indexOf(doc), 1);
     });
     const plots = doc.roots().map((root) => views.get_one(root));
-    for (const plot of plots) plot.repainted.connect(() => wrapLegend(plot));
+    for (const plot of plots) {
+      const { height } = plot.model;
+      plot.repainted.connect(() => fitText(plot, height));
+    }
     return plots;
   })();
 

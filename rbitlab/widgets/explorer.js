@@ -55,7 +55,7 @@ function render({ model, el }) {
     if (!sending) send();
   }
 
-  const holders = plots.map(({ height }) => h("div", { role: "img", style: `height: ${height}px` }));
+  const holders = plots.map(({ height }) => h("div", { role: "img", style: `min-height: ${height}px` }));
   const canvases = holders.map((holder) => holder.appendChild(h("div")));
   let startFigures;
   const figures = new Promise((resolve) => (startFigures = resolve)).then(() =>
