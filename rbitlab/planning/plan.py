@@ -42,7 +42,7 @@ def _listed(values: Mapping[str, float]) -> str:
 
 
 def _read_schedule(stored: Any) -> Schedule:
-    columns = [stored[name] for name in ("item", "time_s", "scored", "block")]
+    columns = [list(stored[name]) for name in ("item", "time_s", "scored", "block")]
     for name, most in (("item", MAX_TRIALS), ("time_s", MAX_SECONDS), ("scored", 1), ("block", MAX_TRIALS)):
         require(
             all(_is_number(x, 0, most) and (name == "time_s" or x == int(x)) for x in stored[name]),

@@ -89,8 +89,9 @@ class Scorer:
                 curvature + np.diag(prior),
             )
 
-        start = np.tile(theta, (likelihood.runs, 1))
-        modes = maximize(on_runs(shrunken, likelihood), start, 2 * sd + (sd == 0), sd > 0, 1e-2, 20).x
+        modes = np.tile(theta, (likelihood.runs, 1))
+        if sd.any():
+            modes = maximize(on_runs(shrunken, likelihood), modes, 2 * sd + (sd == 0), sd > 0, 1e-2, 20).x
         _, pull, bend = (np.nan_to_num(part) for part in likelihood(modes))
         # What is left of the information once the participant's own parameters have taken their part.
         absorbed = bend * sd
