@@ -166,10 +166,8 @@ def fit_rates(
         """For each particle, a study's rates and how far its summary is from the paper's."""
         theta, sd = np.array(prior.theta(z.T)), np.tile(known[:, None], len(z))
         sd[[model.index(p.name) for p in unknown]] = theta[count:]
-        own = theta[:count, :, None] + sd[..., None] * rng.standard_normal((count, len(z), people))
-        each = replicas.recalled(own, participants // people, rng) / replicas.sizes
-        mean = each.sum(1) / participants
-        return mean, summarize(mean, each.std(1, ddof=people > 1)) - target
+        mean, scatter = replicas.rates(theta[:count], sd, participants // people, rng)
+        return mean, summarize(mean, scatter) - target
 
     report, problems = progress or (lambda fraction: None), []
     particles = abc_smc(lambda z: replicate(z)[1], prior, rng, report)

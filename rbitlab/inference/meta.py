@@ -36,7 +36,7 @@ class MetaAnalysis(Printable):
 
     @property
     def count(self) -> int:
-        return np.count_nonzero(self.weights)
+        return int(np.count_nonzero(self.weights))
 
     @property
     def estimate(self) -> float:

@@ -14,14 +14,17 @@ from rbitlab.memory.model import Model
 from rbitlab.study.schedule import Schedule
 from rbitlab.study.simulation import is_sequential, with_outcomes
 
-MAX_COUNTS = 30_000  # participants times histories, in one replica
+MAX_HISTORIES = 512  # at one test
+MAX_COUNTS = 20_000  # participants times histories, in one replica
+_BATCH_COUNTS = 100_000  # a batch's arrays stay in the processor's cache
 
 
 class _Test(NamedTuple):
-    """`moves` takes the items recalled last time, then the failed ones, to their histories at this test."""
+    """Counts come by history: items recalled last time, then the failed. `order` and `starts` merge them."""
 
     block: int
-    moves: Array
+    order: Array
+    starts: Array
     jets: Callable[..., Any]
 
 
@@ -37,7 +40,13 @@ def _tests(model: Model, schedule: Schedule, whole: Traces, rows: Array) -> Iter
         history = traces.history(np.arange(test, len(row), len(rows)))
         group, first = alike(model, history) if branches else (np.zeros(len(outcomes), int), np.array([0]))
         block = schedule.block[schedule.by_item[rows[test]]]
-        yield _Test(block, np.eye(len(first))[group], model.formula.bind(history.take(first)))
+        order = np.argsort(group)
+        yield _Test(
+            block,
+            order,
+            np.searchsorted(group[order], range(len(first))),
+            model.formula.bind(history.take(first)),
+        )
         outcomes = np.tile(outcomes[first], (2, 1))
         outcomes[len(first) :, test] = 0
 
@@ -46,7 +55,7 @@ class Replicas:
     """`blocks` are those with tests, and `sizes` their numbers of tests for one participant."""
 
     def __init__(self, model: Model, schedule: Schedule, people: int) -> None:
-        self.link, self.kinds, self.work = model.link, [], 0
+        self.link, self.people, self.kinds, self.work = model.link, people, [], 0
         self.blocks, self.sizes = np.unique(schedule.block[schedule.scored], return_counts=True)
         whole, block = schedule.traces(), schedule.block[schedule.by_item]
         timing = (whole.time - whole.time[whole.first], whole.rested - whole.rested[whole.first])
@@ -57,13 +66,22 @@ class Replicas:
             tests = []
             for test in _tests(model, schedule, whole, example[look]):
                 tests.append(test)
-                self.work += people * test.moves.shape[1]
+                self.work += people * len(test.starts)
                 require(
-                    self.work <= MAX_COUNTS and test.moves.shape[1] <= 1024,
+                    self.work <= MAX_COUNTS and len(test.starts) <= MAX_HISTORIES,
                     f"Items can take too many paths through this schedule to simulate it for {model.name}. "
                     "Use Schedule.blocks with fewer tests, a simpler model, or fewer participants.",
                 )
             self.kinds.append((count, tests))
+
+    def rates(self, theta: Array, spread: Array, copies: int, rng: np.random.Generator) -> Array:
+        """[mean or SD over people, replica, block], from arrays [parameter, replica]."""
+        parts, size = [], _BATCH_COUNTS // self.work
+        for batch in (slice(start, start + size) for start in range(0, theta.shape[1], size)):
+            luck = rng.standard_normal((*theta[:, batch].shape, self.people))
+            each = self.recalled(theta[:, batch, None] + spread[:, batch, None] * luck, copies, rng)
+            parts.append([each.mean(1), each.std(1, ddof=self.people > 1)])
+        return np.concatenate(parts, axis=1) / (copies * self.sizes)
 
     def recalled(self, theta: Array, copies: int, rng: np.random.Generator) -> Array:
         """[replica, person, block] from `theta[parameter, replica, person]`. A person stands for `copies`."""
@@ -71,7 +89,7 @@ class Replicas:
         for items, tests in self.kinds:
             counts = np.full((*theta.shape[1:], 1), items * copies)
             for test in tests:
-                counts = (counts @ test.moves).astype(int)
+                counts = np.add.reduceat(counts[..., test.order], test.starts, axis=-1)
                 recall = self.link.recall(test.jets(list(theta[..., None]), 0)[0][0])
                 hits = rng.binomial(counts, np.nan_to_num(recall))
                 recalled[..., np.searchsorted(self.blocks, test.block)] += hits.sum(-1)

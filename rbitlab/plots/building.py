@@ -40,7 +40,8 @@ class Derivatives(View):
             for p, slope in result["derivatives"].items()
         ]
         model = rf"p = e^{{-u}}, \quad u = {latex(result['model'].recall.args[0])}"
-        return {"The model": model, "Its derivatives": r", \quad ".join(slopes)}
+        rows = r" \\[6pt] ".join(r" \qquad ".join(slopes[i : i + 2]) for i in range(0, len(slopes), 2))
+        return {"The model": model, "Its derivatives": rf"\begin{{gathered}} {rows} \end{{gathered}}"}
 
     def sentence(self, result: Result) -> str:
         peaks = {p.letter: np.abs(effect).argmax() for p, effect in result["effects"].items() if effect.any()}
@@ -62,6 +63,7 @@ class FitAndData(View):
 
     def __init__(self) -> None:
         self.plot = Plot("Your model against the data", "Test, by its delay", recall_axis("Recall"))
+        self.plot.figure.xaxis.major_label_orientation = 0.6
 
     def draw(self, result: Result) -> None:
         places = range(len(result["delays"]))
@@ -88,8 +90,8 @@ class FitAndData(View):
 
 
 def _unidentified(check: Coverage) -> str:
-    never = np.isinf(check.x_error).all(0)
-    return " and ".join(param.letter for param, lost in zip(check.model.params, never, strict=True) if lost)
+    errors = zip(check.model.params, check.x_error.T, strict=True)
+    return " and ".join(param.letter for param, error in errors if np.isinf(error).all())
 
 
 class PlansChecked(View):

@@ -7,7 +7,7 @@ from rbitlab.inference.from_rates import RatesPosterior
 from rbitlab.inference.meta import MetaAnalysis
 from rbitlab.plots.curves import recall_axis
 from rbitlab.plots.plot import Plot
-from rbitlab.plots.style import BLUE, GREY, INK, RED
+from rbitlab.plots.style import BLUE, GREEN, GREY, INK, RED
 from rbitlab.plots.view import View
 
 
@@ -25,7 +25,8 @@ class PosteriorFromRates(View):
         self.rates.dots(tests, result.rates, "The paper", INK)
         if len(pair := result.model.params[:2]) == 2:
             self.draws.x.label, self.draws.y.label = (f"{param.label} ({param.meaning})" for param in pair)
-            self.draws.dots(*result.draws("display").to_numpy()[:500, :2].T, "Posterior draws", BLUE, 4, 0.3)
+            x, y = result.draws("display").to_numpy()[:500, :2].T
+            self.draws.dots(x, y, "Posterior draws", BLUE, 4, 0.3)
 
     def sentence(self, result: RatesPosterior) -> str:
         rows = zip(result.model.params, self.table(result).to_numpy(), strict=True)
@@ -59,7 +60,10 @@ class Forest(View):
             elif row > len(result.studies):
                 plot.segments(low, y, high, y, color=GREY, width=4)
             elif weight:
-                label, color = f"From {source}", {"trials": BLUE, "rates": RED, "estimate": 2}[source]
+                label, color = (
+                    f"From {source.replace('estimate', 'an estimate')}",
+                    {"trials": BLUE, "rates": RED, "estimate": GREEN}[source],
+                )
                 plot.segments(low, y, high, y, color=color)
                 plot.dots(
                     x, y, label, color, 24 * weight**0.5, marker="square", tips=[f"Weight {weight:.0%}"]

@@ -27,7 +27,7 @@ def assert_plotted(page, explorer, plot, kind, read, expected, **tolerance):
 def test_rival_models(open_page):
     page = open_page("08_rival_models")
     spacing = panel(page, "spacing")
-    spacing.get_by_role("slider", name="Gap between practices").press("Home")
+    spacing.get_by_role("slider", name="Gap").press("Home")
     times = np.array([0, 5, 10, 15, 1215])
     ef = np.exp(-0.005 * 0.45 ** np.arange(4) * np.diff(times))
     activation = np.log([np.sum((times[n] - times[:n]) ** -0.4) for n in range(1, 5)])
