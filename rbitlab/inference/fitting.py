@@ -10,7 +10,9 @@ from rbitlab.inference.likelihood import Likelihood, Term, intercepts, recall_li
 from rbitlab.inference.mixed import fit_mixed
 from rbitlab.inference.pooled import Pooled, fit_pooled
 from rbitlab.inference.results import Fit, Problem
+from rbitlab.inference.times import joint_likelihood
 from rbitlab.memory.model import Model
+from rbitlab.memory.timing import TimedModel
 from rbitlab.study.trials import Table
 
 MAX_LEVELS = 20
@@ -74,7 +76,7 @@ def fit_problems(model: Model, table: Table, loglik: float, converged: bool) -> 
         problems.append(Problem("The fit did not converge. Try a simpler model.", "not converged"))
     counts = np.array([table.correct.sum(), (1 - table.correct).sum()])
     constant = counts @ np.log(np.maximum(counts, 1) / counts.sum())
-    if loglik < constant - len(model.params):
+    if loglik < constant - len(model.params) and not isinstance(model, TimedModel):
         message = (
             f"{model.name} fits worse than a constant recall rate (log-likelihood {loglik:,.1f} against "
             f"{constant:,.1f}), so its parameters mean little here. See `adequacy` for the models that fit better."
@@ -95,14 +97,17 @@ def fit(
 
     Participants differ in the parameters named in `vary`, by default `model.varying`, unless `pooled`
     treats them as one learner. `covariates` such as `{"alpha": ["age", "condition"]}` shift a parameter,
-    on its fitting scale, by columns of the table.
+    on its fitting scale, by columns of the table. A model `.with_rt()` is fitted to the response times too.
     """
     require(isinstance(model, Model), "Give a model first, then the trials: rb.fit(rb.EF, trials).")
     table = Table.of(trials)
     terms = intercepts(model) + covariate_terms(model, table, covariates or {})
     person, people = table.codes("participant") if not pooled else (None, ())
     pooled = len(people) < 2
-    likelihood, place = recall_likelihood(model, table, terms, None if pooled else person)
+    if isinstance(model, TimedModel):
+        likelihood, place = joint_likelihood(model, table, terms)
+    else:
+        likelihood, place = recall_likelihood(model, table, terms, None if pooled else person)
     single = fit_pooled(likelihood, tolerance=1e-10 if pooled else 1e-6)
     names, free = [term.name for term in terms], single.free[0]
     held = tuple(name for name, is_free in zip(names, free, strict=True) if not is_free)
@@ -121,6 +126,7 @@ def fit(
             loglik=loglik,
             predicted=predicted,
             problems=tuple(problems),
+            _theta=likelihood.theta(x),
             _pooled=(likelihood, single),
         )
 
@@ -154,4 +160,5 @@ def fit(
         loglik=loglik,
         predicted=mixed.predicted[place],
         problems=tuple(problems),
+        _theta=mixed.theta_at(mixed.units.mean),
     )

@@ -110,7 +110,7 @@ class Likelihood:
         return changed
 
     def recall(self, theta: Theta) -> Array:
-        return self.model.link.recall(self.jets(theta, 0)[0][0] + np.zeros(self.history.shape))
+        return self.model.recall_from([jet[0] + np.zeros(self.history.shape) for jet in self.jets(theta, 0)])
 
     def theta(self, x: Array) -> list[Any]:
         """Each parameter on each trial, from coefficients [..., coefficient]."""

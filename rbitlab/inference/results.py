@@ -12,9 +12,12 @@ import pandas as pd
 from rbitlab.errors import InputError, require
 from rbitlab.inference.likelihood import Likelihood
 from rbitlab.inference.pooled import Pooled, profile_limits
+from rbitlab.inference.times import TimeChecks
+from rbitlab.memory.formula import Theta
 from rbitlab.memory.links import Array
 from rbitlab.memory.model import Model
 from rbitlab.memory.param import Scale
+from rbitlab.memory.timing import TimedModel
 from rbitlab.study.trials import Table
 from rbitlab.text import Printable, number
 
@@ -155,6 +158,7 @@ class Fit(Estimates, Printable):
     loglik: float
     predicted: Array
     problems: tuple[Problem, ...]
+    _theta: Theta
     _pooled: tuple[Likelihood, Pooled] | None = None
 
     @property
@@ -173,7 +177,13 @@ class Fit(Estimates, Printable):
         """Calibration, and this model beside a constant and its rivals on held-out participants."""
         from rbitlab.inference.adequacy import check_adequacy
 
-        return check_adequacy(self.table, self.model)
+        return check_adequacy(self.table, self.model.base)
+
+    @cached_property
+    def times(self) -> TimeChecks | None:
+        """How well the response times are described, if the model has any."""
+        timed = self.model
+        return TimeChecks.of(timed, self.table, self._theta) if isinstance(timed, TimedModel) else None
 
     def _profile(self, method: str, reach: float) -> Array:
         if method == "profile" and self._pooled:
@@ -193,4 +203,5 @@ class Fit(Estimates, Printable):
         return [
             *([f"SD between participants, on the fitting scale: {spread}."] if spread else []),
             *self.problems,
+            *([self.times.headline(), *self.times.notes()] if self.times else []),
         ]

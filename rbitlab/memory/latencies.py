@@ -34,7 +34,12 @@ class Family:
     log_density: sp.Expr
     below: Callable[[Any, Array, Array], Array]
     above: Callable[[Any, Array, Array], Array]
+    mean_below: Callable[[Any, Array, Array], Array]  # the share of the mean that times below y make up
     noise: Callable[[np.random.Generator, Array], Array]  # draws y - location
+
+    @cached_property
+    def offset_at(self) -> Callable[..., list[Array]]:
+        return compiled([self.scatter], [self.offset])
 
     @cached_property
     def density(self) -> Callable[..., list[Array]]:
@@ -65,6 +70,7 @@ FAMILIES = {
         _z - shape * sp.exp(y - location) + (shape * sp.log(shape) - sp.loggamma(shape)),
         lambda y, m, k: np.log(scipy.special.gammainc(k, k * np.exp(y - m))),
         lambda y, m, k: np.log(scipy.special.gammaincc(k, k * np.exp(y - m))),
+        lambda y, m, k: scipy.special.gammainc(k + 1, k * np.exp(y - m)),
         lambda rng, k: np.log(rng.gamma(k, 1 / k)),
     ),
     "lognormal": Family(
@@ -74,6 +80,7 @@ FAMILIES = {
         sp.log(shape) - _z**2 / 2 - float(sp.log(2 * sp.pi)) / 2,
         lambda y, m, k: scipy.special.log_ndtr(k * (y - m)),
         lambda y, m, k: scipy.special.log_ndtr(k * (m - y)),
+        lambda y, m, k: scipy.special.ndtr(k * (y - m) - 1 / k),
         lambda rng, k: rng.normal(0, 1 / k),
     ),
     "weibull": Family(
@@ -83,6 +90,7 @@ FAMILIES = {
         sp.log(shape) + _z + _SHIFT - sp.exp(_z + _SHIFT),
         lambda y, m, k: np.log(-np.expm1(-np.exp(k * (y - m) + _SHIFT))),
         lambda y, m, k: -np.exp(k * (y - m) + _SHIFT),
+        lambda y, m, k: scipy.special.gammainc(1 + 1 / k, np.exp(k * (y - m) + _SHIFT)),
         lambda rng, k: np.log(rng.weibull(k)) - _SHIFT / k,
     ),
 }

@@ -54,7 +54,7 @@ class Model:
         )
         require(rt is None or isinstance(rt, sp.Expr), "Write the mean response time in Params: F * exp(-A).")
         self.name, self.recall, self.meaning, self.link = name, recall, meaning, type(recall)
-        self.rt = rt
+        self.rt, self.base = rt, self
         self._declare([recall])
 
     def _declare(self, expressions: Sequence[sp.Expr], *last: Param) -> None:
@@ -82,7 +82,7 @@ class Model:
         """
         from rbitlab.memory.timing import TimedModel
 
-        return TimedModel(getattr(self, "base", self), family, deadline, failures, accuracy)
+        return TimedModel(self.base, family, deadline, failures, accuracy)
 
     def __repr__(self) -> str:
         return f"{self.name}({', '.join(self.names)})"
@@ -131,6 +131,10 @@ class Model:
 
     def to_natural(self, theta: Theta) -> dict[str, Any]:
         return {param.name: param.to_natural(x) for param, x in zip(self.params, theta, strict=True)}
+
+    def recall_from(self, values: Sequence[Array]) -> Array:
+        """Recall, from the values of the formula's expressions."""
+        return self.link.recall(values[0])
 
     def probability(self, theta: Theta, history: History) -> Array:
         """Recall on each trial, from parameters on the fitting scale that broadcast against the trials."""

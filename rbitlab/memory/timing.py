@@ -60,9 +60,9 @@ class TimedModel(Model):
         return [jet[0] + np.zeros(history.shape) for jet in self.joint.bind(history)(theta, 0)]
 
     def probability(self, theta: Theta, history: History) -> Array:
-        return self.recall_in_time(self.values(theta, history))
+        return self.recall_from(self.values(theta, history))
 
-    def recall_in_time(self, values: Sequence[Array]) -> Array:
+    def recall_from(self, values: Sequence[Array]) -> Array:
         """The chance of a correct answer before the deadline; NaN for a model of the times alone."""
         recall = self.link.recall(values[0]) if self.accuracy else np.full_like(values[0], np.nan)
         return recall * self._share_in_time(values) if self.deadline < inf else recall
@@ -70,6 +70,17 @@ class TimedModel(Model):
     def _share_in_time(self, values: Sequence[Array]) -> Array:
         with np.errstate(all="ignore"):
             return np.exp(self.family.below(log(self.deadline), *values[1:]))
+
+    def mean_time(self, theta: Theta, values: Sequence[Array], timeouts: bool) -> Array:
+        """The mean of the times that beat the deadline; with `timeouts`, the others count as the deadline."""
+        (offset,) = self.family.offset_at(self.params[-1].to_natural(theta[-1]))
+        mean = np.exp(values[1] - offset)
+        if self.deadline == inf:
+            return mean
+        share = self._share_in_time(values)
+        with np.errstate(all="ignore"):
+            early = mean * self.family.mean_below(log(self.deadline), *values[1:])
+            return np.fmin(early + (1 - share) * self.deadline if timeouts else early / share, self.deadline)
 
     def respond(self, values: Sequence[Array], rng: np.random.Generator) -> Array:
         """Response times, which stop at the deadline."""
