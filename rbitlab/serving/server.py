@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from jupyter_client.localinterfaces import public_ips
 from jupyter_server.base.handlers import FileFindHandler
 from jupyter_server.services.kernels.handlers import KernelHandler
 from tornado import httpserver, netutil, web
@@ -77,9 +78,12 @@ def choose_token(host: str, token: str | None) -> str:
     return token or ("" if is_loopback(host) else secrets.token_urlsafe(12))
 
 
-def link(host: str, port: int, token: str) -> str:
-    name = socket.gethostname() if host in ("", "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-    return f"http://{name}:{port}/" + (f"?token={quote(token, safe='')}" if token else "")
+def links(host: str, port: int, token: str) -> list[str]:
+    """First a link that works on this computer, and then any more that work from the room."""
+    here = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(host)
+    names = [here, *public_ips(), socket.gethostname()] if here else [host]
+    query = f"?token={quote(token, safe='')}" if token else ""
+    return [f"http://{f'[{name}]' if ':' in name else name}:{port}/{query}" for name in names]
 
 
 def _listen(host: str, port: int | None) -> list[socket.socket]:
@@ -135,8 +139,9 @@ async def _run(site: Site, host: str, port: int | None, token: str, browser: boo
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for signum in (signal.SIGINT, signal.SIGTERM):
         signal.signal(signum, lambda *_: loop.call_soon_threadsafe(stop.set))
-    url = link(host, sockets[0].getsockname()[1], token)
-    print(f"rbitlab is at {url}\nPress Ctrl+C to stop.", flush=True)
+    url, *others = links(host, sockets[0].getsockname()[1], token)
+    print(f"rbitlab is at {url}", *others, sep="\n  or, from the room, ")
+    print("Press Ctrl+C to stop.", flush=True)
     if browser:
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
     await stop.wait()

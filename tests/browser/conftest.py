@@ -120,9 +120,9 @@ def running_server(*arguments, cwd=None):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=cwd) as process:
 
         def kernels():
-            # Kernels are forked from a child of the server.
             children = psutil.Process(process.pid).children()
-            return [kernel for child in children for kernel in child.children()]
+            forked = [kernel for child in children for kernel in child.children()]
+            return forked if sys.platform == "linux" else children
 
         try:
             link = re.search(r"http\S+", process.stdout.readline())
@@ -138,8 +138,9 @@ def running_chromium():
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on PATH")
     with sync_playwright() as playwright:
-        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=path, args=[offline])
+        # Nothing leaves this computer. room.test is loopback by a name that the browser does not trust.
+        hosts = "--host-resolver-rules=MAP room.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=path, args=[hosts, "--no-proxy-server"])
 
 
 @pytest.fixture(scope="session")
@@ -202,7 +203,8 @@ def _opener(chromium, request):
             tabs.append(tab)
             if before:
                 before(tab.page)
-            tab.goto(url + (f"?{query.lstrip('?')}" if query else ""))
+            response = tab.goto(url + (f"?{query.lstrip('?')}" if query else ""))
+            assert response.ok or not live, f"{url} answers {response.status}"
             return tab.wait_live() if live else tab
 
         yield open_page

@@ -1,5 +1,4 @@
 import socket
-from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
@@ -37,10 +36,12 @@ def test_any_other_address_gets_a_fresh_token(settings, host):
     assert settings("--host", host, "--token", "chosen")["token"] == "chosen"
 
 
-def test_the_link_names_the_machine_and_carries_the_token():
-    link = urlsplit(server.link("0.0.0.0", 8000, "a&b c"))
-    assert (link.netloc, parse_qs(link.query)) == (f"{socket.gethostname()}:8000", {"token": ["a&b c"]})
-    assert server.link("::1", 8000, "") == "http://[::1]:8000/"
+def test_the_links_name_this_computer_and_carry_the_token(monkeypatch):
+    monkeypatch.setattr(server, "public_ips", lambda: ["192.0.2.7"])
+    assert server.links("0.0.0.0", 8000, "a&b c") == [
+        f"http://{name}:8000/?token=a%26b%20c" for name in ("127.0.0.1", "192.0.2.7", socket.gethostname())
+    ]
+    assert server.links("::1", 8000, "") == ["http://[::1]:8000/"]
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@
     const _xsrf = document.cookie.match(/\b_xsrf=([^;]*)/)?.[1] ?? "";
     navigator.sendBeacon(`${baseUrl}voila/api/shutdown/${kernelId}`, new URLSearchParams({ _xsrf }));
   });
+  addEventListener("error", ({ target }) => target.tagName === "SCRIPT" && show("lost"), true);
   addEventListener("pageshow", (event) => event.persisted && location.reload());
 
   // Voila announces its start with no event.

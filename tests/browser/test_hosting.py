@@ -1,4 +1,4 @@
-"""The pages inside a Jupyter server, started as Binder starts one, and under a real JupyterHub."""
+"""A lesson in each way of hosting: a room, a Jupyter server started as Binder starts one, and JupyterHub."""
 
 import json
 import os
@@ -38,9 +38,15 @@ def running(module, *arguments, home, ready):
         print(log.read_text())
 
 
-def use_the_first_lesson(page, base):
-    """From the gallery, move a control, and leave."""
+def use_the_first_lesson(page):
+    page.get_by_role("link", name="Start learning").click()
+    expect(page.wait_live().locator(".site-prose mjx-container").first).to_be_visible()
+    before = str(page.plotted("scatter"))
+    page.locator("input[type=range]").first.press("End")
+    page.until(lambda: str(page.plotted("scatter")) != before)
 
+
+def visit_and_leave(page, base):
     def kernels():
         return page.evaluate(
             """(url) => fetch(url, {headers: {"X-XSRFToken": document.cookie.match(/_xsrf=([^;]*)/)?.[1]}})
@@ -48,17 +54,21 @@ def use_the_first_lesson(page, base):
             f"{base}api/kernels",
         )
 
-    page.get_by_role("link", name="Start learning").click()
-    page.wait_live()
+    use_the_first_lesson(page)
     assert page.url.startswith(f"{base}rbitlab/01_")
-    expect(page.locator(".site-prose mjx-container").first).to_be_visible()
-    before = page.plotted("scatter")["y"]
-    page.locator("input[type=range]").first.press("End")
-    page.until(lambda: (page.plotted("scatter")["y"] != before).any())
     assert len(kernels()) == 1
     page.get_by_role("link", name="rbitlab", exact=True).click()
     expect(page.get_by_role("heading", name="Lessons", exact=True)).to_be_visible()
     page.until(lambda: kernels() == [], timeout=15)
+
+
+def test_in_a_room_over_plain_http(open_page, start_server, until):
+    with start_server("--token", "sesame") as server:
+        page = open_page(server.link.replace("127.0.0.1", "room.test"), live=False)
+        assert not page.evaluate("isSecureContext")
+        use_the_first_lesson(page)
+        page.goto("about:blank")
+        until(lambda: not server.kernels(), timeout=15)
 
 
 def test_under_a_base_url_with_a_token(open_page, until, tmp_path):
@@ -71,7 +81,7 @@ def test_under_a_base_url_with_a_token(open_page, until, tmp_path):
         page = open_page(f"{base}rbitlab/", live=False)
         assert "/login" in page.url
         page = open_page(f"{base}rbitlab", "token=sesame", live=False)
-        use_the_first_lesson(page, base)
+        visit_and_leave(page, base)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="JupyterHub does not run on Windows")
@@ -98,6 +108,6 @@ def test_under_jupyterhub(open_page, until, tmp_path):
         page.keyboard.press("Enter")
         page.wait_for_url(f"{public}/user/student/rbitlab/**")
         page.problems.clear()  # those of the hub's own pages
-        use_the_first_lesson(page, f"{public}/user/student/")
+        visit_and_leave(page, f"{public}/user/student/")
         # The proxy written in Python drops the websocket's subprotocol. The page then connects without one.
         page.problems[:] = [problem for problem in page.problems if "Sec-WebSocket-Protocol" not in problem]
