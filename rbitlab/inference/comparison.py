@@ -9,8 +9,9 @@ import pandas as pd
 
 from rbitlab.errors import require
 from rbitlab.inference.adequacy import Adequacy, Progress, check_adequacy
-from rbitlab.inference.contrasts import Evidence
+from rbitlab.inference.contrasts import Estimate, Evidence
 from rbitlab.inference.fitting import MAX_LEVELS, estimation_problems
+from rbitlab.inference.newton import positive_part
 from rbitlab.inference.pooled import fit_pooled
 from rbitlab.inference.rates import recall_rates
 from rbitlab.inference.results import Estimates, Problem
@@ -77,10 +78,24 @@ class Comparison(Printable):
     def _rates(self) -> pd.DataFrame:
         return recall_rates(self.table, by_block=False).set_axis(pd.Index(self.conditions, name="condition"))
 
-    def _covariance(self, condition: int) -> Array:
+    @cached_property
+    def _covariances(self) -> tuple[Array, Array]:
+        """The sandwich, and the model's own. The sandwich takes the spreads as known, so the difference that
+        estimating them makes to the model's own is added to it."""
+        whitener = self._evidence.whitener
+        own = self.adequacy.subject.mixed.covariance(np.ones(len(whitener), bool))
+        return self._evidence.covariance + positive_part(own - whitener.T @ whitener), own
+
+    def _covariance(self, *conditions: int) -> Array:
         """A lone participant shows nothing of how people vary, so there the model has to be trusted."""
-        lone = self.adequacy.subject.mixed.vary and self._rates["participants"].iloc[condition] < 2
-        return self._evidence.whitener.T @ self._evidence.whitener if lone else self._evidence.covariance
+        lone = (
+            self.adequacy.subject.mixed.vary and self._rates["participants"].iloc[list(conditions)].min() < 2
+        )
+        return self._covariances[bool(lone)]
+
+    def _estimate(self, value: float, gradient: Array, *conditions: int) -> Estimate:
+        se = float(np.sqrt(gradient @ self._covariance(*conditions) @ gradient))
+        return self._evidence.estimate(value, gradient)._replace(se=se)
 
     @cached_property
     def estimates(self) -> dict[str, Estimates]:
@@ -119,7 +134,7 @@ class Comparison(Printable):
                 )
                 values, slopes = param.rescale(subject.mixed.x[slots], "display")
                 gradient[slots] = slopes * [1, -1]
-                difference = self._evidence.estimate(values[0] - values[1], gradient)
+                difference = self._estimate(values[0] - values[1], gradient, *pair)
                 rows[judgement.first, judgement.second, param.label] = difference.interval()
         return pd.DataFrame(rows, ["difference", "low", "high"]).T.rename_axis(
             ["first", "second", "parameter"]
@@ -137,13 +152,8 @@ class Comparison(Printable):
 
     def summary(self) -> pd.DataFrame:
         """By condition: the classic recall rate, and the recall predicted on one common schedule."""
-        rows = []
-        for c, (recall, gradient) in enumerate(zip(*self.adequacy.subject.common_recall, strict=True)):
-            se = float(np.sqrt(gradient @ self._covariance(c) @ gradient))
-            estimate = self._evidence.estimate(recall, gradient)._replace(
-                se=se, df=self.estimates[self.conditions[c]].df
-            )
-            rows.append(estimate.interval(0, 1))
+        common = enumerate(zip(*self.adequacy.subject.common_recall, strict=True))
+        rows = [self._estimate(recall, gradient, c).interval(0, 1) for c, (recall, gradient) in common]
         rates = self._rates.rename(columns={"recall": "rate", "low": "rate_low", "high": "rate_high"})
         predicted = pd.DataFrame(rows, rates.index, ["predicted", "low", "high"])
         # Where the common schedule holds delays that a condition never came near, its data say nothing.

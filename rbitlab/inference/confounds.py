@@ -5,6 +5,7 @@ import numpy as np
 from rbitlab.inference.candidate import Candidate
 from rbitlab.inference.contrasts import Evidence
 from rbitlab.inference.mixed import by_cluster
+from rbitlab.inference.newton import positive_part
 from rbitlab.memory.history import MIN_DELAY
 from rbitlab.memory.links import Array
 from rbitlab.study.trials import Table
@@ -121,5 +122,4 @@ def item_covariance(candidate: Candidate) -> Array:
     cell = np.unique(person * len(labels) + item, return_inverse=True)[1]
     by_item, by_cell = (by_cluster((whitener @ net * residual).T, cluster) for cluster in (item, cell))
     correction = len(labels) / max(len(labels) - len(candidate.slots), 1)
-    excess, axes = np.linalg.eigh(correction * by_item.T @ by_item - by_cell.T @ by_cell)
-    return whitener.T @ (axes * excess.clip(0) @ axes.T) @ whitener
+    return whitener.T @ positive_part(correction * by_item.T @ by_item - by_cell.T @ by_cell) @ whitener

@@ -1,152 +1,76 @@
 """The mixed model: each unit (a participant, say) has its own parameters, normal around the population's.
 
-A unit's parameters are the coefficients' plus `root @ z`, with z standard normal. Adaptive Gauss-Hermite
-quadrature integrates z out. The weak prior keeps every estimate finite.
+`root` is a square root of their covariance. The weak prior keeps every estimate finite.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise, product
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial.hermite_e import hermegauss
 
 from rbitlab.inference.likelihood import Likelihood
 from rbitlab.inference.newton import maximize, solve
 from rbitlab.inference.pooled import anchored, on_runs, starting_point
+from rbitlab.inference.quadrature import Batch, Units, root_curvature
 from rbitlab.inference.results import Population
 from rbitlab.memory.links import Array
 
-_BATCH = 8_000  # trials handled together: at nine nodes each, their arrays stay in the processor's cache
+_NODES = 3  # for each varying parameter
+_BATCH = 8_000  # trials handled together, so that their arrays stay in the processor's cache
 
 
-class Units(NamedTuple):
-    """Arrays by unit. `score` and `information` cover the coefficients and then the root's entries."""
+class _Marginal:
+    """The log marginal likelihood plus the weak prior, at a point: the coefficients, then the root's entries."""
 
-    loglik: Array
-    score: Array
-    information: Array
-    pull: Array  # the score of the varying parameters
-    precision: Array  # the information about them
-    mode: Array  # of z
-    mean: Array  # of z
-    uncertainty: Array  # the covariance of z
+    def __init__(self, likelihood: Likelihood, unit: Array, vary: Sequence[int]) -> None:
+        self.count, self.size, self.lower = len(likelihood.terms), len(vary), np.tril_indices(len(vary))
+        firsts = np.flatnonzero(np.diff(unit, prepend=-1))
+        cuts = [*firsts[np.flatnonzero(np.diff(firsts // _BATCH, prepend=-1))], len(unit)]
+        self.batches = [
+            Batch(likelihood.of_trials(slice(a, b)), unit[a:b], vary, _NODES) for a, b in pairwise(cuts)
+        ]
+        self.splits = unit[cuts[1:-1]]
+        self.widths = np.array([likelihood.model.params[param].width for param in vary])
+        self.center = np.append(likelihood.center, np.zeros(len(self.lower[0])))
+        self.prior = np.append(likelihood.width, self.widths[self.lower[0]] / 2) ** -2.0
 
-
-class _Batch:
-    """Some whole units' trials."""
-
-    def __init__(self, likelihood: Likelihood, unit: Array, vary: Sequence[int], nodes: int) -> None:
-        self.likelihood, self.vary, self.sizes = likelihood, list(vary), np.bincount(unit - unit[0])
-        self.starts = np.cumsum(self.sizes) - self.sizes
-        points, weights = hermegauss(nodes)
-        grid = np.array(list(product(range(nodes), repeat=len(vary))), int)
-        self.nodes = points[grid]
-        self.log_weights = (np.log(weights / weights.sum()) + points**2 / 2)[grid].sum(1)
-
-    def total(self, values: Array) -> Array:
-        return np.add.reduceat(values, self.starts, -1)
-
-    def spread_out(self, values: Array) -> Array:
-        return np.repeat(values, self.sizes, -1)
-
-    def gram(self, columns: Array, weight: Array) -> Array:
-        """[unit, column, column]"""
-        sums = np.empty((len(self.sizes), len(columns), len(columns)))
-        for c, column in enumerate(columns):
-            sums[:, c, c:] = sums[:, c:, c] = self.total(columns[c:] * (column * weight)).T
-        return sums
-
-    def _at(self, theta: list[Array], shifts: Array) -> tuple[Array, list[tuple[Array, Array, list[Array]]]]:
-        """At shifts [..., unit, varying]: the log-likelihood, and each expression's score, weight and slopes."""
-        theta = list(theta)
-        for j, param in enumerate(self.vary):
-            theta[param] = theta[param] + self.spread_out(shifts[..., j])
-        jets = self.likelihood.jets(theta, 1)
-        values = [np.broadcast_to(jet[0], (*shifts.shape[:-2], self.sizes.sum())) for jet in jets]
-        loglik, scores, weights = self.likelihood.outcomes.terms(values)
-        return self.total(loglik), list(zip(scores, weights, (jet[1:] for jet in jets), strict=True))
-
-    def _modes(self, theta: list[Array], root: Array, start: Array) -> tuple[Array, Array]:
-        z, identity = start.copy(), np.eye(len(root))
-        if not len(root):
-            return z, np.zeros((len(z), 0, 0))
-
-        def objective(moved: Array, units: Array) -> tuple[Array, Array, Array]:
-            z[units] = moved
-            loglik, parts = self._at(theta, z @ root.T)
-            pull, bend = 0, 0
-            for score, weight, slopes in parts:
-                columns = np.array([np.broadcast_to(slopes[param], score.shape) for param in self.vary])
-                pull, bend = pull + self.total(columns * score).T, bend + self.gram(columns, weight)
-            value = loglik - np.vecdot(z, z) / 2
-            return value[units], (pull @ root - z)[units], (root.T @ bend @ root + identity)[units]
-
-        peak = maximize(objective, start, np.full(len(root), 4.0), tolerance=2e-3, iterations=50)
-        return peak.x, peak.curvature
-
-    def __call__(self, x: Array, root: Array, start: Array) -> Units:
-        theta, count = self.likelihood.theta(x), len(x)
-        mode, curvature = self._modes(theta, root, start)
-        bends, axes = np.linalg.eigh(np.nan_to_num(curvature, posinf=0, neginf=0))
-        reach = axes / np.sqrt(bends.clip(1))[:, None, :]
-        z = mode + np.moveaxis(reach @ self.nodes.T, -1, 0)
-        loglik, parts = self._at(theta, z @ root.T)
-        joint = np.nan_to_num(loglik, nan=-np.inf) - np.vecdot(z, z) / 2 + self.log_weights[:, None]
-        share = np.exp(joint - joint.max(0))
-        marginal = joint.max(0) + np.log(share.sum(0)) - np.log(bends.clip(1)).sum(1) / 2
-        share /= share.sum(0)
-
-        # Fisher's identity: the marginal score is the posterior mean of the score at each node.
-        middle, by_trial = len(z) // 2, self.spread_out(share)
-        score, pulls, joined = 0, np.zeros_like(z), 0
-        for residual, weight, slopes in parts:
-            weighted = residual * by_trial
-            by_node = [weighted * slope for slope in slopes]
-            score = score + self.total(self.likelihood.by_term([s.sum(0) for s in by_node])).T
-            for j, param in enumerate(self.vary):
-                pulls[..., j] += self.total(by_node[param])
-            central = [np.broadcast_to(slope, residual.shape)[middle] for slope in slopes]
-            columns = np.vstack([self.likelihood.by_term(central), *(central[param] for param in self.vary)])
-            joined = joined + self.gram(columns, np.broadcast_to(weight, residual.shape)[middle])
-        # Information is that of the normal approximation at the mode, less what the unit's own z absorbs.
-        absorbed = joined[:, :, count:] @ root @ reach  # type: ignore[index]
-        left = joined - absorbed @ absorbed.mT
-        lower, pull, precision = np.tril_indices(len(root)), pulls.sum(0), left[:, count:, count:]
-        root_score = np.einsum("nuj,nuk->ujk", pulls, z)[:, *lower]
-        information = np.zeros((len(mode), *2 * [count + len(lower[0])]))
-        information[:, :count, :count] = left[:, :count, :count]
-        information[:, count:, count:] = _average_information(root, pull, precision)
-        mean = np.einsum("nu,nuj->uj", share, z)
-        return Units(
-            marginal,
-            np.hstack([score, root_score]),
-            information,
-            pull,
-            precision,
-            mode,
-            mean,
-            reach @ reach.mT,
-        )
+    def __call__(self, point: Array, modes: Array, tolerance: float = 2e-3) -> "_Visit":
+        """The search for each unit's mode starts at `modes` and stops at `tolerance`."""
+        root, offset = np.zeros((self.size, self.size)), point - self.center
+        root[self.lower] = point[self.count :]
+        starts = zip(self.batches, np.split(modes, self.splits), strict=True)
+        parts = [batch(point[: self.count], root, start, tolerance) for batch, start in starts]
+        units = Units(*map(np.concatenate, zip(*parts, strict=True)))
+        curvature = units.information.sum(0) + np.diag(self.prior)
+        curvature[self.count :, self.count :] += root_curvature(units)
+        value = units.loglik.sum() - offset**2 @ self.prior / 2
+        return _Visit(point, value, units.score.sum(0) - offset * self.prior, curvature, root, units)
 
 
-def _average_information(root: Array, pull: Array, precision: Array) -> Array:
-    """About the root's entries: the mean of observed and expected information (Gilmour et al., 1995)."""
-    rows, columns = np.tril_indices(len(root))
-    changes = np.eye(len(root))[rows, :, None] * root.T[columns, None, :]
-    moved = np.einsum("eij,uj->uei", changes + changes.mT, pull)
-    return moved @ precision @ moved.mT / 2
+class _Visit(NamedTuple):
+    point: Array
+    value: float
+    gradient: Array
+    curvature: Array  # as if the coefficients and the root told nothing about each other
+    root: Array
+    units: Units
 
 
-def _root_curvature(units: Units) -> Array:
-    """What squaring the root adds to its curvature. It is all there is where a spread is nearly zero."""
-    excess, axes = np.linalg.eigh(
-        np.nan_to_num(units.precision.sum(0) - units.pull.T @ units.pull, posinf=0, neginf=0)
-    )
-    rows, columns = np.tril_indices(len(excess))
-    return (axes * excess.clip(0) @ axes.T)[np.ix_(rows, rows)] * (columns[:, None] == columns)
+def _with_secants(curvature: Array, path: Sequence[_Visit]) -> Array:
+    """Correct a curvature by how the gradient really changed along the last steps (BFGS)."""
+    for before, after in pairwise(path[-len(curvature) :]):
+        step, change = after.point - before.point, before.gradient - after.gradient
+        expected = curvature @ step
+        if step @ change > 0.01 * step @ expected > 0:
+            curvature = (
+                curvature
+                + np.outer(change, change) / (step @ change)
+                - np.outer(expected, expected) / (step @ expected)
+            )
+    return curvature
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,18 +78,38 @@ class Mixed:
     likelihood: Likelihood
     unit: Array
     vary: list[int]
-    x: Array
-    root: Array
-    units: Units
-    curvature: Array  # of the log-likelihood plus the log prior, by coefficients and root
     converged: bool
+    _marginal: _Marginal
+    _peak: _Visit
+
+    @property
+    def x(self) -> Array:
+        return self._peak.point[: self._marginal.count]
+
+    @property
+    def root(self) -> Array:
+        return self._peak.root
+
+    @property
+    def units(self) -> Units:
+        return self._peak.units
 
     def covariance(self, free: Array) -> Array:
         """Of the coefficients, given those that are not `free`."""
-        both = np.outer(free, free)
-        return (
-            np.linalg.inv(np.where(both, self.curvature[: len(free), : len(free)], np.eye(len(free)))) * both
-        )
+        moving = np.flatnonzero(np.append(free, np.ones(len(self._peak.point) - len(free))))
+        axes = np.zeros((len(self._peak.point), len(moving)))
+        axes[moving] = np.linalg.inv(np.linalg.cholesky(self._peak.curvature[np.ix_(moving, moving)])).T
+        if not self.likelihood.formula.linear:
+            # Here a coefficient can rescale the spreads, which the rough curvature misses. So measure the
+            # Hessian, by differences of the gradient along axes that are each about one standard error long.
+            base = self._marginal(self._peak.point, self.units.mode, 1e-10)
+            moved = [
+                self._marginal(base.point + 1e-3 * axis, base.units.mode, 1e-12).gradient for axis in axes.T
+            ]
+            measured = np.nan_to_num((base.gradient - moved) @ axes / 1e-3)
+            bends, turn = np.linalg.eigh(measured + measured.T)
+            axes = axes @ turn / np.sqrt(np.abs(bends / 2).clip(1e-3))
+        return (axes @ axes.T)[: len(free), : len(free)]
 
     @property
     def between_unit_terms(self) -> int:
@@ -203,7 +147,7 @@ class Mixed:
     def held_out(self, cluster: Array) -> Array:
         """Each cluster of units' log-likelihood under a fit to the others, one Newton step from this fit."""
         loglik, score, own = (by_cluster(part, cluster) for part in self.units[:3])
-        shift = solve(self.curvature - own, score)
+        shift = solve(self._peak.curvature - own, score)
         return loglik - np.vecdot(shift, score + np.vecdot(own, shift[:, None, :]) / 2)
 
 
@@ -217,52 +161,25 @@ def fit_mixed(
     likelihood: Likelihood, unit: Array, vary: Sequence[int], free: Array, tolerance: float = 1e-4
 ) -> Mixed:
     """`unit` numbers the trials' units in order. `vary` are the parameters that differ between them."""
-    count, lower = len(likelihood.terms), np.tril_indices(len(vary))
-    start = starting_point(likelihood, free[None])
+    marginal, start = _Marginal(likelihood, unit, vary), starting_point(likelihood, free[None])
     start = maximize(on_runs(anchored, likelihood), start, likelihood.width, free, 1e-2, 40).x[0]
     # Start from spreads that each move the predictor by about a third.
     jets = likelihood.jets(likelihood.theta(start), 1)
-    widths = np.array([likelihood.model.params[param].width for param in vary])
-    sizes = np.array(
-        [np.sqrt(sum(np.mean(np.square(jet[1 + param])) for jet in jets)) for param in vary], float
-    )
-    spread = 0.35 / np.maximum(sizes, 2 / widths)
+    sizes = np.sqrt([sum(np.mean(np.square(jet[1 + param])) for jet in jets) for param in vary])
+    spread = 0.35 / np.maximum(sizes, 2 / marginal.widths)
+    path: list[_Visit] = []
 
-    firsts = np.flatnonzero(np.diff(unit, prepend=-1))
-    cuts = [*firsts[np.flatnonzero(np.diff(firsts // _BATCH, prepend=-1))], len(unit)]
-    batches = [_Batch(likelihood.of_trials(slice(a, b)), unit[a:b], vary, 3) for a, b in pairwise(cuts)]
-    center = np.append(likelihood.center, np.zeros(len(lower[0])))
-    prior = np.append(likelihood.width, widths[lower[0]] / 2) ** -2.0
-    best = (-np.inf, np.zeros((len(firsts), len(vary))))
-    visited = {}
+    def objective(points: Array, _runs: Array) -> tuple[Array, Array, Array]:
+        modes = path[-1].units.mode if path else np.zeros((unit[-1] + 1, len(vary)))
+        visit = marginal(points[0].copy(), modes)
+        if not path or (visit.value > path[-1].value - tolerance and np.isfinite(visit.gradient).all()):
+            path.append(visit)
+            del path[: -len(visit.point)]
+        curvature = visit.curvature if likelihood.formula.linear else _with_secants(visit.curvature, path)
+        return np.array([visit.value]), visit.gradient[None].copy(), curvature[None].copy()
 
-    def objective(point: Array, _runs: Array) -> tuple[Array, Array, Array]:
-        nonlocal best
-        root, offset = np.zeros((len(vary), len(vary))), point[0] - center
-        root[lower] = point[0, count:]
-        modes = np.split(best[1], unit[cuts[1:-1]])
-        parts = [batch(point[0, :count], root, z) for batch, z in zip(batches, modes, strict=True)]
-        units = Units(*map(np.concatenate, zip(*parts, strict=True)))
-        value = units.loglik.sum() - offset**2 @ prior / 2
-        if value > best[0] - tolerance or not visited:
-            visited[point.tobytes()] = root, units
-            best = max(best, (value, units.mode), key=lambda pair: pair[0])
-        curvature = units.information.sum(0) + np.diag(prior)
-        curvature[count:, count:] += _root_curvature(units)
-        return np.array([value]), (units.score.sum(0) - offset * prior)[None], curvature[None]
-
-    point = np.append(start, np.diag(spread)[lower])[None]
-    steps = np.append(likelihood.width / 2, 3 * spread[lower[0]])
-    peak = maximize(objective, point, steps, np.append(free, np.ones(len(lower[0]), bool)), tolerance, 60)
-    key = peak.x.tobytes() if peak.x.tobytes() in visited else list(visited)[-1]
-    root, units = visited[key]
-    return Mixed(
-        likelihood,
-        unit,
-        list(vary),
-        np.frombuffer(key)[:count],
-        root,
-        units,
-        peak.curvature[0],
-        bool(peak.converged[0]),
-    )
+    point = np.append(start, np.diag(spread)[marginal.lower])
+    steps = np.append(likelihood.width / 2, 3 * spread[marginal.lower[0]])
+    moving = np.append(free, np.ones(len(point) - len(free), bool))
+    peak = maximize(objective, point[None], steps, moving, tolerance, 60)
+    return Mixed(likelihood, unit, list(vary), bool(peak.converged[0]), marginal, path[-1])

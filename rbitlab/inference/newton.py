@@ -23,6 +23,12 @@ def solve(matrix: Array, vector: Array) -> Array:
     return np.linalg.solve(matrix, vector[..., None])[..., 0]
 
 
+def positive_part(matrix: Array) -> Array:
+    """The nearest symmetric matrix without negative eigenvalues."""
+    values, axes = np.linalg.eigh(np.nan_to_num(matrix, posinf=0, neginf=0))
+    return axes * values.clip(0) @ axes.T
+
+
 def maximize(
     objective: Objective,
     start: Array,
