@@ -7,25 +7,26 @@ import numpy as np
 from rbitlab.inference.likelihood import Likelihood
 from rbitlab.memory.links import Array
 
+_IMPOSSIBLE = 1e9  # the cost of values beyond the bounds, from which the line search steps back
+
 
 def bfgs_errors(likelihood: Likelihood) -> Iterator[Array]:
-    """Each run's standard errors on the natural scale, from L-BFGS-B's running guess at the inverse Hessian.
+    """Each run's standard errors on the natural scale, from BFGS's running guess at the inverse Hessian.
 
-    The guess depends on the path: here from a third of the way along each slider, and within the sliders.
+    As in the paper, the gradient is by finite differences, whose rounding errors spoil the guess near the
+    peak. The search starts with every slider in its middle.
     """
     from scipy.optimize import minimize
 
     params = likelihood.model.params
 
-    def cost(values: Array, run: Likelihood) -> tuple[float, Array]:
-        x = [param.to_fitting(value) for param, value in zip(params, values, strict=True)]
-        slopes = [param.rescale(at, "natural")[1] for param, at in zip(params, x, strict=True)]
-        loglik, gradient, _ = run(np.array([x]))
-        return -loglik[0], -gradient[0] / slopes
+    def cost(values: Array, run: Likelihood) -> float:
+        x = np.array([[param.to_fitting(value) for param, value in zip(params, values, strict=True)]])
+        return min(-run.loglik(x)[0], _IMPOSSIBLE) if np.isfinite(x).all() else _IMPOSSIBLE
 
-    bounds = np.array([param.slider for param in params])
-    start = [param.to_natural(param.to_fitting(np.array(param.slider)) @ [2 / 3, 1 / 3]) for param in params]
+    start = [np.sqrt(np.prod(param.slider)) if param.decades else np.mean(param.slider) for param in params]
     for number in range(likelihood.runs):
-        run = likelihood.of_runs(np.array([number]))
-        found = minimize(cost, start, (run,), "L-BFGS-B", jac=True, bounds=bounds)
-        yield np.sqrt(np.diag(found.hess_inv.todense()))
+        with np.errstate(all="ignore"):
+            found = minimize(cost, start, (likelihood.of_runs(np.array([number])),), "BFGS")
+            errors = np.sqrt(np.diag(found.hess_inv))
+        yield errors

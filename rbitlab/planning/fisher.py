@@ -39,7 +39,7 @@ def _by_time(schedule: AnySchedule) -> Array:
 
 
 def trial_information(model: Model, theta: Theta, history: History) -> tuple[Array, Array, Array]:
-    """Each trial's recall probability and weight, and its Jacobian [..., parameter, trial] on the fitting scale."""
+    """Each trial's recall and weight, and its Jacobian [..., parameter, trial] on the fitting scale."""
     eta, *slopes, _ = np.broadcast_arrays(*model.formula.bind(history)(theta, 1)[0], np.zeros(history.shape))
     return model.link.recall(eta), model.link.weight(eta)[0], np.stack(slopes, -2)
 
@@ -106,13 +106,14 @@ class Information(Printable):
         return pd.DataFrame(columns, pd.RangeIndex(1, len(gain) + 1, name="test"))
 
     def standard_errors(self, participants: int = 1, scale: Scale = "display") -> dict[str, float]:
-        """What to expect from that many identical participants; infinite if the schedule cannot fit the model."""
+        """What to expect from that many identical participants; infinite if the model is not identified."""
         count = len(self.model.params)
         variances = np.diag(np.linalg.inv(self.matrix(scale))) if self.total else np.full(count, np.inf)
         return dict(zip(self.model.names, np.sqrt(variances / participants).tolist(), strict=True))
 
     def headline(self) -> str:
-        return f"Information {number(self.total)} about {self.model.name} from one participant's {len(self.recall):,} tests."
+        source = f"one participant's {len(self.recall):,} tests"
+        return f"Information {number(self.total)} about {self.model.name} from {source}."
 
     def summary(self) -> pd.DataFrame:
         labels = [param.label for param in self.model.params]
@@ -143,10 +144,10 @@ def information(model: Model, params: Params, schedule: AnySchedule, rng: Rng = 
 def observed_information(
     model: Model, params: Params, schedule: AnySchedule, runs: int, rng: Rng = None
 ) -> Array:
-    """[run, test, parameter, parameter]: minus the Hessian of each simulated test, at the truth (Gori et al., Fig. 6).
+    """[run, test, parameter, parameter]: minus the Hessian of each simulated test, at the truth.
 
-    Its average is `information(...).matrices()`. It is taken on the fitting scale and then rescaled, which
-    for EF keeps it positive without the paper's repair (Eq. 5).
+    Its average is `information(...).matrices()` (Gori et al., Fig. 6). It is taken on the fitting scale and
+    then rescaled, which for EF keeps it positive without the paper's repair (Eq. 5).
     """
     require_count("runs", runs, most=max(MAX_ROWS // schedule.tests, 1))
     theta = model.to_fitting(params)

@@ -15,6 +15,7 @@ from rbitlab.memory.history import History
 from rbitlab.memory.links import Array
 from rbitlab.memory.model import Model, Params
 from rbitlab.memory.param import Scale
+from rbitlab.memory.symbols import Past
 from rbitlab.planning.bfgs import bfgs_errors
 from rbitlab.study.schedule import AnySchedule, IidSchedule, Rng, require_count
 from rbitlab.study.simulation import is_sequential, play
@@ -125,14 +126,19 @@ def simulated_batches(
     model: Model, truths: Array, schedule: AnySchedule, participants: int, rng: np.random.Generator
 ) -> Iterator[tuple[Array, Likelihood]]:
     """A study for each row of `truths` (on the fitting scale), as batches of rows and their likelihood."""
+    shared, trials = None, np.ones(1, int)
     if isinstance(schedule, IidSchedule):
         schedule, participants = replace(schedule, tests=schedule.tests * participants), 1
-    size, shared = schedule.tests * participants, None
-    if not isinstance(schedule, IidSchedule) and not is_sequential(model, schedule):
-        # All runs have the same history, and only the number of recalls among alike trials matters.
-        history = schedule.traces().history()
-        group, first = alike(model, history)
-        size, shared, trials = len(first), history.take(first), np.bincount(group) * participants
+        size, depth = schedule.tests, schedule.max_k
+    else:
+        size, depth = len(schedule.time) * participants, np.bincount(schedule.item).max()
+        if not is_sequential(model, schedule):
+            # All runs have the same history, and only the number of recalls among alike trials matters.
+            history = schedule.traces().history()
+            group, first = alike(model, history)
+            size, shared, trials = len(first), history.take(first), np.bincount(group) * participants
+    if model.recall.has(Past):  # each trial brings its earlier exposures along
+        size *= 1 + int(depth) // 8
     for batch in np.array_split(truths, min(len(truths), -(-len(truths) * size // _BATCH_TRIALS))):
         if shared is not None:
             hits = rng.binomial(trials, model.probability(list(batch.T[..., None]), shared))
@@ -159,7 +165,7 @@ def coverage(
 ) -> Coverage:
     """Simulate `runs` studies of identical `participants`, and fit each as `fit(pooled=True)` would.
 
-    A parameter is a number, or one number for each run. `bfgs` also fits each run with SciPy's L-BFGS-B,
+    A parameter is a number, or one number for each run. `bfgs` also fits each run with SciPy's BFGS,
     for the sake of its numerical Hessian; that is many times slower.
     """
     require(isinstance(model, Model), "Give a model first: rb.coverage(rb.EF, truth, schedule).")

@@ -24,7 +24,7 @@ class InformationByTest(View):
 
     def __init__(self, until: float | None = None) -> None:
         x = Axis("Time since the start", 0, until, unit="s") if until else Axis("Test", 0)
-        self.recall = Plot("Recall at each test", x, recall_axis("Recall"), 250, 700 if until else 230)
+        self.recall = Plot("Recall at each test", x, recall_axis("Recall"), 250, 900 if until else 230)
         self.gain = Plot("What each test adds", Axis("Test", 0), Axis("Information", 0), 250, 230)
         self.total = Plot("The sum so far", Axis("Test", 0), Axis("Information", 0), 250, 230)
 
@@ -35,20 +35,20 @@ class InformationByTest(View):
             self.recall.dots(result["schedule"].time[1:], rows["recall"], size=10)
         else:
             self.recall.dots(rows.index, rows["recall"], size=5)
-        self.gain.bars(rows.index, rows["gain"])
+        self.gain.segments(rows.index, 0, rows.index, rows["gain"], width=max(1.5, 120 / (len(rows) + 5)))
         self.total.line(rows.index, rows["cumulative"])
         self.total.rule(y=result["reference"], label="Two-day schedule")
 
     def sentence(self, result: Result) -> str:
         information, reference = result["information"], result["reference"]
-        weak = (information.weight < 0.1).sum()
+        weak = (information.weight < 0.1).sum()  # recall is over 90%, or under 0.3%
         against = (
             f": {information.total / reference:,.2f} times the two-day schedule's" if reference > 1e-3 else ""
         )
         return (
             f"These {len(information.recall)} tests, over {duration(result['schedule'].duration)}, carry an "
             f"information of {_amount(information.total)}{against}. "
-            f"Tests with a nearly certain answer, which teach little: {weak}."
+            f"The answer is nearly certain on {weak or 'none'} of them."
         )
 
     def table(self, result: Result) -> Any:
@@ -71,7 +71,8 @@ class ObservedInformation(View):
 
     def sentence(self, result: Result) -> str:
         totals, average, expected = result["observed"][:, -1], result["average"][-1], result["expected"][-1]
-        single = f"These {len(totals):,} studies observe from {_amount(totals.min())} to {_amount(totals.max())}, and on average"
+        extremes = f"{_amount(totals.min())} to {_amount(totals.max())}"
+        single = f"These {len(totals):,} studies observe from {extremes}, and on average"
         return (
             f"{single if len(totals) > 1 else 'This one study observes'} {_amount(average)}: "
             f"{abs(average / expected - 1):.1%} away from the expected {_amount(expected)}."
@@ -83,7 +84,7 @@ class ObservedInformation(View):
 
 
 class BestRecall(View):
-    """`totals` and `durations` of the schedules that hold recall at each of `levels`; the last is the chosen."""
+    """`totals` and `durations` of schedules that hold recall at `levels`, of which the last is chosen."""
 
     def __init__(self) -> None:
         level = "Recall at every test"
@@ -112,15 +113,19 @@ class BestRecall(View):
 
 
 class Precision(View):
-    """A table of `schedule`, `information`, the simulated `sd alpha`, `sd beta` and `area`, and fits' counts."""
+    """A table of `schedule`, `information`, `sd alpha`, `sd beta`, `area`, and the counts of fits."""
 
     def __init__(self) -> None:
         titles = {"sd alpha": "SD of log₁₀ α", "sd beta": "SD of β", "area": "Area that they spread over"}
         self.columns = list(titles)
         self.panels = [
-            Plot(title, Axis("Information", log=True), Axis("", log=True), width=230)
+            Plot(title, Axis("Information", 2e4, 1.5e6, log=True), Axis("", log=True), width=230)
             for title in titles.values()
         ]
+        for plot in self.panels:
+            plot.x.categories(["30,000", "200,000", "1 million"], [3e4, 2e5, 1e6])
+        for plot in self.panels[:2]:
+            plot.y.categories(ticks := [0.003, 0.01, 0.03, 0.1, 0.3], ticks)
 
     def draw(self, result: Any) -> None:
         ends = result["information"].agg(["min", "max"])

@@ -9,24 +9,27 @@ from contourpy import contour_generator
 from rbitlab.plots.axis import Axis
 from rbitlab.plots.curves import Result
 from rbitlab.plots.plot import Plot
-from rbitlab.plots.style import BLUE, GREEN, INK, ORANGE, RED
+from rbitlab.plots.style import BLUE, INK, ORANGE, RED
 from rbitlab.plots.view import View
 
 # How far the log-likelihood falls at the edge of a 95% interval, and of a 95% region for two parameters.
 _INTERVAL_DROP, _REGION_DROP = 1.920729, -np.log(0.05)
 
 
-def _draw_surface(plot: Plot, result: Result) -> None:
-    """`surface[y, x]` over the grids `x` and `y`, and a cross at the `truth`."""
-    x, y, surface = result["x"], result["y"], result["surface"]
+def _draw_surface(plot: Plot, result: Result, region: str) -> None:
+    """`surface[y, x]` over the grids `x` and `y`, its 95% region, and a cross at the `truth`."""
+    x, y, fall = result["x"], result["y"], result["fit"].loglik - result["surface"]
     (plot.x.low, plot.x.high), (plot.y.low, plot.y.high) = x[[0, -1]], y[[0, -1]]
     edges = [(grid[0] - (grid[1] - grid[0]) / 2, grid[-1] + (grid[1] - grid[0]) / 2) for grid in (x, y)]
-    plot.image(-np.log1p(np.minimum(np.nanmax(surface) - surface, 300) / 3).astype(np.float32), *edges)
+    plot.image(-np.log1p(fall.clip(0, 150) / 3), *edges)
+    outlines: Any = contour_generator(x, y, np.nan_to_num(fall, nan=150)).lines(_REGION_DROP)
+    for outline in outlines:
+        plot.line(outline[:, 0], outline[:, 1], region, INK, width=1.5)
     plot.dots(*result["truth"], "Truth", INK, marker="x", size=10)
 
 
 class HandFit(View):
-    """Tests (`k`, `delay`, `recalled`), a `guess` with its `half_lives` and `loglik`, the `fit` and a surface."""
+    """Tests (`k`, `delay`, `recalled`), their `fit`, and a `guess` with its `half_lives` and `loglik`."""
 
     def __init__(self) -> None:
         delay = Axis("Delay (log scale)", 5, 6000, unit="s", log=True)
@@ -41,24 +44,17 @@ class HandFit(View):
             chosen = result["recalled"] == recalled
             self.trials.dots(result["delay"][chosen], result["k"][chosen], label, color, 7, marker=marker)
         self.trials.line(result["half_lives"], range(len(result["half_lives"])), "Your 50% line", RED)
-        _draw_surface(self.surface, result)
+        _draw_surface(self.surface, result, "95% region")
         self.surface.dots(*result["guess"], "Your guess", RED, size=12)
 
     def sentence(self, result: Result) -> str:
+        guess, peak = (f"{x:,.1f}".replace("-", "−") for x in (result["loglik"], result["fit"].loglik))
         gap = result["fit"].loglik - result["loglik"]
-        odds = f"{np.exp(gap):.3g}" if gap < 6.9 else f"over 10{_superscript(int(gap / np.log(10)))}"
-        return (
-            (
-                f"Your guess has a log-likelihood of {result['loglik']:,.1f}, and the peak {result['fit'].loglik:,.1f}. "
-                + (
-                    "You have found it."
-                    if gap < 0.1
-                    else f"The peak makes these answers {odds} times as probable."
-                )
-            )
-            .replace("-", "−")
-            .replace("log−", "log-")
+        odds = f"{np.exp(gap):,.{int(gap < 3)}f}" if gap < np.log(1e6) else "over a million"
+        verdict = (
+            "You have found it." if gap < 0.2 else f"The peak makes the answers {odds} times as probable."
         )
+        return f"Your guess has a log-likelihood of {guess}, and the peak {peak}. {verdict}"
 
     def table(self, result: Result) -> Any:
         fit = result["fit"]
@@ -67,36 +63,21 @@ class HandFit(View):
         return {"point": ["your guess", "peak"], **columns, "log-likelihood": [result["loglik"], fit.loglik]}
 
 
-def _superscript(power: int) -> str:
-    return str(power).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
-
-
 class Derivation(View):
     """One test's `loglik`, `gradient` and `hessian` in SymPy, by alpha or (`in_logs`) its logarithm."""
 
     def maths(self, result: Result) -> dict[str, str]:
-        def equation(left: str, right: sp.Expr) -> str:
-            return rf"{left} = {sp.latex(sp.factor(right), ln_notation=True)}"
+        def lines(left: str, by: list[str], values: Any) -> str:
+            rights = [sp.latex(sp.factor(value), ln_notation=True) for value in values]
+            rows = [f"{left % x} &= {right}" for x, right in zip(by, rights, strict=True)]
+            return r"\begin{aligned}" + r"\\[1ex]".join(rows) + r"\end{aligned}"
 
-        names, hessian = [r"(\ln\alpha)" if result["in_logs"] else r"\alpha", r"\beta"], result["hessian"]
-        slopes = [
-            equation(rf"\frac{{\partial\ell}}{{\partial {x}}}", result["gradient"][i])
-            for i, x in enumerate(names)
-        ]
-        bends = [
-            equation(rf"\frac{{\partial^2\ell}}{{\partial {names[i]}\,\partial {names[j]}}}", hessian[i, j])
-            for i, j in [(0, 0), (0, 1), (1, 1)]
-        ]
-        steps = {
-            "One test's log-likelihood": [equation(r"\ell", result["loglik"])],
-            "Gradient": slopes,
-            "Hessian": bends,
-        }
+        a, hessian = r"(\ln\alpha)" if result["in_logs"] else r"\alpha", result["hessian"]
+        pairs = [f"{a}^2", rf"{a}\,\partial\beta", r"\beta^2"]
         return {
-            caption: r"\begin{aligned}"
-            + r"\\[1ex]".join(line.replace("=", "&=") for line in lines)
-            + r"\end{aligned}"
-            for caption, lines in steps.items()
+            "One test's log-likelihood": lines("%s", [r"\ell"], [result["loglik"]]),
+            "Gradient": lines(r"\frac{\partial\ell}{\partial%s}", [a, r"\beta"], result["gradient"]),
+            "Hessian": lines(r"\frac{\partial^2\ell}{\partial%s}", pairs, [*hessian[0, :], hessian[1, 1]]),
         }
 
     def sentence(self, result: Result) -> str:
@@ -124,13 +105,10 @@ class SurfaceAndEllipse(View):
         x, fall = result["x"], result["surface"] - result["fit"].loglik
         self.surface.x.label = self.profile.x.label = "α" if result["scale"] == "natural" else "log₁₀ α"
         self.profile.x.low, self.profile.x.high = x[[0, -1]]
-        _draw_surface(self.surface, result)
-        outlines: Any = contour_generator(x, result["y"], np.nan_to_num(fall, nan=-50)).lines(-_REGION_DROP)
-        for outline in outlines:
-            self.surface.line(*outline.T, "Exact", GREEN)
+        _draw_surface(self.surface, result, "Exact")
         self.surface.line(*result["ellipse"], "From the Hessian", RED)
         self.surface.dots(*result["peak"], "From the Hessian", RED, size=6)
-        self.profile.line(x, fall.max(0), "Exact", GREEN)
+        self.profile.line(x, fall.max(0), "Exact", INK)
         self.profile.line(x, result["parabola"], "From the Hessian", RED)
         self.profile.rule(y=-_INTERVAL_DROP, label="95% limit")
 

@@ -29,7 +29,7 @@ class IntervalsOneByOne(View):
     def draw(self, result: Result) -> None:
         studies, rows = result["studies"], self.table(result)
         self.intervals.y.label = studies.model.params[0].label
-        self.intervals.x.high = self.running.x.high = studies.runs + 1
+        self.intervals.x.high = self.running.x.high = 1 + (50 if len(rows) <= 50 else studies.runs)
         self.intervals.rule(y=studies.truths().iloc[0, 0], label="Truth", color=INK)
         for label, color, chosen in [("Holds it", BLUE, rows["holds"]), ("Misses", RED, ~rows["holds"])]:
             number, estimate, low, high, _ = rows[chosen].to_numpy(float).T
@@ -44,10 +44,11 @@ class IntervalsOneByOne(View):
     def sentence(self, result: Result) -> str:
         hits, shown, level = self.table(result)["holds"].sum(), result["shown"], result["studies"].level
         low, high = share_interval(hits, shown)
+        verdict = "fits {}" if low <= level <= high else "misses {}, as luck alone does about 1 time in 20"
         return (
-            f"The truth is inside {hits} of {shown} interval{'s' * (shown > 1)}: a coverage of {hits / shown:.0%} "
-            f"(Monte Carlo interval {low:.0%} to {high:.0%}). That {'fits' if low <= level <= high else 'does not fit'} "
-            f"the promised {level:.0%}. {_troubles([result['studies']])}"
+            f"The truth is inside {hits} of {shown} interval{'s' * (shown > 1)}: a coverage of "
+            f"{hits / shown:.1%} (Monte Carlo interval {low:.1%} to {high:.1%}). "
+            f"That {verdict.format(f'the promised {level:.0%}')}. {_troubles([result['studies']])}"
         )
 
     def table(self, result: Result) -> Any:
@@ -97,10 +98,12 @@ class Validation(View):
 
     def __init__(self) -> None:
         def size() -> Axis:
-            return Axis("Tests in a study", 7, 14_000, log=True)
+            axis = Axis("Tests in a study", 7, 14_000, log=True)
+            axis.categories(["10", "100", "1,000", "10,000"], [10, 100, 1000, 10_000])
+            return axis
 
-        self.bias = Plot("Bias", size(), "Mean error", 280, 340)
-        self.sd = Plot("Standard deviation", size(), Axis("SD of the estimates", log=True), 280, 340)
+        self.bias = Plot("Bias", size(), "Mean error", 280, 420)
+        self.sd = Plot("Standard deviation", size(), Axis("SD of the estimates", log=True), 280, 420)
         self.coverages = [Plot("", size(), Axis("Coverage", None, 1, "%"), 280, 230) for _ in range(3)]
 
     def draw(self, results: list[Coverage]) -> None:
@@ -131,8 +134,9 @@ class Validation(View):
         text = f"The intervals for {letter} cover {ends}. {_troubles(results)}"
         if last.bfgs_error.size:
             widths = [np.ptp(last.limits(hessian)[..., 0], axis=0) for hessian in ("bfgs", "raw")]
-            low, high = np.percentile(widths[0] / widths[1], [5, 95])
-            text += f" With {last.tests:,} tests, nine in ten BFGS intervals are {low:.1f} to {high:,.1f} times as wide as the analytic."
+            narrow = np.mean(widths[0] < widths[1] / 2)
+            text += f" With {last.tests:,} tests, BFGS covers {last.covered('bfgs').mean().iloc[0]:.1%}, and"
+            text += f" {narrow:.0%} of its intervals are under half the right width."
         return text
 
     def table(self, results: list[Coverage]) -> Any:
