@@ -10,6 +10,8 @@ import numpy as np
 from scipy.stats import binomtest
 
 import rbitlab as rb
+from rbitlab.memory.catalog import CATALOG
+from rbitlab.memory.priors import Priors
 
 # Gori et al., Fig. 14: 360 traces, here as 24 participants with 15 items each.
 TRUTH = {"alpha": 10**-2.5, "beta": 0.77}
@@ -53,6 +55,19 @@ def rates_case(name, true_spread, spread, with_sds, runs):
         )
 
 
+def models(runs=40):
+    """With truths drawn from the prior, a correct posterior covers 95% of them. Failed tests refresh."""
+    rng, schedule = np.random.default_rng(14), SCHEDULE.with_refresh(True)
+    for model in CATALOG:
+        priors, covered = Priors.of(model.params), []
+        for theta in np.transpose(priors.theta(priors.sample(runs, rng))):
+            trials = rb.simulate(model, model.to_natural(theta), schedule, 24, rng=rng).dropna()
+            rates = trials.groupby("block")["correct"].mean().round(2)
+            summary = rb.fit_rates(model, rates, schedule, 24, {}, rng).summary(scale="fitting")
+            covered += list((summary["low"] < theta) & (theta < summary["high"]))
+        print(f"{model.name}: {sum(covered)} of {len(covered)} intervals covered", flush=True)
+
+
 def pooling(runs=1000):
     """Standard errors of 0.05 to 0.15, and an SD of 0.2 between studies."""
     rng = np.random.default_rng(14)
@@ -67,5 +82,5 @@ def pooling(runs=1000):
 
 
 if __name__ == "__main__":
-    for case in sys.argv[1:] or [*CASES, "pooling"]:
-        pooling() if case == "pooling" else rates_case(case, *CASES[case])
+    for case in sys.argv[1:] or [*CASES, "models", "pooling"]:
+        rates_case(case, *CASES[case]) if case in CASES else {"models": models, "pooling": pooling}[case]()

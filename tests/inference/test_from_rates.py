@@ -84,6 +84,13 @@ def test_intervals_cover_on_the_setting_of_fig_14():
     assert np.all(np.sum(covered, 0) >= stats.binom.ppf(0.002, 50, 0.95))
 
 
+def test_rates_of_identical_learners_tell_nearly_as_much_as_their_trials():
+    trials = rb.simulate(rb.EF, TRUTH, FIG14, 24, rng=1)
+    posterior = rb.fit_rates(rb.EF, each_rate(trials).mean().round(2), FIG14, 24, spread={}, rng=1)
+    errors = np.sqrt(np.diag(rb.fit(rb.EF, trials, pooled=True).x_covariance))
+    assert posterior.theta.std(1) == pytest.approx(errors, rel=0.2)
+
+
 def test_an_unknown_spread_widens_the_posterior_and_printed_sds_pin_it_down():
     each = each_rate(rb.simulate(rb.EF, {"alpha": 10**-2.5, "beta": 0.6}, SHORT, 40, {"alpha": 0.4}, rng=1))
     alike, unknown, told = (
