@@ -112,7 +112,7 @@ class Posterior(Printable):
 
     @cached_property
     def evidence(self) -> pd.DataFrame:
-        """By unit: the log evidence, its Monte Carlo error, and how many independent draws its draws are worth."""
+        """By unit: the log evidence, its Monte Carlo error, and the effective number of draws."""
         names = list(self.table.labelled)[: 2 if self.share else 3]
         index = pd.MultiIndex.from_tuples(list(self.samples), names=names)
         # Resampling to equal weights adds noise of its own, at most that of independent draws.
@@ -123,7 +123,7 @@ class Posterior(Printable):
 
     @property
     def log_evidence(self) -> float:
-        """The log probability of all the trials, averaged over the priors. Times count as densities per second."""
+        """The log probability of the trials, averaged over the priors. Times count as densities per second."""
         return float(self.evidence["log_evidence"].sum())
 
     @property
@@ -139,8 +139,10 @@ class Posterior(Printable):
         return self._natural(np.stack([own.z for own in self.samples.values()], 1))
 
     def by_unit(self, level: float = 0.95) -> pd.DataFrame:
-        """Means, SDs and HDIs. `moved` is the mean's distance from the prior's, and `sd_ratio` the SD, both in
-        prior SDs on the display scale (the log of alpha). A `sd_ratio` near 1 says that the prior still rules."""
+        """Means, SDs and HDIs, and how far the trials took each parameter from its prior.
+
+        `moved` is the shift of the mean and `sd_ratio` the SD, in prior SDs (of the log, for alpha).
+        """
         prior, tables = self._natural(self.priors.sample(40_000, np.random.default_rng(0))), {}
         for name, draws in self.draws.items():
             after, before = (np.log10(x) if self.model[name].decades else x for x in (draws, prior[name]))
@@ -180,7 +182,7 @@ class Posterior(Printable):
         return [message] if poor else []
 
     def _with(self, trials: pd.DataFrame) -> tuple[Table, Array]:
-        """The known trials and these, which replace any of the same item and time; and which traces' rows are these."""
+        """The known trials with these, which replace any of the same item and time, and these ones' rows."""
         old = self.table.frame
         keys = [column for column in (*self.table.labelled, "time_s") if column in old]
         require(
@@ -252,7 +254,7 @@ def posterior(
     draws: int = 2000,
     progress: Progress = None,
 ) -> Posterior:
-    """The posterior of each participant's every item, as in Collins et al., or with `share` of each participant.
+    """A posterior for each participant's every item, as in Collins et al., or with `share` for all.
 
     `priors` replaces the declared ones by name, and `widen` multiplies the width of all.
     """

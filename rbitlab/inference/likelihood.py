@@ -168,6 +168,11 @@ class Likelihood:
 
     def observed_information(self, x: Array) -> Array:
         """Minus the Hessian of the log-likelihood."""
+        if not isinstance(self.outcomes, Counts):
+            # A deadline couples the expressions, which their curvatures leave out. So measure the Hessian.
+            steps = 1e-5 * self.width
+            changes = np.stack([self(x - move)[1] - self(x + move)[1] for move in np.diag(steps)], -1) / steps
+            return (changes + changes.mT) / 4
         information = self(x)[2]
         if not self.formula.linear:
             jets = self.jets(self.theta(x), 2)
