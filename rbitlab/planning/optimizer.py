@@ -63,12 +63,18 @@ class _Goal:
         jacobian = jacobian.reshape(*shape[:2], theta.shape[1], *shape[2:]).swapaxes(2, 3)
         return recall.reshape(shape), weight.reshape(shape), jacobian
 
-    def _separation(self, matrices: Array) -> Array:
-        """The squared distance between the techniques, in SDs of one participant's varying parameters."""
+    def _separation(self, matrices: Array, slopes: Array) -> Array:
+        """Roughly one over the sample size that `compare` needs. `slopes` are those of overall recall."""
         own = [self.model.index(name) for name in self.model.varying]
         rows = matrices[..., own, :]
         signal = rows @ (self.techniques[1] - self.techniques[0])
-        return np.vecdot(signal, solve(rows[..., own] + rows * self.people @ rows.mT, signal))
+        noise, along = rows[..., own] + rows * self.people @ rows.mT, solve(rows[..., own], slopes[..., own])
+        level = np.vecdot(along, signal) ** 2 / (
+            np.vecdot(along, np.vecdot(noise, along[..., None, :])) + 1e-300
+        )
+        shape = np.vecdot(signal, solve(noise, signal))
+        # For 80% power, its test of overall recall needs a noncentrality of 8.4, and its test of shape 13.9.
+        return ((level / 8.4) ** 4 + (shape / 13.9) ** 4) ** 0.25
 
     def score(self, timetable: Timetable, pauses: Array) -> Array:
         """For each candidate, the log of its information per parameter, on average over the doubt."""
@@ -78,13 +84,16 @@ class _Goal:
         # Two points on each axis have the mean and the covariance of the doubt.
         steps = (axes * np.sqrt(variances.clip(0)))[:, variances > 1e-12].T
         offsets = np.r_[steps, -steps] * np.sqrt(len(steps)) if len(steps) else 0 * axes[:1]
-        _, weight, jacobian = self._trials(self.techniques.mean(0) + offsets, item, times)
-        matrices = np.nan_to_num(gram(jacobian, weight * copies[np.diff(item, prepend=-1) == 0]).mean(1))
+        recall, weight, jacobian = self._trials(self.techniques.mean(0) + offsets, item, times)
+        copies = copies[np.diff(item, prepend=-1) == 0]
+        matrices = np.nan_to_num(gram(jacobian, weight * copies).mean(1))
         least = np.diag([1e-6 / param.width**2 for param in self.model.params])
         matrices = matrices * (1 + 1e-9 * np.eye(len(least))) + least
         value = np.linalg.slogdet(matrices)[1] / len(least)
-        if len(self.techniques) == 2:  # a tenth of the weight keeps every parameter estimable
-            value = 0.9 * np.log(self._separation(matrices) + 1e-300) + 0.1 * value
+        if len(self.techniques) == 2:  # a little weight on information keeps every parameter estimable
+            steepness = np.sqrt(weight * recall * (1 - recall)) * copies
+            slopes = np.nan_to_num(np.vecdot(jacobian, steepness[..., None, :]).mean(1))
+            value = 0.98 * np.log(self._separation(matrices, slopes) + 1e-300) + 0.02 * value
         broken = overrun / np.ptp(timetable.hours) + (overrun > 0)
         if self.min_recall:
             lowest = self._trials(self.techniques, item, times)[0].mean(1).min((0, 2))
@@ -208,7 +217,8 @@ def optimize_schedule(
         require(not isinstance(given, Fit) or given.model is model, f"Give a fit of {model.name} itself.")
     if isinstance(params, Fit):
         uncertainty = params if uncertainty is None else uncertainty
-        params, spread = params.params, params.spread if spread is None else spread
+        spread = params.spread if spread is None else spread
+        params = params.params
     if isinstance(uncertainty, Fit):
         doubt = uncertainty.x_covariance[: len(model.params), : len(model.params)]
     else:

@@ -20,7 +20,7 @@ _AGAIN = "Download the plan again from Plan your study."
 
 
 def _is_number(value: Any, low: float = -1e300, high: float = 1e300) -> bool:
-    return isinstance(value, int | float | np.number) and low <= value <= high
+    return isinstance(value, int | float | np.number) and bool(low <= value <= high)
 
 
 def _is_name(value: Any) -> bool:
@@ -49,7 +49,9 @@ def _read_schedule(stored: Any) -> Schedule:
             f"Each {name} in the plan must be a {'' if name == 'time_s' else 'whole '}number from 0 to "
             f"{most:,.0f}. {_AGAIN}",
         )
-    item, time, scored, block = map(np.array, columns, (int, float, bool, int))
+    item, time, scored, block = (
+        np.array(x, kind) for x, kind in zip(columns, (int, float, bool, int), strict=True)
+    )
     return Schedule(item, time, scored, block, stored["trial_time_s"], stored["refresh_on_failure"])
 
 

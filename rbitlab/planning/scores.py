@@ -61,6 +61,7 @@ class Scorer:
     def __call__(self, theta: Array, people: Array, luck: Array) -> Scores:
         """From a technique's parameters, departures [person, parameter], and luck [person, test]."""
         model, own = self.model, list((theta + people).T[..., None])
+        share: Array
         if is_sequential(model, self.schedule):
             history, correct = play(model, own, self.schedule, len(luck), loaded_dice(luck))
             likelihood, share = Likelihood.of(model, history, correct), np.ones(history.shape[-1])

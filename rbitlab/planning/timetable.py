@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -26,12 +27,14 @@ def open_hours(duration: float | None, sessions: Sessions | None) -> Array:
     """[session, start or end]"""
     require(duration is not None or sessions is not None, "Give a duration in seconds, or the sessions.")
     require(duration is None or 0 < duration <= 1e9, "duration must be between 0 and 1e9 seconds.")
-    given = [(0, duration)] if sessions is None else list(sessions) if np.iterable(sessions) else []
+    given: list[Any] = (
+        [(0, duration)] if sessions is None else list(sessions) if np.iterable(sessions) else []
+    )
     require(
         given and all(np.shape(session) == (2,) for session in given),
         "Give each session as (start, length) in seconds: sessions=[(0, 1800), (86400, 1800)], say.",
     )
-    hours = np.cumsum(given, 1, float)
+    hours = np.array(given, float).cumsum(1)
     require(
         (np.diff(hours.ravel(), prepend=0) >= 0).all() and np.diff(hours).all() and hours.max() <= 1e9,
         "Give sessions in order, from time 0 or later, each with a length and over before the next starts.",

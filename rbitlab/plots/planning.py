@@ -50,7 +50,9 @@ class PowerByRecall(View):
 
     def __init__(self) -> None:
         label = "Recall that the schedule holds"
-        self.p = Plot("Mean p-value (Fig. 12)", recall_axis(label), Axis("Mean p-value (log scale)", high=1, log=True))
+        self.p = Plot(
+            "Mean p-value (Fig. 12)", recall_axis(label), Axis("Mean p-value (log scale)", high=1, log=True)
+        )
         self.power = Plot("Power", recall_axis(label), Axis("Studies with p < 0.05", 0, 1, unit="%"))
 
     def draw(self, result: Sweep) -> None:
@@ -157,8 +159,10 @@ class PlanAndTypical(View):
             for (name, part), dash in zip(outlook.estimates.items(), ("solid", "dashed"), strict=True):
                 self.recall.line([np.nan], [np.nan], name, INK, dash=dash)
                 self.recall.line(outlook.recall.index, outlook.recall[name], label, color, dash=dash)
+                self.recall.dots(outlook.recall.index, outlook.recall[name], label, color, size=4)
                 pair = list(dict.fromkeys([*part.model.varying, *part.model.names]))[:2]
-                self.ellipses.line(*part.ellipse(pair), label=label, color=color, dash=dash)
+                x, y = part.ellipse(pair)
+                self.ellipses.line(x, y, label, color, dash=dash)
             _draw_power(self.power, outlook.power.sizes, outlook.power.curve.loc["compare"], label)
         self.ellipses.x.label, self.ellipses.y.label = (part.model[name].label for name in pair)
         self.power.rule(x=result.plan.participants, y=outlook.power.target)

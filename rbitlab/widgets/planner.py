@@ -161,7 +161,8 @@ class Planner(Explorer):
             each.spec = each.spec | {"code": ""}
 
     def plan(self, progress: Progress, **now: Any) -> Iterator[Forecast]:
-        model, first, second, spread = now["model"], {}, {}, {}
+        model, first, second = now["model"], {}, {}
+        spread: dict[str, float] = {}
         for param in model.params:
             value, gap, sd = (now[f"{model.name}_{param.name}{part}"] for part in ("", "_gap", "_sd"))
             first[param.name], second[param.name] = value, value * 10**gap if param.decades else value + gap
@@ -214,6 +215,8 @@ class Planner(Explorer):
     def _cautions(self, model: Model, schedule: Schedule) -> Iterator[str]:
         if self.pilot and model in self.ruled_out:
             yield f"The pilot rules {model.name} out. Plan on {self.pilot.model.name}, not on this."
+        if not _as_blocks(schedule):
+            yield "The items do not come in plain blocks here, so editing will not start from this schedule."
         longest = self.pilot.table.history.feature("dt").max() if self.pilot else np.inf
         if schedule.traces().history().feature("dt").max() > 3 * longest:
             yield f"The pilot's delays end at {duration(longest)}. Recall after longer ones is a guess."
@@ -232,17 +235,27 @@ class Planner(Explorer):
             remedy = "The page Analyze your study can settle that, and gives a tidy table to bring here."
             raise InputError(f"{error} {remedy}") from None
         adequacy = check_adequacy(reading.trials, progress=progress)
-        pilot = self.pilot = fit(adequacy.best.model, reading.trials)
+        pilot = fit(adequacy.best.model, reading.trials)
+        require(
+            not {"not converged", "worse than a constant"} & {problem.kind for problem in pilot.problems},
+            "No memory model fits this pilot well enough to plan on, so the guesses below are unchanged. "
+            "A pilot needs repeated tests of each item, at several delays.",
+        )
+        self.pilot = pilot
         self.ruled_out = [each.model for each in adequacy.candidates if each not in adequacy.plausible]
         self._adopt(_memory(pilot.model, pilot.params, pilot.spread))
-        lone = "One participant cannot show how people differ, so the SDs below remain guesses."
+        few = "So few participants say little about how people differ. Try larger SDs too, under Memory."
+        notes = [
+            *reading.notes(),
+            *adequacy.problems,
+            *pilot.problems,
+            *[few] * (len(pilot.participants) < 20),
+        ]
         return [
             f"{reading.headline()} {adequacy.headline()} The plan below now takes that fit for the first "
             "technique. The second's difference from it is yours to set, under Memory: choose the smallest "
-            "that would matter, as a pilot is too small to tell.",
-            *dict.fromkeys(
-                [*reading.notes(), *adequacy.problems, *pilot.problems, *[lone] * (not pilot.spread)]
-            ),
+            "that would matter.",
+            *dict.fromkeys(notes),
         ]
 
     def _open_plan(self, plan: Plan) -> list[str]:
