@@ -144,9 +144,7 @@ def fit(
     loglik = float(mixed.units.loglik.sum())
     problems = estimation_problems(likelihood, single, "a weak prior")
     problems += fit_problems(model, table, loglik, mixed.converged)
-    # Maximum likelihood understates the spread as a sample variance does without Bessel's correction.
-    df = max(len(people) - 1 - mixed.between_unit_terms, 1)
-    covariance = mixed.covariance(free) * len(people) / df
+    covariance, df = mixed.small_sample_covariance(free)
     population = mixed.population(people)
     return Fit(
         model,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -37,14 +37,14 @@ class Problem(str):
         return problem
 
 
-def critical_value(level: float, df: float = np.inf) -> float:
+def critical_value(level: float, df: Array | float = np.inf) -> Any:
     """How many standard errors a two-sided interval reaches."""
     require(0 < level < 1, f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
-    if np.isinf(df):
+    if np.isinf(df).all():
         return NormalDist().inv_cdf((1 + level) / 2)
     from scipy.special import stdtrit
 
-    return float(stdtrit(df, (1 + level) / 2))
+    return stdtrit(df, (1 + level) / 2)
 
 
 def ellipse(center: Array, covariance: Array, level: float = 0.95, df: float = np.inf) -> Array:
@@ -85,7 +85,7 @@ class Estimates:
     x_covariance: Array
     held: tuple[str, ...] = ()
     population: Population | None = None
-    df: float = np.inf
+    df: Array | float = np.inf  # for all coefficients, or for each
 
     @property
     def params(self) -> dict[str, float]:
@@ -124,7 +124,7 @@ class Estimates:
         error[[name in self.held for name in self.names]] = np.inf
         reach = critical_value(level, self.df)
         limits = (
-            self.x[:, None] + np.outer(error, [-reach, reach])
+            self.x[:, None] + np.outer(error * reach, [-1, 1])
             if method == "wald"
             else self._profile(method, reach)
         )
@@ -144,7 +144,8 @@ class Estimates:
         """
         pair = [self.model.index(name) for name in names or self.model.names[:2]]
         require(len(pair) == 2, "An ellipse needs two parameters. Use summary() for one.")
-        outline = ellipse(self.x[pair], self.x_covariance[np.ix_(pair, pair)], level, self.df)
+        df = np.broadcast_to(self.df, self.x.shape)[pair].min()
+        outline = ellipse(self.x[pair], self.x_covariance[np.ix_(pair, pair)], level, df)
         return np.array(
             [self.model.params[i].rescale(x, scale)[0] for i, x in zip(pair, outline, strict=True)]
         )
