@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -128,8 +129,8 @@ def information(model: Model, params: Params, schedule: AnySchedule, rng: Rng = 
     """
     theta = model.to_fitting(params)
     if isinstance(schedule, IidSchedule):
-        history, chance = schedule.grid()
-        recall, weight, jacobian = trial_information(model, theta, history)
+        grid, chance = schedule.grid()
+        recall, weight, jacobian = trial_information(model, theta, grid)
         average = (recall @ chance, weight @ chance, gram(jacobian, weight * chance))
         return Information(model, theta, *(np.repeat([x], schedule.tests, axis=0) for x in average))
     history, chance = possible_histories(model, theta, schedule, rng)
@@ -153,6 +154,7 @@ def observed_information(
     theta = model.to_fitting(params)
     history, hits = play(model, theta, schedule, runs, np.random.default_rng(rng))
     # Each test is treated as a study of its own.
-    tests = Likelihood.of(model, history.take(np.s_[..., None]), hits[..., None])
+    apart: Any = np.s_[..., None]
+    tests = Likelihood.of(model, history.take(apart), hits[apart])
     matrices = tests.observed_information(np.array(theta))
     return _rescaled(matrices[:, _by_time(schedule)], model, theta, "natural")

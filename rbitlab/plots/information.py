@@ -126,6 +126,8 @@ class Precision(View):
             plot.x.categories(["30,000", "200,000", "1 million"], [3e4, 2e5, 1e6])
         for plot in self.panels[:2]:
             plot.y.categories(ticks := [0.003, 0.01, 0.03, 0.1, 0.3], ticks)
+        self.panels[2].y.categories(["10⁻⁶", "10⁻⁵", "10⁻⁴"], [1e-6, 1e-5, 1e-4])
+        self.panels[2].y.low, self.panels[2].y.high = 5e-7, 1e-4
 
     def draw(self, result: Any) -> None:
         ends = result["information"].agg(["min", "max"])

@@ -25,7 +25,7 @@ def _draw_surface(plot: Plot, result: Result, region: str) -> None:
     outlines: Any = contour_generator(x, y, np.nan_to_num(fall, nan=150)).lines(_REGION_DROP)
     for outline in outlines:
         plot.line(outline[:, 0], outline[:, 1], region, INK, width=1.5)
-    plot.dots(*result["truth"], "Truth", INK, marker="x", size=10)
+    plot.dots(result["truth"][0], result["truth"][1], "Truth", INK, marker="x", size=10)
 
 
 class HandFit(View):
@@ -45,7 +45,7 @@ class HandFit(View):
             self.trials.dots(result["delay"][chosen], result["k"][chosen], label, color, 7, marker=marker)
         self.trials.line(result["half_lives"], range(len(result["half_lives"])), "Your 50% line", RED)
         _draw_surface(self.surface, result, "95% region")
-        self.surface.dots(*result["guess"], "Your guess", RED, size=12)
+        self.surface.dots(result["guess"][0], result["guess"][1], "Your guess", RED, size=12)
 
     def sentence(self, result: Result) -> str:
         guess, peak = (f"{x:,.1f}".replace("-", "−") for x in (result["loglik"], result["fit"].loglik))
@@ -106,8 +106,8 @@ class SurfaceAndEllipse(View):
         self.surface.x.label = self.profile.x.label = "α" if result["scale"] == "natural" else "log₁₀ α"
         self.profile.x.low, self.profile.x.high = x[[0, -1]]
         _draw_surface(self.surface, result, "Exact")
-        self.surface.line(*result["ellipse"], "From the Hessian", RED)
-        self.surface.dots(*result["peak"], "From the Hessian", RED, size=6)
+        self.surface.line(result["ellipse"][0], result["ellipse"][1], "From the Hessian", RED)
+        self.surface.dots(result["peak"][0], result["peak"][1], "From the Hessian", RED, size=6)
         self.profile.line(x, fall.max(0), "Exact", INK)
         self.profile.line(x, result["parabola"], "From the Hessian", RED)
         self.profile.rule(y=-_INTERVAL_DROP, label="95% limit")

@@ -5,14 +5,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbitlab.planning.recovery import Coverage, share_interval
+from rbitlab.planning.recovery import Coverage, Hessian, share_interval
 from rbitlab.plots.axis import Axis
 from rbitlab.plots.curves import Result
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED
 from rbitlab.plots.view import View
 
-_HESSIANS = {"raw": ("Raw", ORANGE), "log": ("Log", INK), "bfgs": ("BFGS", PINK)}
+_HESSIANS: dict[Hessian, tuple[str, str]] = {
+    "raw": ("Raw", ORANGE),
+    "log": ("Log", INK),
+    "bfgs": ("BFGS", PINK),
+}
 
 
 class IntervalsOneByOne(View):
