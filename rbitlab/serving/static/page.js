@@ -1,4 +1,4 @@
-// Keeps <html data-state> at "loading", "live" or "lost", and stops the kernel when the visitor leaves.
+// Shows the widgets, keeps <html data-state> at "loading", "live" or "lost", and stops the kernel on leaving.
 (async () => {
   const root = document.documentElement;
   let kernel;
@@ -31,9 +31,21 @@
   kernel = manager?.kernel;
   if (!kernel) return show("lost");
 
+  // Voila would ask for each widget at once, and give up on any whose state takes about 2 s to arrive.
+  function showWidgets() {
+    const type = "application/vnd.jupyter.widget-view+json";
+    for (const holder of document.querySelectorAll("[data-widget]:empty")) {
+      const renderer = manager.rendermime.createRenderer(type);
+      renderer.addClass("jp-OutputArea-output");
+      renderer.constructor.attach(renderer, holder);
+      renderer.renderModel({ data: { [type]: { model_id: holder.dataset.widget } } });
+    }
+  }
+
   let dead = false;
   function update() {
     dead ||= ["dead", "restarting", "autorestarting"].includes(kernel.status);
+    if (manager.restoredStatus) showWidgets();
     const connected = kernel.connectionStatus === "connected";
     if (dead || kernel.connectionStatus === "disconnected") show("lost");
     else if (connected && manager.restoredStatus) show("live");
