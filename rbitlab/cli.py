@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rbitlab.errors import InputError
 from rbitlab.serving.pages import NOTEBOOKS, copy_notebooks
+from rbitlab.study.answers import QUESTIONS, flag
 
 
 def _serve(args: argparse.Namespace) -> None:
@@ -19,6 +20,12 @@ def _copy(args: argparse.Namespace) -> None:
     for path in kept:
         print(f"Kept your {path}")
     print(f"Copied {len(copied)} notebook{'s' * (len(copied) != 1)} to {args.folder}")
+
+
+def _analyze(args: argparse.Namespace) -> None:
+    from rbitlab.report.command import run  # the engine takes a moment to import
+
+    run(args)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -37,6 +44,19 @@ def _parser() -> argparse.ArgumentParser:
     copy = commands.add_parser("copy", help="copy the notebooks, to edit in JupyterLab; never overwrites")
     copy.set_defaults(run=_copy)
     copy.add_argument("folder", type=Path, metavar="DIR")
+
+    analyze = commands.add_parser("analyze", help="fit, check and compare the conditions of a study")
+    analyze.set_defaults(run=_analyze)
+    analyze.add_argument("files", nargs="+", metavar="FILE", help="CSV, TSV, XLSX or JSON logs, or a folder")
+    analyze.add_argument("--model", help="EF, Weibull, ACT-R, Practice, PA or PPE (default: chosen by fit)")
+    analyze.add_argument("--pooled", action="store_true", help="add the paper's pooled fit")
+    analyze.add_argument("--report", type=Path, metavar="NAME.html", help="also save a report with figures")
+    reading = analyze.add_argument_group("only if the log is ambiguous")
+    column = "such as item=Verb, or condition= for none; may be repeated"
+    reading.add_argument("--column", action="append", default=[], metavar="ROLE=NAME", help=column)
+    for name, (text, answers) in QUESTIONS.items():
+        form: dict = {"metavar": "ANSWER"} if callable(answers) else {"choices": list(answers)}
+        reading.add_argument(flag(name), help=text, **form)
     return parser
 
 

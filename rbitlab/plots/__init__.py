@@ -8,6 +8,8 @@ _HOMES = {
     "plot": ["Plot"],
     "view": ["View"],
     "participant": ["OwnMemory"],
+    "findings": ["Recall", "Parameters", "PooledEllipses", "ModelCheck", "TimesCheck"],
+    "people": ["TwoAnalyses", "FalseAlarms"],
     "rivals": ["Spacing", "TellingApart", "Confusion"],
     "building": ["Derivatives", "FitAndData", "PlansChecked"],
     "published": ["PosteriorFromRates", "Forest"],

@@ -226,3 +226,52 @@ def open_page_for_module(chromium, request):
     """`open_page`, for a page that several tests share."""
     with _opener(chromium, request) as opener:
         yield opener
+
+
+class AnalyzePage:
+    """Analyze your study, as a visitor uses it. `tab` is the page itself."""
+
+    def __init__(self, tab):
+        self.tab = tab
+
+    def card(self, name):
+        """One of data, verdict, parameters, pooled, check, times and methods."""
+        return self.tab.locator(f".rb-explorer[data-name=analysis_{name}]")
+
+    def upload(self, *files):
+        """Paths, or (name, bytes) pairs. Returns once the page has read them, or has a question."""
+        given = [
+            {"name": f[0], "mimeType": "text/csv", "buffer": f[1]} if isinstance(f, tuple) else f
+            for f in files
+        ]
+        data = self.card("data")
+        if data.get_by_role("button", name="Remove").is_visible():
+            data.get_by_role("button", name="Remove").click()
+        expect(data.locator(".rb-html")).to_contain_text(re.compile("simulated", re.I))
+        data.locator("input[type=file]").set_input_files(given)
+        expect(data.locator(".rb-html")).not_to_contain_text(re.compile(r"In truth|Simulated from"))
+        expect(data).to_have_attribute("data-state", "ready")
+        return self
+
+    def verdict(self):
+        """The verdict's heading and its reason."""
+        card = self.card("verdict")
+        sample = not self.card("data").get_by_role("button", name="Remove").is_visible()
+        kicker = card.locator(".rb-kicker").filter(
+            **{"has_text" if sample else "has_not_text": "Simulated data"}
+        )
+        kicker.wait_for()
+        expect(card).to_have_attribute("data-state", "ready")
+        return card.locator("h2").inner_text(), card.locator(".rb-lead").inner_text()
+
+    def download(self, name, card="verdict"):
+        """The bytes of report.html, estimates.csv or trials.csv, or of "figure 1" of a card."""
+        with self.tab.expect_download() as started:
+            self.card(card).get_by_role("button", name=name).click()
+        return started.value.path().read_bytes()
+
+
+@pytest.fixture
+def open_analysis(open_page):
+    """`open_analysis().upload(path, ...).verdict()`"""
+    return lambda **options: AnalyzePage(open_page("analyze", **options))

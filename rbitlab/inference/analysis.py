@@ -1,0 +1,154 @@
+"""The whole default analysis of a study, as the page and the command run it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from threading import Lock
+from typing import Any
+
+import pandas as pd
+
+from rbitlab.errors import InputError, require
+from rbitlab.inference.adequacy import Adequacy, Progress, check_adequacy
+from rbitlab.inference.comparison import Comparison, compare
+from rbitlab.inference.fitting import MAX_LEVELS, fit
+from rbitlab.inference.results import Estimates, Fit
+from rbitlab.inference.verdict import Judgement
+from rbitlab.memory.model import Model
+from rbitlab.study.reading import Reading, read_log
+from rbitlab.study.trials import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Trials, what to call them, and the Python lines that load them as `trials`."""
+
+    reading: Reading
+    title: str
+    code: str
+    about: str = ""
+
+    @classmethod
+    def read(cls, files: list[Any], **options: Any) -> "Study":
+        """`files` are paths or (name, bytes) pairs."""
+        reading = read_log(files, **options)
+        names = [file[0] if isinstance(file, tuple) else str(file) for file in files]
+        keywords = "".join(f", {name}={value!r}" for name, value in reading.options.items())
+        title = ", ".join(reading.files) if len(reading.files) < 4 else f"{len(reading.files)} files"
+        return cls(reading, title, f"trials = rb.read_trials({names!r}{keywords})")
+
+    @classmethod
+    def simulated(cls, name: str, make: Callable[[], pd.DataFrame]) -> "Study":
+        code = f"from {make.__module__} import {make.__name__}\n\ntrials = rb.read_trials({make.__name__}())"
+        return cls(read_log(make()), f"Simulated data: {name}", code, " ".join(str(make.__doc__).split()))
+
+
+def _fit_each_condition(model: Model, table: Table, pooled: bool) -> dict[str, Fit]:
+    labels, frame = table.codes("condition")[1], table.frame
+    if len(labels) == 1:
+        return {str(labels[0]): fit(model, table, pooled)}
+    return {str(label): fit(model, frame[frame["condition"] == label], pooled) for label in labels}
+
+
+@dataclass(eq=False)
+class Timing:
+    """The joint fit of accuracy and response times. It is made on first use, as no verdict waits for it."""
+
+    model: Model
+    table: Table
+    _outcome: Fit | str = ""
+    _lock: Any = field(default_factory=Lock)
+
+    @property
+    def covariates(self) -> dict[str, str]:
+        """Techniques differ in how long they take, so each condition gets its own varying parameters."""
+        several = len(self.table.codes("condition")[1]) > 1
+        return dict.fromkeys(self.model.varying, "condition") if several else {}
+
+    def outcome(self) -> Fit | str:
+        """The fit, or why there is none."""
+        with self._lock:
+            try:
+                self._outcome = self._outcome or fit(self.model, self.table, covariates=self.covariates)
+            except InputError as error:
+                self._outcome = str(error)
+            return self._outcome
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """`comparison` is None with one condition or one participant. The fits are by condition."""
+
+    study: Study
+    adequacy: Adequacy
+    comparison: Comparison | None
+    estimates: Mapping[str, Estimates]
+    timing: Timing | None
+    pooled: Mapping[str, Fit] = field(default_factory=dict)
+
+    @property
+    def model(self) -> Model:
+        return self.adequacy.subject.model
+
+    @property
+    def table(self) -> Table:
+        return self.adequacy.subject.table
+
+    @property
+    def joint(self) -> Fit | None:
+        outcome = self.timing and self.timing.outcome()
+        return outcome if isinstance(outcome, Fit) else None
+
+    @cached_property
+    def problems(self) -> list[str]:
+        if self.comparison:
+            return list(self.comparison.problems)
+        return [*problems_of(self.estimates), *self.adequacy.problems]
+
+    def with_pooled(self) -> "Analysis":
+        """Add the paper's fit, which treats each condition's participants as one learner."""
+        return replace(self, pooled=_fit_each_condition(self.model, self.table, pooled=True))
+
+
+def was_tested(judgement: Judgement) -> bool:
+    return judgement.p_value < 1 or judgement.advantage[1:] != (-1, 1)
+
+
+def problems_of(fits: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{label}: " * (len(fits) > 1) + problem.replace("`adequacy`", "the model check")
+        for label, each in fits.items()
+        for problem in each.problems
+    ]
+
+
+def _timing(adequacy: Adequacy) -> Timing | None:
+    """The chosen model if it declares a response time, or else the best predictor among those that do."""
+    subject = adequacy.subject
+    timed = [candidate for candidate in adequacy.candidates if candidate.model.rt is not None]
+    if not timed or "rt_s" not in subject.table.frame or subject.table.column("rt_s").isna().all():
+        return None
+    chosen = subject if subject in timed else min(timed, key=lambda candidate: candidate.log_loss)
+    return Timing(chosen.model.with_rt(), subject.table)
+
+
+def analyze(study: Study, model: Model | None = None, progress: Progress = None) -> Analysis:
+    """Choose a model by fit unless one is given, check it, and compare the conditions if possible."""
+    table = Table.of(study.reading.trials)
+    people, conditions = (len(table.codes(column)[1]) for column in ("participant", "condition"))
+    require(
+        conditions <= MAX_LEVELS,
+        f"There are {conditions} conditions, and the limit is {MAX_LEVELS}. Choose "
+        "another condition column, or none.",
+    )
+    if people > 1 and conditions > 1:
+        comparison = compare(table, model, progress=progress)
+        lost = {problem.parameter for problem in comparison.problems if problem.kind == "not identified"}
+        estimates = {
+            label: replace(part, held=tuple(n for n in part.names if {n, f"{n} in {label}"} & lost))
+            for label, part in comparison.estimates.items()
+        }
+        return Analysis(study, comparison.adequacy, comparison, estimates, _timing(comparison.adequacy))
+    adequacy = check_adequacy(table, model, progress=progress)
+    fits = _fit_each_condition(adequacy.subject.model, table, pooled=False)
+    return Analysis(study, adequacy, None, fits, _timing(adequacy))
