@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from rbitlab.errors import InputError, require
+from rbitlab.errors import InputError
 
 
 class Question(NamedTuple):
@@ -16,8 +16,7 @@ class Question(NamedTuple):
 
 def _seconds(text: str) -> float | list[float]:
     # "1,5" and "86,400" are each one number to some, so only a comma and a space make a list.
-    numbers = [float(part) for part in re.split(r",?\s+", text)]
-    require(not re.search(r"\d\s+0\d", text), "Write thousands without a space.")
+    numbers = [float(part) for part in re.split(r",\s+", text)]
     return numbers if len(numbers) > 1 else numbers[0]
 
 

@@ -1,0 +1,62 @@
+import re
+
+import pytest
+
+from rbitlab import report
+from rbitlab.cli import main
+from rbitlab.inference.analysis import Study, analyze
+from rbitlab.study.samples import separate_delays
+
+
+@pytest.fixture
+def log(tmp_path):
+    separate_delays().to_csv(tmp_path / "log.csv", index=False)
+    return str(tmp_path / "log.csv")
+
+
+def refusal(*arguments):
+    with pytest.raises(SystemExit) as stopped:
+        main(["analyze", *map(str, arguments)])
+    return stopped.value.code
+
+
+def test_it_prints_the_report_and_saves_it(log, tmp_path, capsys):
+    main(["analyze", log, "--report", str(tmp_path / "out.html")])
+    assert capsys.readouterr().out == report.as_text(analyze(Study.read([log]))) + "\n"
+    assert "<h2>Cannot tell</h2>" in (tmp_path / "out.html").read_text(encoding="utf-8")
+
+
+def test_a_column_can_be_declined_and_a_model_forced(log, capsys):
+    main(["analyze", log, "--column", "condition=", "--model", "act-r"])
+    assert "There is one condition, so nothing to compare. The ACT-R model" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["missing.csv"], "missing.csv"),
+        (["--model", "x"], "--model must be one of EF"),
+        (["--report", "log.csv"], "ends in .html"),
+        (["--column", "item"], "ROLE=NAME"),
+        (["--column", "item=word"], "--column item=NAME"),
+        (["--session-gap", "86,400"], "'86,400' is not understood"),
+    ],
+)
+def test_an_error_is_one_message(log, arguments, message):
+    assert message in refusal(log, *arguments)
+
+
+@pytest.mark.parametrize(
+    ("name", "answers"),
+    [
+        ("bare_milliseconds", {"--time-unit": "ms"}),
+        ("clock_restarts_each_session", {"--session-gap": "86400"}),
+        ("durations_but_no_clock", {"--intertrial": "2", "--block-pause": "30"}),
+        ("each_item_once", {"--studied-at": "0"}),
+    ],
+)
+def test_a_question_names_the_flags_that_answer_it(shared, name, answers, capsys):
+    path = str(shared / "inputs" / "ask" / f"{name}.csv")
+    assert set(re.findall(r"^  (--\S+)", refusal(path), re.M)) - {"--column"} == set(answers)
+    main(["analyze", path, "--column", "rt=", *(word for pair in answers.items() for word in pair)])
+    assert "Model check" in capsys.readouterr().out

@@ -1,0 +1,74 @@
+import pytest
+
+from rbitlab import InputError
+from rbitlab.study.samples import separate_delays
+from rbitlab.widgets.analyzer import Analyzer
+
+
+def settle(page):
+    for card in page.children:
+        card.wait()
+    return page
+
+
+def upload(page, name, content):
+    page.data.on_chunk("files", 0, 0, content)
+    page.data.set(files=[name])
+    return settle(page)
+
+
+def answer(page, **values):
+    page.data.set(**values)
+    return settle(page)
+
+
+def asked(page):
+    always = {"files", "sample", "refresh_on_failure"}
+    return {name for name, control in page.data.controls.items() if not control.group} - always
+
+
+@pytest.fixture(scope="module")
+def page():
+    return Analyzer()
+
+
+@pytest.mark.parametrize(
+    ("name", "answers"),
+    [
+        ("bare_milliseconds", {"time_unit": "ms"}),
+        ("clock_restarts_each_session", {"session_gap": "86400"}),
+        ("durations_but_no_clock", {"intertrial": "2", "block_pause": "30"}),
+        ("each_item_once", {"studied_at": "0"}),
+    ],
+)
+def test_only_the_needed_question_is_asked(page, shared, name, answers):
+    upload(page, "log.csv", (shared / "inputs" / "ask" / f"{name}.csv").read_bytes())
+    assert asked(page) == set(answers) and page.analysis is None
+    assert answer(page, **answers, column_rt="None").analysis.comparison
+
+
+def test_nothing_of_one_log_outlives_it(page):
+    trials = separate_delays()
+    upload(page, "first.csv", trials.to_csv(index=False).encode())
+    answer(page, refresh_on_failure="no", column_condition="None")
+    assert page.analysis.comparison is None and not page.analysis.table.traces.exposure.all()
+
+    upload(page, "second.csv", trials.rename(columns={"correct": "x"}).to_csv(index=False).encode())
+    assert asked(page) == {"column_correct"}
+    assert all(card.shown["empty"] for card in page.children[1:])
+    with pytest.raises(InputError, match="no result"):
+        page.verdict.on_download("report.html")
+
+    answer(page, column_correct="x")
+    assert page.analysis.comparison and page.analysis.table.traces.exposure.all()
+
+
+def test_a_mistyped_answer_is_named_and_can_be_mended(page):
+    words = separate_delays().replace({"correct": {1: "sure", 0: "lost"}})
+    upload(page, "words.csv", words.to_csv(index=False).encode())
+    assert asked(page) == {"outcomes"}
+    assert "not understood" in answer(page, outcomes="sure").data.shown["html"]
+    assert (
+        answer(page, outcomes="sure=1; lost=0").analysis.table.correct.sum()
+        == separate_delays().correct.sum()
+    )
