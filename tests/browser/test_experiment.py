@@ -85,7 +85,7 @@ def start_again(page):
     page.get_by_role("button", name="Start again").click()
 
 
-def test_a_class_plays_and_its_files_are_analyzed_together(visit, tmp_path):
+def test_a_class_plays_and_its_files_are_analyzed_together(visit, open_analysis, tmp_path):
     page, files = visit(), []
     for seat, group in enumerate("ABA"):
         student = Student(page, seed=seat)
@@ -111,7 +111,10 @@ def test_a_class_plays_and_its_files_are_analyzed_together(visit, tmp_path):
 
     trials = rb.read_trials(files)
     assert trials["participant"].nunique() == 3 and trials["correct"].count() == 180
-    result = rb.compare(trials, model=rb.EF)
+    result = rb.compare(trials)
+    analysis = open_analysis().upload(*files)
+    expect(analysis.card("data")).to_contain_text("240 trials of 3 participants")
+    assert analysis.verdict()[1] == result.reason
     assert sorted(result.conditions) == ["Quick", "Slow"] and result.p_value > 0.001
     alpha = rb.fit(rb.EF, trials, pooled=True).summary(level=0.999).loc["alpha"]
     assert alpha["low"] < TRUTH["alpha"] < alpha["high"]
