@@ -218,7 +218,7 @@ def refine_power(
         require_count("participants", size, SIZES[0], 100_000)
     rng, grid = np.random.default_rng(rng), np.unique(wanted)
     techniques, variances = two_techniques(model, params, versus), variances_of(model, spread)
-    scorer, alike, batches = Scorer(model, schedule, variances, techniques.mean(0)), correlation * within, []
+    scorer, alike, batches = Scorer(model, schedule, techniques, variances), correlation * within, []
     pairs = int(np.clip(100_000 // schedule.tests, 100, _BATCH))
     for done in range(count := -(-runs // _BATCH)):
         if progress:
@@ -227,7 +227,7 @@ def refine_power(
         people = np.r_[one, alike * one + np.sqrt(1 - alike**2) * fresh]
         # Both techniques get the same people and luck, so that the pool's own difference is nearly exact.
         luck = rng.random((2 * pairs, schedule.tests))
-        first, second = (scorer(theta, people, luck) for theta in techniques)
+        first, second = scorer(people, luck)
         partners = [Scores(*(np.roll(part, pairs, 0) for part in scores)) for scores in (second, first)]
         batches.append(_tally(first, partners, within, grid, rng))
         if done:

@@ -1,6 +1,6 @@
 """Simulated participants, each reduced to the few numbers that an analysis sees of them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -10,9 +10,9 @@ from rbitlab.errors import require
 from rbitlab.inference.likelihood import Likelihood, alike
 from rbitlab.inference.newton import maximize, solve
 from rbitlab.inference.pooled import identified, on_runs
+from rbitlab.memory.history import History
 from rbitlab.memory.links import Array
 from rbitlab.memory.model import Model, Params
-from rbitlab.planning.fisher import trial_information
 from rbitlab.study.schedule import Schedule
 from rbitlab.study.simulation import draw_people, is_sequential, play
 
@@ -44,38 +44,47 @@ class Scores(NamedTuple):
 
 
 class Scorer:
-    """`variances` are between people. `compare` takes the parameters that it shares from `middle`."""
+    """`techniques` is [technique, parameter], and `variances` are between people, on the fitting scale."""
 
-    def __init__(self, model: Model, schedule: Schedule, variances: Array, middle: Array) -> None:
-        self.model, self.schedule, self.middle = model, schedule, middle
+    def __init__(self, model: Model, schedule: Schedule, techniques: Array, variances: Array) -> None:
+        self.model, self.schedule, self.techniques = model, schedule, techniques
         history = schedule.traces().history()
         self.cell, first = alike(model, history)
         self.cells, self.counts = history.take(first), np.bincount(self.cell)
         self.block = schedule.block[schedule.by_item][history.rows]
         # With no failure in sight, a parameter for failures would seem to do nothing.
-        sample = play(model, list(middle), schedule, 20, np.random.default_rng(0))
+        sample = play(model, list(techniques.mean(0)), schedule, 20, np.random.default_rng(0))
         free = identified(Likelihood.of(model, sample[0], sample[1])).any(0)
         self.varying = np.isin(model.names, model.varying) & free
         self.deviations = np.sqrt(variances) * self.varying
 
-    def __call__(self, theta: Array, people: Array, luck: Array) -> Scores:
-        """From a technique's parameters, departures [person, parameter], and luck [person, test]."""
-        model, own = self.model, list((theta + people).T[..., None])
-        share: Array
+    def __call__(self, people: Array, luck: Array) -> Iterator[Scores]:
+        """Each technique's scores, from departures [person, parameter] and luck [person, test]."""
+        played = [self._play(theta + people, luck) for theta in self.techniques]
+        histories = [likelihood.history for likelihood, _ in played]
+        sizes = _totals(np.ones_like(luck[:1]), self.block)
+        for theta, (likelihood, correct) in zip(self.techniques, played, strict=True):
+            influence, estimate = self._influence(likelihood, theta)
+            # Like `compare`, predict both techniques' histories, which differ where outcomes matter.
+            recall, *gradient = np.mean([self._recall(theta, history) for history in histories], 0)
+            level = recall + influence @ np.array(gradient)[self.varying, None]
+            blocks, overall = _totals(correct, self.block) / sizes, correct.mean(1, keepdims=True)
+            yield Scores(blocks, overall, level, estimate + influence)
+
+    def _play(self, thetas: Array, luck: Array) -> tuple[Likelihood, Array]:
+        model, own = self.model, list(thetas.T[..., None])
         if is_sequential(model, self.schedule):
             history, correct = play(model, own, self.schedule, len(luck), loaded_dice(luck))
-            likelihood, share = Likelihood.of(model, history, correct), np.ones(history.shape[-1])
-        else:
-            correct = luck < model.probability(own, self.cells)[:, self.cell]
-            likelihood = Likelihood.of(model, self.cells, _totals(correct, self.cell), self.counts)
-            share = self.counts
-        influence, estimate = self._influence(likelihood, theta)
-        recall, _, jacobian = trial_information(model, list(theta), likelihood.history)
-        slope = model.link.slope(model.link.inverse(recall.clip(1e-300, 1 - 1e-16))) * share / share.sum()
-        gradient = np.vecdot(jacobian, slope[..., None, :]).reshape(-1, len(theta)).mean(0)
-        level = np.mean(recall @ share) / share.sum() + influence @ gradient[self.varying]
-        blocks = _totals(correct, self.block) / _totals(np.ones_like(luck[:1]), self.block)
-        return Scores(blocks, correct.mean(1, keepdims=True), level[:, None], estimate + influence)
+            return Likelihood.of(model, history, correct), correct
+        correct = luck < model.probability(own, self.cells)[:, self.cell]
+        return Likelihood.of(model, self.cells, _totals(correct, self.cell), self.counts), correct
+
+    def _recall(self, theta: Array, history: History) -> list[float]:
+        """Mean recall, and its derivative by each parameter."""
+        link, weights = self.model.link, self.counts if history is self.cells else np.ones(history.shape)
+        eta, *slopes, _ = np.broadcast_arrays(*self.model.formula.bind(history)(list(theta), 1)[0], weights)
+        parts = [link.recall(eta), *(link.slope(eta) * slope for slope in slopes)]
+        return [np.average(part, weights=weights) for part in parts]
 
     def _influence(self, likelihood: Likelihood, theta: Array) -> tuple[Array, Array]:
         """How each participant moves the mixed model's varying parameters, and where these settle."""
@@ -101,7 +110,7 @@ class Scorer:
         ).mean(0)
         precision = left[np.ix_(vary, vary)] + np.diag(1e-6 / likelihood.width[vary] ** 2)
         # A difference in a shared parameter shows up in the varying ones that can mimic it.
-        mimicked = solve(precision, left[vary] @ ((theta - self.middle) * ~vary))
+        mimicked = solve(precision, left[vary] @ ((theta - self.techniques.mean(0)) * ~vary))
         return solve(precision, (pull - pull.mean(0))[:, vary]), theta[vary] + mimicked
 
 

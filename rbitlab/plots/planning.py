@@ -31,7 +31,7 @@ def _draw_power(plot: Plot, x: Any, rows: pd.DataFrame, label: str) -> None:
 
 
 def _stacked(sweep: Sweep, name: str = "setting") -> pd.DataFrame:
-    rows = pd.concat({x: each.summary().drop(columns="needed") for x, each in sweep.items()}, names=[name])
+    rows = pd.concat({x: each.curve.droplevel("participants") for x, each in sweep.items()}, names=[name])
     return rows.swaplevel().loc[list(METHODS)]
 
 

@@ -6,6 +6,7 @@ from statsmodels.stats.power import TTestIndPower, TTestPower
 
 import rbitlab as rb
 from rbitlab.planning.sample_size import refine_power
+from rbitlab.planning.scores import Scorer, two_techniques
 
 TRUTH, WORSE = {"alpha": 10**-2.1, "beta": 0.4}, {"alpha": 10**-1.9}
 SHORT = rb.Schedule.blocks(10, 5, [10, 100, 200, 400])
@@ -63,6 +64,16 @@ def test_predicts_brute_force_runs_of_compare():
     found = np.mean([verdict() == "differ" for _ in range(studies)])
     assert 0.3 < predicted < 0.8
     assert found == pytest.approx(predicted, abs=0.03 + 1.96 * np.sqrt(0.25 / studies))
+
+
+def test_without_feedback_recall_is_compared_on_common_histories():
+    """A failure delays the next exposure, so each technique's own recall would overstate the difference."""
+    schedule, arms = SHORT.with_refresh(False), {"A": TRUTH, "B": TRUTH | {"beta": 0.6}}
+    rng, techniques = np.random.default_rng(0), two_techniques(rb.EF, *arms.values())
+    scores = Scorer(rb.EF, schedule, techniques, np.zeros(2))(np.zeros((3000, 2)), rng.random((3000, 40)))
+    trials = pd.concat([rb.simulate(rb.EF, p, schedule, 1000, None, name, rng) for name, p in arms.items()])
+    predicted = rb.compare(trials, rivals=[rb.EF]).summary()["predicted"].tolist()
+    assert [each.level.mean() for each in scores] == pytest.approx(predicted, abs=0.006)
 
 
 def test_fig_12_is_best_near_a_recall_of_one_in_five():
