@@ -42,14 +42,14 @@ def _listed(values: Mapping[str, float]) -> str:
 
 
 def _read_schedule(stored: Any) -> Schedule:
-    columns = [list(stored[name]) for name in ("item", "time_s", "scored", "block")]
     for name, most in (("item", MAX_TRIALS), ("time_s", MAX_SECONDS), ("scored", 1), ("block", MAX_TRIALS)):
         require(
             all(_is_number(x, 0, most) and (name == "time_s" or x == int(x)) for x in stored[name]),
             f"Each {name} in the plan must be a {'' if name == 'time_s' else 'whole '}number from 0 to "
             f"{most:,.0f}. {_AGAIN}",
         )
-    item, time, scored, block = (
+    item, scored, block = (np.array(list(stored[name]), int) for name in ("item", "scored", "block"))
+    time = np.array(list(stored["time_s"]), float)
         np.array(x, kind) for x, kind in zip(columns, (int, float, bool, int), strict=True)
     )
     return Schedule(item, time, scored, block, stored["trial_time_s"], stored["refresh_on_failure"])
