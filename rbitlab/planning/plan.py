@@ -50,8 +50,6 @@ def _read_schedule(stored: Any) -> Schedule:
         )
     item, scored, block = (np.array(list(stored[name]), int) for name in ("item", "scored", "block"))
     time = np.array(list(stored["time_s"]), float)
-        np.array(x, kind) for x, kind in zip(columns, (int, float, bool, int), strict=True)
-    )
     return Schedule(item, time, scored, block, stored["trial_time_s"], stored["refresh_on_failure"])
 
 
