@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from threading import Lock
 from typing import Any
 
@@ -14,6 +13,7 @@ from rbitlab.inference.comparison import Comparison, compare
 from rbitlab.inference.fitting import MAX_LEVELS, fit
 from rbitlab.inference.results import Estimates, Fit
 from rbitlab.inference.verdict import Judgement
+from rbitlab.memory.formula import reuse_memory
 from rbitlab.memory.model import Model
 from rbitlab.study.reading import Reading, read_log
 from rbitlab.study.trials import Table
@@ -67,6 +67,7 @@ class Timing:
 
     def outcome(self) -> Fit | str:
         """The fit, or why there is none."""
+        reuse_memory()
         with self._lock:
             try:
                 self._outcome = self._outcome or fit(self.model, self.table, covariates=self.covariates)
@@ -80,6 +81,8 @@ class Analysis:
     """`comparison` is None with one condition or one participant. The fits are by condition."""
 
     study: Study
+    table: Table
+    model: Model
     adequacy: Adequacy
     comparison: Comparison | None
     estimates: Mapping[str, Estimates]
@@ -87,23 +90,16 @@ class Analysis:
     pooled: Mapping[str, Fit] = field(default_factory=dict)
 
     @property
-    def model(self) -> Model:
-        return self.adequacy.subject.model
-
-    @property
-    def table(self) -> Table:
-        return self.adequacy.subject.table
-
-    @property
     def joint(self) -> Fit | None:
         outcome = self.timing and self.timing.outcome()
         return outcome if isinstance(outcome, Fit) else None
 
-    @cached_property
+    @property
     def problems(self) -> list[str]:
+        """Those of the estimates. The model's own are in `adequacy`."""
         if self.comparison:
-            return list(self.comparison.problems)
-        return [*problems_of(self.estimates), *self.adequacy.problems]
+            return [each for each in self.comparison.problems if each not in self.adequacy.problems]
+        return problems_of(self.estimates)
 
     def with_pooled(self) -> "Analysis":
         """Add the paper's fit, which treats each condition's participants as one learner."""
@@ -132,6 +128,15 @@ def _timing(adequacy: Adequacy) -> Timing | None:
     return Timing(chosen.model.with_rt(), subject.table)
 
 
+def _estimates(comparison: Comparison) -> dict[str, Estimates]:
+    """A parameter that rests on its prior alone is marked as held, so that no number is shown for it."""
+    lost = {problem.parameter for problem in comparison.problems if problem.kind == "not identified"}
+    return {
+        label: replace(part, held=tuple(n for n in part.names if {n, f"{n} in {label}"} & lost))
+        for label, part in comparison.estimates.items()
+    }
+
+
 def analyze(study: Study, model: Model | None = None, progress: Progress = None) -> Analysis:
     """Choose a model by fit unless one is given, check it, and compare the conditions if possible."""
     table = Table.of(study.reading.trials)
@@ -141,14 +146,8 @@ def analyze(study: Study, model: Model | None = None, progress: Progress = None)
         f"There are {conditions} conditions, and the limit is {MAX_LEVELS}. Choose "
         "another condition column, or none.",
     )
-    if people > 1 and conditions > 1:
-        comparison = compare(table, model, progress=progress)
-        lost = {problem.parameter for problem in comparison.problems if problem.kind == "not identified"}
-        estimates = {
-            label: replace(part, held=tuple(n for n in part.names if {n, f"{n} in {label}"} & lost))
-            for label, part in comparison.estimates.items()
-        }
-        return Analysis(study, comparison.adequacy, comparison, estimates, _timing(comparison.adequacy))
-    adequacy = check_adequacy(table, model, progress=progress)
-    fits = _fit_each_condition(adequacy.subject.model, table, pooled=False)
-    return Analysis(study, adequacy, None, fits, _timing(adequacy))
+    comparison = compare(table, model, progress=progress) if people > 1 and conditions > 1 else None
+    adequacy = comparison.adequacy if comparison else check_adequacy(table, model, progress=progress)
+    model = adequacy.subject.model
+    estimates = _estimates(comparison) if comparison else _fit_each_condition(model, table, pooled=False)
+    return Analysis(study, table, model, adequacy, comparison, estimates, _timing(adequacy))

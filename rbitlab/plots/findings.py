@@ -53,7 +53,7 @@ def draw_participants(plot: Plot, estimates: Mapping[str, Estimates]) -> None:
             density = up @ across.T
             for share in (0.2, 0.45, 0.7):
                 for ring in contour_generator(x, y, density).lines(share * density.max()):
-                    plot.area(*np.transpose(ring), label=label, alpha=0.1)
+                    plot.area(np.asarray(ring)[:, 0], np.asarray(ring)[:, 1], label, alpha=0.1)
         tips = [f"{name} ({label})" for name in people.participants]
         plot.dots(values[0], values[1], label, size=6 if len(tips) < 100 else 4, alpha=0.8, tips=tips)
 

@@ -33,6 +33,7 @@ class TwoAnalyses(View):
             (plot.x.low, plot.y.low), (plot.x.high, plot.y.high) = truth - reach, truth + reach
             draw_regions(plot, estimates)
             plot.dots(truth[0], truth[1], "Truth", INK, 10, marker="x")
+        self.people.y.low, self.people.y.high = truth[1] - reach[1], truth[1] + reach[1]
 
     def sentence(self, result: Result) -> str:
         def finding(p: float) -> str:

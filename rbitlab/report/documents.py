@@ -60,7 +60,7 @@ def as_html(analysis: Analysis) -> str:
 
 def estimates(analysis: Analysis) -> pd.DataFrame:
     """Every estimate on its natural scale, one a row. `fit` says which fit it is from."""
-    joint = {"all": analysis.joint} if analysis.joint else {}
+    joint = {min(analysis.estimates): analysis.joint} if analysis.joint else {}
     tables = []
     for kind, fits in {
         "main": analysis.estimates,

@@ -60,6 +60,7 @@ def verdict(analysis: Analysis) -> Section:
         for interval, people in zip(_intervals(rates.iloc[:, :3], ".1%"), rates["participants"], strict=True)
     ]
     tables, kicker = {"Recall, with 95% intervals": rows}, analysis.study.title
+    cautions: list[str] = list(analysis.adequacy.problems)
     if not comparison:
         why = (
             "one condition, so nothing to compare"
@@ -70,13 +71,15 @@ def verdict(analysis: Analysis) -> Section:
             f"There is {why}. The {name} model was fitted to {len(analysis.table.correct):,} "
             "scored trials, and checked."
         )
-        return Section("A fit, without a verdict", lead, tables, analysis.problems, kicker=kicker)
+        return Section("A fit, without a verdict", lead, tables, cautions, kicker=kicker)
     rows["predicted on one schedule"] = [
         "unknown" if high - low == 1 else _interval(x, low, high, ".1%")
         for x, low, high in comparison.summary()[["predicted", "low", "high"]].to_numpy()
     ]
-    title, cautions = _TITLES[comparison.verdict], list(analysis.problems)
+    title, lead = _TITLES[comparison.verdict], comparison.reason
+    cautions += [problem for problem in comparison.problems if problem.kind == "not converged"]
     if len(rows) > 2:
+        lead += " The other pairs are in the table."
         tables["Each pair, on one schedule"] = _pairs(comparison)
         if (differing := (comparison.pairs["verdict"] == DIFFER).sum()) > 0:
             title = f"A difference in {differing} of {len(comparison.pairs)} pairs"
@@ -86,27 +89,24 @@ def verdict(analysis: Analysis) -> Section:
             "a difference must hold under every plausible one."
         )
     remark = (
-        "Recall rates depend on the schedule as well as on memory. The predictions "
-        "put each condition's median "
-        f"participant through the same trials, the whole study's, under the {name} model."
+        "Recall rates depend on the schedule as well as on memory. The predictions put each condition's "
+        f"median participant through the same trials, the whole study's, under the {name} model."
     )
     if comparison.verdict == NO_EVIDENCE:
         remark += " No evidence is not proof of a tie: any gap within the interval remains possible."
-    return Section(title, comparison.reason, tables, cautions, remark, kicker=kicker)
+    return Section(title, lead, tables, cautions, remark, kicker=kicker)
 
 
 def _parameter_table(estimates: Mapping[str, Estimates], style: str = "") -> pd.DataFrame:
-    """A row for each parameter, and a column for each condition."""
+    """A column for each condition, or a row if there are many."""
     columns = {}
     for label, part in estimates.items():
         rows = part.summary(scale="display")
         cells = pd.Series(_intervals(rows.iloc[:, :3], style), rows.index)
         columns[label] = cells.mask(cells.index.isin(part.held), "not identified")[part.model.names]
-    table = pd.DataFrame(columns)
-    table.insert(
-        0, "parameter", [f"{p.label}, {p.meaning}" for p in part.model.params], allow_duplicates=True
-    )
-    return table
+    table = pd.DataFrame(columns).set_axis(pd.Index([f"{p.label}, {p.meaning}" for p in part.model.params]))
+    table = table.rename_axis("parameter") if len(columns) <= 3 else table.T.rename_axis("condition")
+    return table.reset_index(allow_duplicates=True)
 
 
 def _fitting_scale(estimates: Estimates, name: str) -> str:
@@ -132,16 +132,17 @@ def parameters(analysis: Analysis) -> Section:
             "difference": _intervals(effects),
         }
         tables[" minus ".join(comparison.conditions)] = pd.DataFrame(rows)
-    note = "An ellipse shows how well the parameters are known, if the model is right."
-    note += " The verdict does not rest on whether they overlap." * bool(comparison)
-    note += " A participant's dot is drawn towards the rest as far as their own trials leave doubt." * bool(
-        first.spread
+    note, cautions = (
+        "An ellipse shows how well the parameters are known, if the model is right.",
+        analysis.problems,
     )
-    unclear = comparison and any(each.verdict == CANNOT_TELL for each in comparison.judgements)
-    caution = (
-        "Where the verdict is “cannot tell”, a gap between these estimates says nothing sure about memory."
-    )
-    return Section("Parameters and participants", lead, tables, [caution] * bool(unclear), figure_note=note)
+    if comparison:
+        note += " The verdict does not rest on whether the ellipses overlap."
+        if any(each.verdict == CANNOT_TELL for each in comparison.judgements):
+            cautions.append("Where the verdict is “cannot tell”, a gap here may not be a gap in memory.")
+    if first.spread:
+        note += " Each participant's dot is shrunk towards the rest, as far as their own trials leave doubt."
+    return Section("Parameters and participants", lead, tables, cautions, figure_note=note)
 
 
 def pooled(analysis: Analysis) -> Section | None:
@@ -177,7 +178,7 @@ def check(analysis: Analysis) -> Section:
     }
     note = (
         f"Trials are binned by what {analysis.model.name} predicts for them. Under a good model, most "
-        "of the bars cross the diagonal."
+        "of the bars cross the diagonal. The constant ignores delay and repetition."
     )
     tables = {"Rivals, by held-out log-likelihood": pd.DataFrame(rows)}
     return Section("Model check", adequacy.headline(), tables, adequacy.problems, figure_note=note)

@@ -55,6 +55,11 @@ def _model(analysis: Analysis) -> Iterator[str]:
     )
     how = "our own choice" if adequacy.given else "the simplest within one standard error of the best"
     yield f"We used {model.name} ({model.meaning}), {how}."
+    if analysis.comparison:
+        own = _listed(model.params[index].letter for index in adequacy.subject.varying)
+        yield f"Each condition had its own {own}; any other parameter was shared."
+    elif len(analysis.estimates) > 1:
+        yield "Each condition was fitted by itself."
     if first.population and first.population.names:
         yield (
             f"We let {_listed(model[name].letter for name in first.population.names)} vary between "
@@ -111,8 +116,10 @@ def _paragraph(analysis: Analysis) -> Iterator[str]:
     if joint := analysis.joint:
         yield (
             f"Separately, {joint.model.name} was fitted to {joint.model.observes}, "
-            "taken as gamma-distributed."
+            "with gamma-distributed times."
         )
+        if analysis.timing and analysis.timing.covariates:
+            yield f"There, condition was a covariate on {_listed(analysis.timing.covariates)}."
 
 
 def _lines(analysis: Analysis) -> Iterator[str]:

@@ -29,7 +29,7 @@ def test_samples_and_models_change_the_plotted_numbers(open_analysis):
     page.tab.until(lambda: shows(page.tab, expected.summary()[["rate", "predicted"]].to_numpy().ravel()))
     page.tab.until(lambda: shows(page.tab, expected.estimates["Menus"].population.estimates[:, 1]))
     page.tab.until(lambda: shows(page.tab, expected.adequacy.calibration["observed"]))
-    assert page.verdict()[1] == expected.reason
+    assert page.verdict()[1].startswith(expected.reason)
 
 
 def test_names_stay_text_in_the_page_and_its_downloads(open_analysis, open_page, tmp_path):
