@@ -13,6 +13,7 @@ _HOMES = {
     "rivals": ["Spacing", "TellingApart", "Confusion"],
     "building": ["Derivatives", "FitAndData", "PlansChecked"],
     "published": ["PosteriorFromRates", "Forest"],
+    "responses": ["LearningCurves", "DayThree", "PriorSensitivity"],
     "curves": ["ForgettingCurves", "HalfLives", "GainsOverBaseline"],
     "rates": ["RatesAndEllipses", "TwoStudies"],
     "planning": ["PowerByRecall", "FalsePositives", "PowerCurves"],
