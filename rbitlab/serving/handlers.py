@@ -13,6 +13,7 @@ from jupyter_core.utils import ensure_async
 from jupyter_server.base.handlers import JupyterHandler
 from jupyter_server.services.contents.filemanager import FileContentsManager
 from tornado import web
+from tornado.ioloop import IOLoop
 from tornado.iostream import StreamClosedError
 from traitlets.config import Config
 from voila.configuration import VoilaConfiguration
@@ -37,7 +38,6 @@ class Site:
     max_kernels: int = 40
     owners: dict[str, str] = field(default_factory=dict)  # the visitor that each kernel was started for
     door: asyncio.Lock = field(default_factory=asyncio.Lock)
-    watchers: set[asyncio.Task] = field(default_factory=set)
 
 
 class _Notebooks(FileContentsManager):
@@ -91,10 +91,11 @@ class PageHandler(SiteHandler):
         finally:
             if renderer.kernel_started:
                 renderer.executor.kc.stop_channels()
-            watcher = asyncio.create_task(_stop_when_abandoned(self.kernel_manager, kernel_id, patience))
-            self.site.watchers.add(watcher)
-            watcher.add_done_callback(self.site.watchers.discard)
-            watcher.add_done_callback(lambda _, owners=self.site.owners: owners.pop(kernel_id))
+            IOLoop.current().spawn_callback(self._release, kernel_id, patience)
+
+    async def _release(self, kernel_id: str, patience: float) -> None:
+        await _stop_when_abandoned(self.kernel_manager, kernel_id, patience)
+        del self.site.owners[kernel_id]
 
     async def _renderer(self, page: Page, pages: list[Page]) -> NotebookRenderer:
         voila = VoilaConfiguration(extension_allowlist=_EXTENSIONS, allow_template_override="NO")
@@ -120,12 +121,12 @@ class PageHandler(SiteHandler):
         return renderer
 
     async def _start_kernel(self, name: str) -> str:
-        manager = self.kernel_manager
+        manager: Any = self.kernel_manager
         async with self.site.door:
             if sum(kernel_id in manager for kernel_id in self.site.owners) >= self.site.max_kernels:
                 raise web.HTTPError(503)
             env = {**os.environ, **ONE_THREAD}
-            kernel_id = await ensure_async(manager.start_kernel(kernel_name=name, path="", env=env))
+            kernel_id: str = await ensure_async(manager.start_kernel(kernel_name=name, path="", env=env))
             self.site.owners[kernel_id] = self.current_user.username
         return kernel_id
 

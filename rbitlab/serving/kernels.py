@@ -47,7 +47,8 @@ class _Fork(multiprocessing.context.ForkServerProcess):
 
 class _ForkProvisioner(LocalProvisioner):
     async def launch_kernel(self, cmd: list[str], **kwargs: Any) -> Any:
-        fork: Any = _Fork(target=_run_kernel, args=(self.parent.connection_file, kwargs["cwd"], os.getpid()))
+        manager: Any = self.parent
+        fork: Any = _Fork(target=_run_kernel, args=(manager.connection_file, kwargs["cwd"], os.getpid()))
         await asyncio.to_thread(fork.start)  # the first one waits for the imports
         self.process, self.pid, self.pgid = fork, fork.pid, fork.pid
         return self.connection_info
