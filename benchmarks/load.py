@@ -96,11 +96,11 @@ def bare_voila():
                 process.terminate()
 
 
-def seconds_to_first_plot(browser, url):
+def seconds_to_first_plot(browser, url, ready=FIRST_PLOT):
     with browser.new_context(viewport=DESKTOP) as context:
         page, start = context.new_page(), time.monotonic()
         page.goto(url, wait_until="commit")
-        page.wait_for_function(FIRST_PLOT, polling=20)
+        page.wait_for_function(ready, polling=20)
         seconds = time.monotonic() - start
         page.goto("about:blank")
     time.sleep(1)  # for the kernel to end
