@@ -7,7 +7,7 @@ import sys
 from rbitlab.errors import InputError, require
 from rbitlab.inference.analysis import Study, analyze
 from rbitlab.memory.catalog import CATALOG
-from rbitlab.report.documents import as_html, as_text
+from rbitlab.report.documents import as_html, text_parts
 from rbitlab.report.methods import python_name
 from rbitlab.study.answers import QUESTIONS, as_options, cause, flag
 from rbitlab.study.reading import NeedsOption
@@ -48,6 +48,7 @@ def run(args: argparse.Namespace) -> None:
     analysis = analyze(study, model)
     analysis = analysis.with_pooled() if args.pooled else analysis
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # not every terminal has an α
-    print(as_text(analysis))
+    for part in text_parts(analysis):
+        print(part, flush=True)
     if args.report:
         args.report.write_text(as_html(analysis), encoding="utf-8")

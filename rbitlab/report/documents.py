@@ -1,6 +1,6 @@
 """Whole reports, and the table of estimates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from html import escape
 from pathlib import Path
 
@@ -25,9 +25,14 @@ _HERE = Path(__file__).parent
 STYLE = (_HERE / "sections.css").read_text(encoding="utf-8")
 
 
+def text_parts(analysis: Analysis) -> Iterator[str]:
+    """One by one, so that the verdict can be read while the response times are being fitted."""
+    yield f"{analysis.study.title}\n\n\n{findings.data(analysis.study).text()}"
+    yield from (f"\n\n{section.text()}" for write in PARTS if (section := write(analysis)))
+
+
 def as_text(analysis: Analysis) -> str:
-    sections = [findings.data(analysis.study), *(write(analysis) for write in PARTS)]
-    return "\n\n\n".join([analysis.study.title, *(section.text() for section in sections if section)])
+    return "\n".join(text_parts(analysis))
 
 
 def as_html(analysis: Analysis) -> str:

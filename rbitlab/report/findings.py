@@ -117,8 +117,8 @@ def _fitting_scale(estimates: Estimates, name: str) -> str:
 
 def parameters(analysis: Analysis) -> Section:
     model, comparison, first = analysis.model, analysis.comparison, next(iter(analysis.estimates.values()))
-    whose = "the median participant's" if first.population else "one learner's"
-    lead = f"The model is {model.name}: {model.meaning}. These are {whose} parameters."
+    whose = "are the median participant's" if first.population else "treat all trials as one learner's"
+    lead = f"The model is {model.name}: {model.meaning}. These estimates {whose}."
     if first.spread:
         spread = " and ".join(
             f"{sd:.2g} in {_fitting_scale(first, name)}" for name, sd in first.spread.items()

@@ -20,7 +20,7 @@ def _groups(arms: dict[str, tuple[float, Schedule]], beta: float, within: bool =
     for name, (log_alpha, schedule) in arms.items():
         people = everyone if within else draw_people(EF, 24, _SPREAD, name[0].lower(), rng)
         tables.append(simulate(EF, {"alpha": 10**log_alpha, "beta": beta}, schedule, people, None, name, rng))
-    return pd.concat(tables, ignore_index=True)
+    return pd.concat(tables, ignore_index=True).assign(origin="simulated")
 
 
 def bodyloci() -> pd.DataFrame:
@@ -52,7 +52,8 @@ def response_times() -> pd.DataFrame:
     """Simulated from the PPE model: one condition, two days, and a response time for each answer."""
     schedule = Schedule.blocks(15, 5, [0, 60, 600, 30, 86_400, 0, 300])
     model = PPE.with_rt()
-    return simulate(model, model.defaults, schedule, 16, {"b": 0.01, "tau": 0.05, "F": 0.2}, rng=_SEED)
+    trials = simulate(model, model.defaults, schedule, 16, {"b": 0.01, "tau": 0.05, "F": 0.2}, rng=_SEED)
+    return trials.assign(origin="simulated")
 
 
 SAMPLES: dict[str, Callable[[], pd.DataFrame]] = {

@@ -1,3 +1,6 @@
+import io
+
+import pandas as pd
 import pytest
 
 from rbitlab import InputError
@@ -72,3 +75,20 @@ def test_a_mistyped_answer_is_named_and_can_be_mended(page):
         answer(page, outcomes="sure=1; lost=0").analysis.table.correct.sum()
         == separate_delays().correct.sum()
     )
+
+
+def test_a_workbook_asks_for_its_sheet(page):
+    trials, book = separate_delays().query("item == item.iloc[0]"), io.BytesIO()
+    with pd.ExcelWriter(book) as writer:
+        for name, part in trials.groupby("condition"):
+            part.to_excel(writer, sheet_name=name, index=False)
+    upload(page, "book.xlsx", book.getvalue())
+    assert asked(page) == {"sheet"} and "Soon" in page.data.shown["html"]
+    assert list(answer(page, sheet="Soon").analysis.estimates) == ["Soon"]
+    assert answer(page, sheet="Soon; Late").analysis.comparison
+
+
+@pytest.mark.parametrize("content", [b"", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", b"item,time_s,correct\n"])
+def test_a_file_that_is_no_log_gets_a_message(page, content):
+    assert 'class="rb-error"' in upload(page, "log.csv", content).data.shown["html"]
+    assert page.analysis is None
