@@ -96,7 +96,7 @@ def _sample_units(
         samples[unit] = found
         if progress:
             progress((done + 1) / len(due))
-    return replace(known, samples={unit: samples[unit] for unit in units})
+    return replace(known, samples={unit: own for unit, own in samples.items() if unit in units})
 
 
 @dataclass(frozen=True, eq=False, repr=False)

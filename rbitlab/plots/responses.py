@@ -123,7 +123,8 @@ class PriorSensitivity(View):
         return (
             f"All trials favour {_support(now['marginal'], names)}, and day 3 alone favours "
             f"{_support(now['held_out'], names)}, with a Monte Carlo error of about "
-            f"{now['held_out_error']:.1f}. Across these priors, the first runs from {low:+.0f} to {high:+.0f}."
+            f"{now['held_out_error']:.1f}. Across all these priors, ln BF for all trials runs from "
+            f"{low:+.0f} to {high:+.0f}."
         )
 
     def table(self, result: dict[str, Any]) -> pd.DataFrame:
