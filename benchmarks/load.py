@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 
 import nbformat
 import psutil
+from playwright.sync_api import Error as BrowserError
 
 from rbitlab.serving.pages import find_pages
 
@@ -44,7 +45,15 @@ def use(tab):
     slider.press("PageUp" if slider.input_value() == slider.get_attribute("min") else "PageDown")
     if run.is_visible():
         run.click()
-    tab.until(lambda: str(tab.sources()) != before, timeout=120)
+    tab.until(lambda: str(tab.sources()) != before, timeout=60)
+
+
+def works(tab):
+    try:
+        use(tab)
+    except (AssertionError, BrowserError) as error:
+        tab.problems.append(repr(error))
+    print(Path(urlsplit(tab.url).path).stem, *(tab.problems or ["works"]), flush=True)
     return not tab.problems
 
 
@@ -54,9 +63,8 @@ def load(server, browser, visitors):
         tabs.append(tab := Tab(browser.new_page(viewport=DESKTOP), urlsplit(server.url).netloc))
         tab.set_default_timeout(300_000)
         tab.goto(f"{server.url}voila/render/{LESSONS[i % len(LESSONS)]}.ipynb", wait_until="commit")
-    working = sum(map(use, tabs))
+    working = sum(map(works, tabs))
     print(f"{working} of {visitors} pages work, {time.monotonic() - start:.0f} s after the first arrival")
-    print(*(f"{tab.url}: {problem}\n" for tab in tabs for problem in tab.problems), sep="", end="")
 
     # PSS splits each shared page between the processes that share it, so it adds up to what is in use.
     main = psutil.Process(server.process.pid)
