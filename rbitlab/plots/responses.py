@@ -15,8 +15,8 @@ _KINDS = {"marginal": "All trials", "held_out": "Day 3 alone"}
 _WORDS = {"rt": "time (s)", "rmsd": "RMSD", "low": "from", "high": "to"}
 
 
-def _measures() -> dict[str, Axis]:
-    return {"recall": Axis("Recall", 0, 1, unit="%"), "rt": Axis("Response time (s)", 0, 6.3)}
+def _measures(slowest: float = 6.3) -> dict[str, Axis]:
+    return {"recall": Axis("Recall", 0, 1, unit="%"), "rt": Axis("Response time (s)", 0, slowest)}
 
 
 def _side_by_side(tables: dict[str, pd.DataFrame], names: list[str]) -> pd.DataFrame:
@@ -31,7 +31,7 @@ class LearningCurves(View):
         titles = ["Accuracy", "Speed"]
         self.panels = [
             Plot(title, Axis("Presentation", 1, 23), axis)
-            for title, axis in zip(titles, _measures().values(), strict=True)
+            for title, axis in zip(titles, _measures(5).values(), strict=True)
         ]
 
     def draw(self, result: dict[str, pd.DataFrame]) -> None:
@@ -45,11 +45,16 @@ class LearningCurves(View):
             plot.text(21.8, 0.04 * (plot.y.high or 1), "Day 3")
 
     def sentence(self, result: dict[str, pd.DataFrame]) -> str:
+        *_, joint = result.values()
         parts = [
-            "{:.0%} ({:.0%} to {:.0%}) from {}".format(*table.iloc[-2, :3], name.lower())
+            "{:.0%} to {:.0%} from {}".format(*table.iloc[-2, 1:3], name.lower())
             for name, table in result.items()
         ]
-        return f"Recall at the first test of day 3 is predicted to be {', and '.join(parts)}."
+        return (
+            f"The learner got {joint['recall_observed'].mean():.0%} right, while the fitted time ranges from "
+            f"{joint['rt'].min():.1f} to {joint['rt'].max():.1f} s. At the first test of day 3, "
+            f"predicted recall is {', and '.join(parts)}."
+        )
 
     def table(self, result: dict[str, pd.DataFrame]) -> pd.DataFrame:
         return _side_by_side(result, ["fitted to", "presentation"])
@@ -90,7 +95,7 @@ class DayThree(View):
 
 
 def _support(log_bf: float, names: list[str]) -> str:
-    side = names[log_bf < 0] if abs(log_bf) > CLEAR else "neither model"
+    side = names[int(log_bf < 0)] if abs(log_bf) > CLEAR else "neither model"
     return f"{side} (ln BF = {log_bf:+.1f})"
 
 
