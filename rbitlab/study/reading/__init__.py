@@ -28,9 +28,10 @@ class Reading(Printable):
     columns: dict[str, str]
     how: dict[str, str]
     left_out: tuple[LeftOut, ...]
+    lost: int  # how many of those rows were trials
     remarks: tuple[str, ...]
     options: dict[str, Any]
-    files: tuple[str, ...]
+    files: list[str]
     tool: str | None
 
     def headline(self) -> str:
@@ -88,22 +89,28 @@ def preview(source: Source, columns: Columns = None, rows: int = 8, **options: A
     return Preview(log.cells.head(rows).astype(object).map(as_text), guesses, len(log.cells))
 
 
-def _read(source: Source, columns: Columns, options: dict[str, Any]) -> tuple[Reading, int]:
+def read_log(
+    source: Source, columns: Columns = None, time_unit: str | None = None, **options: Any
+) -> Reading:
+    """As `read_trials`, and also says how each column was read and which rows were left out."""
+    options = {"time_unit": time_unit} | options
     log = _open(source, columns, options)
     assign(log)
     trials = tidy(log)
     given = {
         name: value for name, value in ({"columns": columns or None} | options).items() if value is not None
     }
-    parts = tuple(log.left_out), tuple(log.notes), given, tuple(log.files), log.tool
-    return Reading(trials, log.columns, log.how, *parts), log.lost
-
-
-def read_log(
-    source: Source, columns: Columns = None, time_unit: str | None = None, **options: Any
-) -> Reading:
-    """As `read_trials`, and also says how each column was read and which rows were left out."""
-    return _read(source, columns, {"time_unit": time_unit} | options)[0]
+    return Reading(
+        trials,
+        log.columns,
+        log.how,
+        tuple(log.left_out),
+        log.lost,
+        tuple(log.notes),
+        given,
+        log.files,
+        log.tool,
+    )
 
 
 def read_trials(
@@ -124,7 +131,7 @@ def read_trials(
     studied_at: when the study trials took place, if the log has only tests; seconds, or a column.
     refresh_on_failure: False if a failed test does not refresh memory.
     """
-    reading, lost = _read(source, columns, {"time_unit": time_unit} | options)
-    if lost:
+    reading = read_log(source, columns, time_unit, **options)
+    if reading.lost:
         warnings.warn(" ".join(map(_describe, reading.left_out)), stacklevel=2)
     return reading.trials

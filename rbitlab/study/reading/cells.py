@@ -10,6 +10,7 @@ import pandas as pd
 
 from rbitlab.study.reading.names import unit_in
 from rbitlab.study.reading.options import NeedsOption
+from rbitlab.study.writing import fold
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "undefined", "-", ".", "[]"}
 _STYLES = {
@@ -40,11 +41,6 @@ def labels(column: pd.Series, tidy: Callable[[str], str] = str) -> pd.Series:
 
 def words(column: pd.Series) -> pd.Series:
     return labels(column, fold)
-
-
-def fold(text: str) -> str:
-    """Text without the differences that typing brings: case, width, and a final "." or ".0"."""
-    return re.sub(r"(?<=.)\.0*$", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 def numbers(column: pd.Series, decimal: str | None = None) -> tuple[pd.Series, pd.Series]:

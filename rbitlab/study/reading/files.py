@@ -1,6 +1,5 @@
 """Files to raw cells. Each table is indexed by the line that its rows start on."""
 
-import codecs
 import csv
 import io
 import json
@@ -33,8 +32,9 @@ MAX_BYTES = 100_000_000
 MAX_COLUMNS = 10_000
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", *WORKBOOKS)
-_SEPARATORS = ",;\t|"
+_SEPARATORS = "\t;,|"  # a name may hold a later one, as in "Time, ms;Item"
 _HEADER_LINES = 50
+_UNREADABLE = (csv.Error, pd.errors.ParserError, CalamineError, json.JSONDecodeError, RecursionError)
 
 
 def tables(source: Source, options: Options) -> dict[str, pd.DataFrame]:
@@ -51,13 +51,7 @@ def tables(source: Source, options: Options) -> dict[str, pd.DataFrame]:
         try:
             data = content.read_bytes() if isinstance(content, Path) else content
             found |= _parse(name, data, options)
-        except (
-            csv.Error,
-            pd.errors.ParserError,
-            CalamineError,
-            json.JSONDecodeError,
-            RecursionError,
-        ) as error:
+        except _UNREADABLE as error:
             raise InputError(
                 f"{name} is not a readable table ({error}). Mend it, or export it again."
             ) from None
@@ -108,13 +102,14 @@ def _check_size(size: int = 0, rows: int = 0, width: int = 1) -> None:
 
 
 def _parse(name: str, data: bytes, options: Options) -> dict[str, pd.DataFrame]:
-    require(data.strip(codecs.BOM_UTF8 + b" \r\n"), f"{name} is empty. Export it again.")
     if name.lower().endswith(WORKBOOKS):
         return _sheets(name, data, options)
     packed = data.startswith((b"PK\3\4", b"\x1f\x8b", b"\xd0\xcf", b"SQLite", b"%PDF"))
     require(not packed, f"{name} is not a text file. Unpack it, or save it as CSV or with the ending .xlsx.")
     text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    # Fixed-width exports pad their cells with NUL.
     text = text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")
+    require(text and not text.isspace(), f"{name} is empty. Export it again.")
     if name.lower().endswith((".json", ".jsonl")) or re.match(r'\s*\[?\s*\{\s*"', text):
         return {name: _json(text)}
     return {name: _delimited(name, text, options)}
@@ -146,7 +141,7 @@ def _delimited(name: str, text: str, options: Options) -> pd.DataFrame:
         f"{name} has one column. Separate cells with commas or tabs.",
     )
     sniffer = csv.Sniffer()
-    sniffer.preferred = sorted(_SEPARATORS, key=top[skip].count, reverse=True)
+    sniffer.preferred = list(_SEPARATORS)
     separator = sniffer.sniff(top[skip][:2000], _SEPARATORS).delimiter
     text = text[sum(len(line) + 1 for line in top[:skip]) :]
     widths, lines = _shape(text, separator)

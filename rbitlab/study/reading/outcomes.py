@@ -5,10 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
-from rbitlab.study.reading.cells import MISSING, as_text, fold, labels
+from rbitlab.study.reading.cells import MISSING, as_text, labels
 from rbitlab.study.reading.log import Log
 from rbitlab.study.reading.names import key
 from rbitlab.study.reading.options import NeedsOption, listed
+from rbitlab.study.writing import fold
 
 _STUDY = {"study", "restudy", "encoding", "encode", "presentation", "learn", "learning", "train", "training"}
 _SCREENS = {"fixation", "feedback", "instruction", "instructions", "iti", "break", "consent", "debrief"}

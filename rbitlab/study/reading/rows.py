@@ -2,21 +2,20 @@
 
 import pandas as pd
 
-from rbitlab.study.reading.cells import fold, labels, words
+from rbitlab.study.reading.cells import labels, words
 from rbitlab.study.reading.log import Log
 from rbitlab.study.reading.names import key
 from rbitlab.study.reading.outcomes import is_rating, phases
+from rbitlab.study.writing import MATCH_CASE, fold
 
 
 def keep_trials(log: Log) -> None:
     """Leave out the rows that are not trials."""
-    if len(log.files) > 1 and "participant" in log:
-        same = pd.util.hash_pandas_object(log.cells, index=False)
-        copies = log.file != log.file.groupby(same).transform("first")
-        log.leave_out(copies, "a copy of a row in an earlier file")
-    files = set(log.file.unique())
     if "participant" in log:
         _fill(log, "participant", [log.file])
+        if len(log.files) > 1:
+            log.leave_out(_copies(log), "a copy of a row in an earlier file")
+    files = set(log.file.unique())
     log.leave_out(labels(log["item"]) == "", "no item")
     if empty := files - set(log.file.unique()):
         problem = f"{log.files[min(empty)]} has nothing in column {log.columns['item']!r}."
@@ -41,19 +40,36 @@ def keep_trials(log: Log) -> None:
         log.leave_out(labels(log["condition"]) == "", "no condition", trials=True)
 
 
+def _copies(log: Log) -> pd.Series:
+    """A file saved twice repeats a participant's rows in one stretch. Two sessions match here and there."""
+    own = [log.file, log["participant"]]
+    # Without times many rows look alike, so there a copy must match throughout, and in order.
+    position = 0 if "time" in log else log.file.groupby(own, observed=True).cumcount()
+    row = pd.util.hash_pandas_object(log.cells.assign(_position=position), index=False)
+    seen = log.file != log.file.groupby(row).transform("first")
+    switch = seen.astype(int).groupby(own, observed=True).diff().abs()
+    return seen & (switch.groupby(own, observed=True).transform("sum") <= (1 if "time" in log else 0))
+
+
 def _settle_phase(log: Log) -> None:
     """A word like "study" is a phase if items pass through it. If not, it describes the item."""
     role = "phase" if "phase" in log else "condition"
-    if role in log and role not in log.options.columns and (kinds := phases(log[role])).ne("").any():
-        changes = kinds.groupby([_participants(log), labels(log["item"])], observed=True).nunique().max() > 1
-        if role == "phase" and not changes and not (kinds == "test").any():
+    if role not in log or role in log.options.columns or (kinds := phases(log[role])).eq("").all():
+        return
+    trace, tests = [_participants(log), labels(log["item"])], kinds == "test"
+    changes = kinds.groupby(trace, observed=True).nunique().max() > 1
+    if role == "phase":
+        if not changes and not tests.any():
             del log.columns["phase"]
-        elif role == "condition" and changes and {"study", "test"} <= set(kinds.unique()):
-            if labels(log[role]).nunique() > kinds.nunique():
-                log.ask_column(
-                    role, f"Column {log.columns[role]!r} mixes the condition with the phase. Split it."
-                )
-            log.columns["phase"] = log.columns.pop("condition")
+    elif changes and tests.any() and (kinds == "study").any():
+        # A condition called "test" starts each item with an unscored trial. A phase of tests does not.
+        if words(log["correct"]).where(tests).groupby(trace, observed=True).first().dropna().eq("").all():
+            return
+        if labels(log[role]).nunique() > kinds.nunique():
+            log.ask_column(
+                role, f"Column {log.columns[role]!r} mixes the condition with the phase. Split it."
+            )
+        log.columns["phase"] = log.columns.pop("condition")
 
 
 def require_most(log: Log, role: str, missing: pd.Series) -> None:
@@ -107,8 +123,12 @@ def read_labels(log: Log) -> pd.DataFrame:
     for role in ("condition", "item"):
         if role in log:
             table[role] = labels(log[role])
+    match_case = log.options.match_case
+    if MATCH_CASE in log.cells:
+        marked = words(log.cells.pop(MATCH_CASE)).eq("true").any()
+        match_case = marked if match_case is None else match_case
     for role in table:
-        if role in log and not log.options.match_case:
+        if role in log and not match_case:
             table[role] = _one_spelling(log, role, table)
         log.how[role] = f"{table[role].nunique():,} different" if role in log else "one for each file"
     return table

@@ -24,8 +24,8 @@ def tidy(log: Log) -> pd.DataFrame:
     trace = keys.groupby(list(keys), observed=True).ngroup()
     _check_exposures(keys, trace)
     table = keys.astype(str)
-    if "block" in log:
-        table.insert(len(keys.columns) - 1, "block", covariate(log["block"], log.options.decimal))
+    if "block" in log and (block := covariate(log["block"], log.options.decimal)).notna().any():
+        table.insert(len(keys.columns) - 1, "block", block)
     correct = read_outcomes(log)
     if "time" in log:
         require(

@@ -1,6 +1,7 @@
 import io
 import json
 import zipfile
+from itertools import chain
 
 import openpyxl
 import pandas as pd
@@ -15,6 +16,7 @@ SAVED = {
     "old mac": lambda text: text.replace("\n", "\r"),
     "tabs": lambda text: text.replace(",", "\t"),
     "decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
+    "a comma in a name": lambda text: text.replace(",", ";").replace("rt_s", "RT, s"),
     "spaces": lambda text: text.replace(",", " , "),
     "title": lambda text: 'Study 2, "pilot"\nParticipant:,all\n\n' + text,
     "separator hint": lambda text: "sep=;\n" + text.replace(",", ";"),
@@ -55,6 +57,21 @@ def test_a_file_given_twice_counts_once(clean, same, upload):
     reading = read_log([upload(clean, "a.csv"), upload(clean, "b.csv")])
     same(reading.trials)
     assert reading.left_out[0].rows == len(clean)
+
+
+def test_a_partial_save_counts_once(clean, same, upload):
+    same(read_trials([upload(clean.head(40), "a.csv"), upload(clean, "b.csv")]))
+
+
+@pytest.mark.parametrize("clock", [True, False])
+def test_rows_that_two_sessions_share_by_chance_are_kept(clock, upload):
+    day = pd.DataFrame({"participant": "p1", "item": list("ababab"), "time_s": range(0, 60, 10)})
+    day, options = (day, {}) if clock else (day.drop(columns="time_s"), {"intertrial": 10})
+    outcomes = {"day1.csv": [0, 0, 1, 0, 1, 1], "day2.csv": [0, 1, 1, 1, 1, 1]}
+    files = [upload(day.assign(correct=correct), name) for name, correct in outcomes.items()]
+    assert read_trials(files, session_gap=86400, **options)["correct"].tolist() == [
+        *chain(*outcomes.values())
+    ]
 
 
 def test_a_file_with_other_columns_is_not_dropped(clean, upload):
