@@ -1,13 +1,14 @@
 """Random-effects pooling of one parameter over studies."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rbitlab.errors import InputError, require
+from rbitlab.inference.adequacy import Progress
 from rbitlab.inference.fitting import fit
 from rbitlab.inference.from_rates import RatesPosterior, fit_rates
 from rbitlab.inference.results import Fit, critical_value
@@ -88,31 +89,36 @@ def _cochran_q(studies: pd.DataFrame, tau: float) -> float:
     return float(weights @ (x - np.average(x, weights=weights)) ** 2)
 
 
-def _evidence(
-    study: Any, model: Model | None, param: Param, rng: Rng
-) -> tuple[tuple[Any, ...], Sequence[str]]:
-    """A row of `MetaAnalysis.studies`, and the study's problems."""
-    if isinstance(study, pd.DataFrame | Mapping):
-        require(model, "Say which model to fit, such as model=rb.EF.")
-        assert model
-        if isinstance(study, Mapping):
-            require(
-                {"rates", "schedule", "participants"} <= set(study), "Give rates, schedule and participants."
-            )
-        study = fit(model, study) if isinstance(study, pd.DataFrame) else fit_rates(model, **study, rng=rng)
-    if isinstance(study, Fit | RatesPosterior):
-        require(
-            study.model is model, f"It was fitted with {study.model.name}. Fit every study with one model."
-        )
-        if isinstance(study, Fit):
-            require(len(study.table.codes("condition")[1]) == 1, "It has several conditions. Select one.")
-        i, source = study.model.index(param.name), "trials" if isinstance(study, Fit) else "rates"
-        silent = any(
-            p.parameter == param.name and p.kind in ("not identified", "one-sided") for p in study.problems
-        )
-        se = np.inf if silent else np.sqrt(study.x_covariance[i, i])
-        problems = [*study.problems, *[f"It gets no weight, as it does not determine {param.name}."] * silent]
-        return (study.x[i], se, getattr(study, "df", np.inf), source), problems
+class _Row(NamedTuple):
+    estimate: float
+    se: float
+    df: float
+    source: str
+
+
+def _fitted(study: pd.DataFrame | Mapping, model: Model | None, rng: Rng) -> Fit | RatesPosterior:
+    if model is None:
+        raise InputError("Say which model to fit, such as model=rb.EF.")
+    if isinstance(study, pd.DataFrame):
+        return fit(model, study)
+    require({"rates", "schedule", "participants"} <= set(study), "Give rates, schedule and participants.")
+    return fit_rates(model, **study, rng=rng)
+
+
+def _from_fit(study: Fit | RatesPosterior, model: Model | None, param: Param) -> _Row:
+    require(study.model is model, f"It was fitted with {study.model.name}. Fit every study with one model.")
+    i = study.model.index(param.name)
+    silent = any(
+        p.parameter == param.name and p.kind in ("not identified", "one-sided") for p in study.problems
+    )
+    se = np.inf if silent else np.sqrt(study.x_covariance[i, i])
+    if isinstance(study, RatesPosterior):
+        return _Row(study.x[i], se, np.inf, "rates")
+    require(len(study.table.codes("condition")[1]) == 1, "It has several conditions. Select one.")
+    return _Row(study.x[i], se, np.broadcast_to(study.df, study.x.shape)[i], "trials")
+
+
+def _from_pair(study: Any, param: Param) -> _Row:
     try:
         value, se = map(float, study)
     except (TypeError, ValueError):
@@ -125,7 +131,7 @@ def _evidence(
         f"Give {param.label} and its standard error, not its value {value:g} on the natural scale.",
     )
     x = value if param.decades else param.to_fitting(param.checked(value))
-    return (x, se / abs(param.rescale(x, "display")[1]), np.inf, "estimate"), []
+    return _Row(x, se / abs(param.rescale(x, "display")[1]), np.inf, "estimate")
 
 
 def meta_analyze(
@@ -133,7 +139,7 @@ def meta_analyze(
     model: Model | None = None,
     parameter: str | None = None,
     rng: Rng = None,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress = None,
 ) -> MetaAnalysis:
     """Pool a `parameter`, by default the model's first, allowing its true value to differ between studies.
 
@@ -149,15 +155,21 @@ def meta_analyze(
     model = model or next((s.model for s in named.values() if isinstance(s, Fit | RatesPosterior)), None)
     param = model[parameter or model.names[0]] if model else Param(parameter or "effect", 0)
     rows, problems, rng = {}, [], np.random.default_rng(rng)
-    for name, study in named.items():
+    for name, given in named.items():
         try:
-            rows[name], found = _evidence(study, model, param, rng)
+            study = _fitted(given, model, rng) if isinstance(given, pd.DataFrame | Mapping) else given
+            if isinstance(study, Fit | RatesPosterior):
+                rows[name] = _from_fit(study, model, param)
+                problems += [f"{name}: {problem}" for problem in study.problems]
+            else:
+                rows[name] = _from_pair(study, param)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-        problems += [f"{name}: {problem}" for problem in found]
+        if np.isinf(rows[name].se):
+            problems.append(f"{name}: It gets no weight, as it does not determine {param.name}.")
         if progress:
             progress(len(rows) / len(named))
-    table = pd.DataFrame(list(rows.values()), list(rows), ["estimate", "se", "df", "source"])
+    table = pd.DataFrame(list(rows.values()), list(rows), list(_Row._fields))
     count = np.count_nonzero(table["se"] < np.inf)
     require(
         count > 1, " ".join([f"Pooling takes two or more studies that determine {param.name}.", *problems])

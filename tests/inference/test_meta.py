@@ -54,6 +54,13 @@ def test_pools_trials_rates_and_estimates():
     assert "<b>" not in result._repr_html_()
 
 
+@pytest.mark.parametrize("name", ["alpha", "beta"])
+def test_a_mixed_fit_keeps_each_parameters_own_interval(name):
+    mixed = rb.fit(rb.EF, rb.simulate(rb.EF, TRUTH, schedule(5), 6, {"alpha": 0.3}, rng=1))
+    row = rb.meta_analyze([mixed, mixed], parameter=name).summary().iloc[0, :3]
+    assert row.tolist() == pytest.approx(mixed.summary(scale="display").loc[name].iloc[:3].tolist())
+
+
 def test_a_bounded_parameter_stays_within_its_bounds():
     pooled = rb.meta_analyze([(0.9, 0.02), (0.6, 0.08)], rb.EF, "beta").summary().loc["Pooled"]
     assert pooled["estimate"] == pytest.approx(1 - np.sqrt(0.1 * 0.4))
