@@ -9,7 +9,7 @@ import pandas as pd
 
 from rbitlab.errors import InputError
 from rbitlab.inference.candidate import Candidate
-from rbitlab.inference.results import Problem, critical_value
+from rbitlab.inference.results import Problem, share_interval
 from rbitlab.memory.catalog import CATALOG
 from rbitlab.memory.links import Array, logistic
 from rbitlab.memory.model import Model
@@ -28,9 +28,7 @@ def calibration(predicted: Array, correct: Array, bins: int = 10) -> pd.DataFram
     which = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
     count = np.bincount(which)
     expected, observed = (np.bincount(which, values) / count for values in (predicted, correct))
-    extra = critical_value(0.95) ** 2 / count
-    middle, reach = observed + extra / 2, np.sqrt(extra * (observed * (1 - observed) + extra / 4))
-    low, high = (middle - reach) / (1 + extra), (middle + reach) / (1 + extra)
+    low, high = share_interval(np.bincount(which, correct), count)
     return pd.DataFrame(
         {"predicted": expected, "observed": observed, "low": low, "high": high, "trials": count}
     )

@@ -47,6 +47,13 @@ def critical_value(level: float, df: Array | float = np.inf) -> Any:
     return stdtrit(df, (1 + level) / 2)
 
 
+def share_interval(count: Array, total: Array | int) -> tuple[Array, Array]:
+    """Wilson's 95% interval for the share `count / total`."""
+    z = critical_value(0.95)
+    middle, reach = count + z**2 / 2, z * np.sqrt(count * (total - count) / total + z**2 / 4)
+    return (middle - reach) / (total + z**2), (middle + reach) / (total + z**2)
+
+
 def ellipse(center: Array, covariance: Array, level: float = 0.95, df: float = np.inf) -> Array:
     """[x or y, point]: the outline of a joint confidence region (Hotelling's, where `df` is finite)."""
     require(0 < level < 1, f"level must lie between 0 and 1, such as 0.95, not {level!r}.")

@@ -1,6 +1,6 @@
 """Validation by simulation: do the estimates find the truth, and do 95% intervals hold it 95% of the time?"""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from rbitlab.errors import require
+from rbitlab.inference.adequacy import Progress
 from rbitlab.inference.likelihood import Likelihood, alike
 from rbitlab.inference.pooled import fit_pooled
-from rbitlab.inference.results import critical_value
+from rbitlab.inference.results import critical_value, share_interval
+from rbitlab.memory.formula import reuse_memory
 from rbitlab.memory.history import History
 from rbitlab.memory.links import Array
 from rbitlab.memory.model import Model, Params
@@ -27,13 +29,6 @@ Hessian = Literal["fit", "log", "raw", "bfgs"]
 _SYMMETRIC_ON: dict[str, Scale] = {"fit": "fitting", "log": "display", "raw": "natural", "bfgs": "natural"}
 MAX_RUNS = 100_000
 _BATCH_TRIALS = 80_000  # a batch's arrays stay in the processor's cache
-
-
-def share_interval(count: Array, runs: int) -> tuple[Array, Array]:
-    """Wilson's 95% interval for a simulated share."""
-    z = critical_value(0.95)
-    middle, reach = count + z**2 / 2, z * np.sqrt(count * (runs - count) / runs + z**2 / 4)
-    return (middle - reach) / (runs + z**2), (middle + reach) / (runs + z**2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,8 +75,9 @@ class Coverage(Printable):
     def covered(self, hessian: Hessian = "fit") -> pd.DataFrame:
         """Whether each run's interval holds the truth. A failed run has no interval, so it does not."""
         low, high = self.limits(hessian)
-        truth = self.truths("natural" if _SYMMETRIC_ON[hessian] == "natural" else "display")
-        return (low <= truth) & (truth <= high) & ~self.failed[:, None]
+        truth = self._rescaled(self.x_truth, "natural" if hessian in ("raw", "bfgs") else "display")[0]
+        holds = (low <= truth) & (truth <= high) & ~self.failed[:, None]
+        return pd.DataFrame(holds, columns=self.model.names)
 
     @property
     def correlation(self) -> pd.Series:
@@ -91,16 +87,19 @@ class Coverage(Printable):
 
     def summary(self, hessian: Hessian = "fit") -> pd.DataFrame:
         """Bias and SD on the display scale, and coverage, each with its 95% Monte Carlo interval."""
-        errors, z = self.estimates() - self.truths(), critical_value(0.95)
-        bias, sd, hits = errors.mean(), errors.std(), self.covered(hessian).sum()
-        # Estimates from small studies have heavy tails, so the SD's own error is not the normal theory's.
-        sd_reach = np.exp(z * ((errors - bias) ** 2).sem() / (2 * sd**2)).fillna(1)
+        errors = self._rescaled(self.x, "display")[0] - self._rescaled(self.x_truth, "display")[0]
+        hits, reach = self.covered(hessian).to_numpy().sum(0), critical_value(0.95) / np.sqrt(self.runs)
+        with np.errstate(all="ignore"):
+            bias, sd = errors.mean(0), errors.std(0, ddof=1)
+            # Estimates from small studies have heavy tails, so the SD's own error is not the normal theory's.
+            sd_reach = np.exp(reach * ((errors - bias) ** 2).std(0, ddof=1) / (2 * sd**2))
+        sd_reach[np.isnan(sd_reach)] = 1
         table = {"bias": bias, "sd": sd, "coverage": hits / self.runs}
-        table["bias_low"], table["bias_high"] = bias - z * errors.sem(), bias + z * errors.sem()
+        table["bias_low"], table["bias_high"] = bias - reach * sd, bias + reach * sd
         table["sd_low"], table["sd_high"] = sd / sd_reach, sd * sd_reach
         table["coverage_low"], table["coverage_high"] = share_interval(hits, self.runs)
         counts = {"no_maximum": self.penalized.sum(), "failed": self.failed.sum()}
-        return pd.DataFrame(table | counts).rename_axis("parameter")
+        return pd.DataFrame(table | counts, pd.Index(self.model.names, name="parameter"))
 
     def headline(self) -> str:
         scales = ", ".join(param.label for param in self.model.params)
@@ -161,7 +160,7 @@ def coverage(
     participants: int = 1,
     level: float = 0.95,
     bfgs: bool = False,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress = None,
 ) -> Coverage:
     """Simulate `runs` studies of identical `participants`, and fit each as `fit(pooled=True)` would.
 
@@ -178,8 +177,7 @@ def coverage(
         {np.shape(x) for x in theta} <= {(), (runs,)}, "Give each parameter one value, or one for each run."
     )
     truths = np.column_stack([np.broadcast_to(x, runs) for x in theta])
-    # Once a large block has been freed, glibc reuses each batch's memory, which halves the time.
-    np.empty(4_000_000)
+    reuse_memory()
     parts, done = [], 0
     for batch, likelihood in simulated_batches(
         model, truths, schedule, participants, np.random.default_rng(rng)

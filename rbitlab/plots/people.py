@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbitlab.planning.recovery import share_interval
+from rbitlab.inference.results import share_interval
 from rbitlab.plots.axis import Axis
 from rbitlab.plots.curves import Result
 from rbitlab.plots.findings import draw_participants, draw_regions

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rbitlab.planning.recovery import share_interval
+from rbitlab.inference.results import share_interval
 from rbitlab.plots.axis import Axis
 from rbitlab.plots.curves import Result, recall_axis
 from rbitlab.plots.plot import Plot

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rbitlab.planning.recovery import Coverage, Hessian, share_interval
+from rbitlab.inference.results import share_interval
+from rbitlab.planning.recovery import Coverage, Hessian
 from rbitlab.plots.axis import Axis
 from rbitlab.plots.curves import Result
 from rbitlab.plots.plot import Plot

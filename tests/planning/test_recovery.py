@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import binom, binomtest
 
 import rbitlab as rb
+from rbitlab.inference.results import share_interval
 from rbitlab.memory.catalog import CATALOG
 from rbitlab.memory.symbols import dt, survival
-from rbitlab.planning.recovery import share_interval
 from rbitlab.study.simulation import play
 
 TRUTH = {"alpha": 0.01, "beta": 0.4}
