@@ -72,10 +72,8 @@ def abc_smc(
         if left < _LAST_ROUNDS or not falling:
             left -= 1
         # Flatter weights keep one heavy particle from collapsing the proposal.
-        center, root = (
-            weights @ z[kept],
-            _REACH * np.linalg.cholesky(np.atleast_2d(np.cov(z[kept].T, aweights=weights**0.7))),
-        )
+        covariance = np.atleast_2d(np.cov(z[kept].T, aweights=weights**0.7))
+        center, root = weights @ z[kept], _REACH * np.linalg.cholesky(covariance)
         proposals.append((center, root))
         steps = rng.standard_normal((ROUND, len(center))) / np.sqrt(
             rng.chisquare(_TAILS, (ROUND, 1)) / _TAILS

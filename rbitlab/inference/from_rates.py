@@ -1,6 +1,6 @@
 """A posterior from what a paper prints: its schedule, and the recall rate of each test block."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from scipy.special import ndtr, ndtri
 
 from rbitlab.errors import InputError, require
 from rbitlab.inference.abc import ROUND, abc_smc, distances
+from rbitlab.inference.adequacy import Progress
 from rbitlab.inference.replicas import Replicas
 from rbitlab.inference.results import Problem
 from rbitlab.memory.links import Array
@@ -124,7 +125,7 @@ def fit_rates(
     sds: Sequence[float] | None = None,
     decimals: int | None = None,
     priors: Mapping[str, Prior] | None = None,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress = None,
 ) -> RatesPosterior:
     """Infer a model's parameters from the mean recall of each test block (Gori et al., section 6.2).
 
@@ -158,9 +159,8 @@ def fit_rates(
         linked = model.link.inverse(mean.round(decimals).clip(edge, 1 - edge))
         return linked if sds is None else np.hstack([linked, np.log(sd + 0.02)])
 
-    target = summarize(
-        observed[None], _proportions("SDs", observed if sds is None else sds, len(observed))[None]
-    )
+    printed_sds = np.zeros_like(observed) if sds is None else _proportions("SDs", sds, len(observed))
+    target = summarize(observed[None], printed_sds[None])
 
     def replicate(z: Array) -> tuple[Array, Array]:
         """For each particle, a study's rates and how far its summary is from the paper's."""

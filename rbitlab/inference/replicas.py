@@ -41,12 +41,8 @@ def _tests(model: Model, schedule: Schedule, whole: Traces, rows: Array) -> Iter
         group, first = alike(model, history) if branches else (np.zeros(len(outcomes), int), np.array([0]))
         block = schedule.block[schedule.by_item[rows[test]]]
         order = np.argsort(group)
-        yield _Test(
-            block,
-            order,
-            np.searchsorted(group[order], range(len(first))),
-            model.formula.bind(history.take(first)),
-        )
+        starts = np.searchsorted(group[order], range(len(first)))
+        yield _Test(block, order, starts, model.formula.bind(history.take(first)))
         outcomes = np.tile(outcomes[first], (2, 1))
         outcomes[len(first) :, test] = 0
 

@@ -1,6 +1,7 @@
 """What to expect of a study before it is run: recall, precision and power."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,16 +59,13 @@ def forecast(
 ) -> Iterator[Forecast]:
     """A plan beside the typical schedule, first roughly and then exactly. `study` is as for `power`."""
     assumed = {name: study[name] for name in ("spread", "within", "correlation") if name in study}
-    Plan(schedule, model.name, conditions, 3, **assumed)  # refuses a schedule that nobody could follow
-    schedules, (one, other) = (
-        {"Your schedule": schedule, "Typical": typical_like(schedule)},
-        conditions.values(),
-    )
+    # Made first, to refuse a schedule that nobody could follow.
+    draft = Plan(schedule, model.name, conditions, 3, **assumed)
+    schedules = {"Your schedule": schedule, "Typical": typical_like(schedule)}
+    one, other = conditions.values()
     curves = [refine_power(model, one, other, each, runs=5000, rng=0, **study) for each in schedules.values()]
-    for powers in zip(*curves, strict=True):
-        if powers[0].runs in (1000, 5000):
-            plan = Plan(
-                schedule, model.name, conditions, powers[0].participants, **assumed, power=powers[0].power
-            )
-            parts = zip(schedules.items(), powers, strict=True)
+    for yours, typical in zip(*curves, strict=True):
+        if yours.runs in (1000, 5000):
+            plan = replace(draft, participants=yours.participants, power=yours.power)
+            parts = zip(schedules.items(), (yours, typical), strict=True)
             yield Forecast(plan, {name: _outlook(model, plan, each, power) for (name, each), power in parts})

@@ -46,6 +46,17 @@ def _group_sums(pool: Array, sizes: Array, rng: np.random.Generator) -> Iterator
         )  # type: ignore[misc]
 
 
+def _classic_p(t: Array, df: Array, tested: Array) -> list[Array]:
+    """The overall t-test, Fisher's method and Stouffer's, from [study, each block and then overall]."""
+    tail = stdtr(df, -np.abs(t)).clip(1e-300)
+    overall = np.where(tested[:, -1], 2 * tail[:, -1], np.nan)
+    t, tail, tested = t[:, :-1], tail[:, :-1], tested[:, :-1]
+    blocks = np.where(tested.any(1), tested.sum(1), np.nan)
+    fisher = chdtrc(2 * blocks, -2 * (np.log(2 * tail) * tested).sum(1))
+    z = (np.sign(t) * ndtri(tail) * tested).sum(1) / np.sqrt(blocks)
+    return [overall, fisher, 2 * ndtr(-np.abs(z))]
+
+
 def _p_values(sums: Array, size: int, shape: int) -> Array:
     """[method, study], NaN where no test is possible, from sums [study, sample, moment].
 
@@ -56,23 +67,16 @@ def _p_values(sums: Array, size: int, shape: int) -> Array:
     variance = (square - mean**2).clip(0) / (size - 1) + 1e-14
     gap = mean[:, 0] - mean[:, 1:].sum(1)
     t, df = gap / np.sqrt(variance.sum(1)), (size - 1) * variance.sum(1) ** 2 / (variance**2).sum(1)
-    rates = slice(-shape - 1)  # the blocks, then overall recall
-    tail = stdtr(df[:, rates], -np.abs(t[:, rates])).clip(1e-300)
     # Where everyone scores alike there is no t-test, so that block is left out.
-    tested = (variance.sum(1)[:, rates] > 1e-12) | (np.abs(gap[:, rates]) > 1e-9)
-    overall, blocks = np.where(tested[:, -1], 2 * tail[:, -1], np.nan), tested[:, :-1]
-    count = np.where(blocks.any(1), blocks.sum(1), np.nan)
-    fisher = chdtrc(2 * count, -2 * (np.log(2 * tail[:, :-1]) * blocks).sum(1))
-    stouffer = 2 * ndtr(
-        -np.abs((np.sign(t[:, : -shape - 2]) * ndtri(tail[:, :-1]) * blocks).sum(1)) / np.sqrt(count)
-    )
+    tested = (variance.sum(1) > 1e-12) | (np.abs(gap) > 1e-9)
+    level = columns - shape - 1  # recall rates come before this column, and parameters after it
 
     own = mean[..., -shape:]
     covariance = (product.reshape(*own.shape, shape) - own[..., None] * own[..., None, :]).sum(1) / (size - 1)
     ridge = 1e-9 * variance.sum(1)[:, -shape:, None] * np.eye(shape)
     hotelling = np.vecdot(gap[:, -shape:], solve(covariance + ridge, gap[:, -shape:]))
-    modelled = difference_p(t[:, -shape - 1], hotelling, shape, df[:, -shape - 1])
-    return np.array([modelled, overall, fisher, stouffer])
+    modelled = difference_p(t[:, level], hotelling, shape, df[:, level])
+    return np.array([modelled, *_classic_p(t[:, :level], df[:, :level], tested[:, :level])])
 
 
 def _tally(
@@ -119,14 +123,8 @@ class Power(Printable):
             self.batches[..., 0].std(0, ddof=1) / np.sqrt(count), binomial
         )
         low, high = (power - reach).clip(0), (power + reach).clip(max=1)
-        return {
-            "power": power,
-            "low": low,
-            "high": high,
-            "false_positives": false,
-            "failed": failed,
-            "mean_p": mean_p,
-        }
+        rates = {"false_positives": false, "failed": failed, "mean_p": mean_p}
+        return {"power": power, "low": low, "high": high} | rates
 
     def _at(self, participants: Array) -> dict[str, Array]:
         """[participants, method]. A share's probit is nearly linear in the root of the sample size."""
@@ -158,7 +156,7 @@ class Power(Printable):
         """Of `compare`, with `participants`."""
         return float(self.summary()["power"]["compare"])
 
-    @property
+    @cached_property
     def curve(self) -> pd.DataFrame:
         index = pd.MultiIndex.from_product([METHODS, self.sizes], names=["method", "participants"])
         return pd.DataFrame({name: shares.T.ravel() for name, shares in self._shares.items()}, index)
@@ -172,10 +170,8 @@ class Power(Printable):
         return pd.DataFrame({"needed": needed, **shares}, pd.Index(METHODS, name="method"))
 
     def headline(self) -> str:
-        who, row = (
-            "who each use both techniques" if self.within else "for each technique",
-            self.summary().iloc[0],
-        )
+        who = "who each use both techniques" if self.within else "for each technique"
+        row = self.summary().loc["compare"]
         return (
             f"With {self.participants:,} participants {who}, compare has {percent(row.power)} power "
             f"(Monte Carlo interval {row.low:.1%} to {row.high:.1%}, from {self.runs:,} simulated studies). "

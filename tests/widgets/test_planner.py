@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rbitlab as rb
+from rbitlab.inference import mixed, newton
 from rbitlab.planning.forecast import forecast
 from rbitlab.widgets.planner import EDIT, OPTIMIZE, Planner
 
@@ -49,6 +50,21 @@ def test_never_plans_on_a_model_that_the_pilot_rejects():
     upload(planner, "pilot.csv", trials.to_csv(index=False))
     assert planner.wait().plan.model != "EF"
     assert "The pilot rules EF out" in planner.set(model="EF").wait().cautions[0]
+
+
+def test_refuses_a_pilot_whose_fit_does_not_converge(monkeypatch):
+    trials = rb.simulate(rb.EF, TRUTH, rb.Schedule.blocks(10, 5, [10, 100, 400]), 8, {"alpha": 0.4}, rng=1)
+    planner = Planner()
+    before = dict(planner.values)
+
+    def one_step(objective, start, steps, free, tolerance, _most):
+        return newton.maximize(objective, start, steps, free, tolerance, 1)
+
+    monkeypatch.setattr(mixed, "maximize", one_step)
+    assert [problem.kind for problem in rb.fit(rb.EF, trials).problems] == ["not converged"]
+    with pytest.raises(rb.InputError, match="well enough to plan on"):
+        upload(planner, "pilot.csv", trials.to_csv(index=False))
+    assert planner.pilot is None and planner.values == before
 
 
 def test_the_expected_ellipse_matches_fits_of_simulated_studies():
