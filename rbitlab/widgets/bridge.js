@@ -12,6 +12,8 @@ function loadBokeh(model) {
     // Bokeh would read a condition named "$$x$$" as TeX.
     const { PlainText } = ours.require("models/text/plain_text");
     ours.require("models/text/utils").parse_delimited_string = (text) => new PlainText({ text });
+    // It would also look in the CSS for every colour and font, which slows each repaint by a fifth.
+    ours.require("core/visuals/visual").VisualProperties.prototype._get_css_value = () => "";
     return ours;
   });
   return globalThis.rbitlabBokeh;
