@@ -10,7 +10,7 @@ import pandas as pd
 from rbitlab.errors import require
 from rbitlab.inference.adequacy import Adequacy, Progress, check_adequacy
 from rbitlab.inference.contrasts import Estimate, Evidence
-from rbitlab.inference.fitting import MAX_LEVELS, estimation_problems
+from rbitlab.inference.fitting import MAX_LEVELS, estimation_problems, search_problems
 from rbitlab.inference.newton import positive_part
 from rbitlab.inference.pooled import fit_pooled
 from rbitlab.inference.rates import recall_rates
@@ -146,9 +146,7 @@ class Comparison(Printable):
         found = estimation_problems(
             mixed.likelihood, fit_pooled(mixed.likelihood, tolerance=1e-6), "a weak prior"
         )
-        if not mixed.converged:
-            found.append(Problem("The fit did not converge. Try a simpler model.", "not converged"))
-        return (*found, *self.adequacy.problems)
+        return (*found, *search_problems(mixed.likelihood, mixed.x, mixed.converged), *self.adequacy.problems)
 
     def summary(self) -> pd.DataFrame:
         """By condition: the classic recall rate, and the recall predicted on one common schedule."""

@@ -11,6 +11,7 @@ from rbitlab.inference.mixed import fit_mixed
 from rbitlab.inference.pooled import Pooled, fit_pooled
 from rbitlab.inference.results import Fit, Problem
 from rbitlab.inference.times import joint_likelihood
+from rbitlab.memory.links import Array
 from rbitlab.memory.model import Model
 from rbitlab.memory.timing import TimedModel
 from rbitlab.study.trials import Table
@@ -70,10 +71,23 @@ def estimation_problems(likelihood: Likelihood, pooled: Pooled, remedy: str) -> 
     return problems
 
 
-def fit_problems(model: Model, table: Table, loglik: float, converged: bool) -> list[Problem]:
+def search_problems(likelihood: Likelihood, x: Array, converged: bool) -> list[Problem]:
+    """Whether the search ended well, and at a sensible place."""
+    problems = (
+        [] if converged else [Problem("The fit did not converge. Try a simpler model.", "not converged")]
+    )
+    for term, value in zip(likelihood.terms, x, strict=True):
+        if abs(value - term.center) > 2 * term.width:
+            message = (
+                f"{term.name} lies far outside its plausible range, or presses on its bound. Check that times "
+                "are in seconds. If they are, the model is straining to fit, and this estimate means little."
+            )
+            problems.append(Problem(message, "implausible", term.name))
+    return problems
+
+
+def baseline_problems(model: Model, table: Table, loglik: float) -> list[Problem]:
     problems = []
-    if not converged:
-        problems.append(Problem("The fit did not converge. Try a simpler model.", "not converged"))
     counts = np.array([table.correct.sum(), (1 - table.correct).sum()])
     constant = counts @ np.log(np.maximum(counts, 1) / counts.sum())
     if loglik < constant - len(model.params) and not isinstance(model, TimedModel):
@@ -114,7 +128,9 @@ def fit(
     if pooled:
         x, loglik = single.x[0], float(single.loglik[0])
         problems = estimation_problems(likelihood, single, "Firth's bias-reducing penalty")
-        problems += fit_problems(model, table, loglik, single.converged[0])
+        problems += search_problems(likelihood, x, single.converged[0]) + baseline_problems(
+            model, table, loglik
+        )
         predicted = likelihood.recall(likelihood.theta(x))[place]
         return Fit(
             model,
@@ -143,7 +159,9 @@ def fit(
     mixed = fit_mixed(likelihood, unit, varying, free)
     loglik = float(mixed.units.loglik.sum())
     problems = estimation_problems(likelihood, single, "a weak prior")
-    problems += fit_problems(model, table, loglik, mixed.converged)
+    problems += search_problems(likelihood, mixed.x, mixed.converged) + baseline_problems(
+        model, table, loglik
+    )
     covariance, df = mixed.small_sample_covariance(free)
     population = mixed.population(people)
     return Fit(

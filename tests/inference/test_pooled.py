@@ -145,3 +145,8 @@ def test_one_test_an_item_cannot_identify_beta(pooled):
     fit = rb.fit(rb.EF, rb.simulate(rb.EF, TRUTH, plan, 5, rng=1), pooled=pooled)
     assert [(problem.kind, problem.parameter) for problem in fit.problems] == [("not identified", "beta")]
     assert fit.summary().loc["beta", ["low", "high"]].tolist() == [-np.inf, 1]
+
+
+def test_an_estimate_far_from_its_plausible_range_is_named(trials):
+    fit = rb.fit(rb.EF, trials.assign(time_s=trials["time_s"] * 1e9), pooled=True)
+    assert [(problem.kind, problem.parameter) for problem in fit.problems] == [("implausible", "alpha")]
