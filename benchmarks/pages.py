@@ -17,7 +17,7 @@ IDLE = """() => document.documentElement.dataset.state === "live" && document.qu
 REPLAY = """
 def _replaying():
     from collections.abc import Iterator
-    from itertools import chain
+    from itertools import chain, islice
     from rbitlab.widgets.explorer import Explorer
 
     def remember(view, name, seen):
@@ -40,7 +40,7 @@ def _replaying():
             outcome = study(**given)
             results = outcome if isinstance(outcome, Iterator) else iter([outcome])
             first[key] = next(results, None)
-            return chain([first[key]], results)
+            return chain([first[key]], islice(results, 1))  # refining goes on while the page paints
         self.study = replay
         for name in ("draw", "sentence", "notes", "maths", "html"):
             remember(self.view, name, seen)

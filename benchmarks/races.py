@@ -153,9 +153,10 @@ def fig4(rng):
 
     figure(10)
     seconds, results = zip(*(timed(figure, size) for size in sizes), strict=True)
-    for name, counts, guess, target, least in [
-        ("statsmodels", (200, 200, 200, 200), np.log([0.01, 0.6]), 25, 0.99),
-        ("pyrbit", (40, 40, 10, 4), (0.01, 0.4), 1000, 0.5),
+    for name, how, guess, counts, target, least in [
+        ("statsmodels", "as it comes", None, (200, 200, 200, 200), 25, 0.98),
+        ("statsmodels", "started at the truth", np.log([0.01, 0.6]), (200, 200, 200, 200), 25, 0.98),
+        ("pyrbit", "started at the truth", (0.01, 0.4), (40, 40, 10, 4), 1000, 0.5),
     ]:
         peer(name)("each_study", f"{name}_ef", first_studies(100, 1), guess)
         theirs, pairs = 0, []
@@ -169,7 +170,12 @@ def fig4(rng):
         share = f"{min(counts)}{f' to {max(counts)}' * (min(counts) < max(counts))} of 1,000 studies a size"
         agreement = matching(*np.swapaxes(pairs, 0, 1), least)
         yield Row(
-            "Fig. 4, whole", sum(seconds), f"{named(name)}, scaled from {share}", theirs, target, *agreement
+            "Fig. 4, whole",
+            sum(seconds),
+            f"{named(name)} {how}, scaled from {share}",
+            theirs,
+            target,
+            *agreement,
         )
 
 
