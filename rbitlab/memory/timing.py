@@ -155,6 +155,9 @@ class Responses:
 
     def terms(self, etas: Sequence[Array]) -> tuple[Array, Sequence[Array], Sequence[Array]]:
         hits, misses, seen, y = self.rows[:4]
+        # The shape is mostly one number, broadcast. Its gamma functions are slow, so take them once.
+        shape = np.asarray(etas[2])
+        etas = [*etas[:2], shape[tuple(slice(None if stride else 1) for stride in shape.strides)]]
         loglik = self.loglik(etas)
         slopes = [seen * slope for slope in self.model.family.slopes(y, *etas[1:])]
         _, score, bend = self.model.link.terms(etas[0], hits, misses)
