@@ -99,17 +99,16 @@ def sliders(pages):
         with running_server(folder) as server, running_chromium() as browser:
             for page in pages:
                 tab = browser.new_page(viewport=DESKTOP)
+                tab.set_default_timeout(180_000)
                 tab.goto(f"{server.url}voila/render/{page.name}.ipynb")
                 for _ in range(2):  # widgets appear one by one
                     tab.wait_for_timeout(500)
-                    tab.wait_for_function(IDLE, polling=100, timeout=180_000)
+                    tab.wait_for_function(IDLE, polling=100)
                 for explorer in tab.locator(".rb-explorer").all():
                     found = explorer.evaluate(MOVE) or {}
                     times = [list(filter(None, found.get(kind, []))) for kind in ("computed", "replayed")]
-                    if all(times):
-                        yield page, found["name"], found["button"], *map(median, times)
-                    elif found:
-                        raise RuntimeError(f"The slider of {found['name']} in {page.name} repaints nothing.")
+                    if found:
+                        yield page, found["name"], found["button"], *(each and median(each) for each in times)
                 tab.goto("about:blank")
                 tab.close()
 

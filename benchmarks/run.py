@@ -69,6 +69,9 @@ def sliders(wanted, _rng):
     yield "Page", "Study", "Slider to repaint", "Nothing to compute", "Ratio", "Within 1.5x"
     chosen = chosen_pages(wanted)
     for page, name, button, ours, bare in pages.sliders(chosen) if chosen else ():
+        if not (ours and bare):
+            yield page.name, name, "**nothing was repainted**", "", "", ""
+            continue
         verdict = "has a Run button" if button else met(ours <= 1.5 * bare)
         yield page.name, name, spoken(ours), spoken(bare), f"{ours / bare:.2f}", verdict
 
@@ -117,7 +120,7 @@ def real(wanted, _rng):
             yield f"`{name}`", "Skipped: not in ../shared/data", "", *[""] * len(scaling.ON_TRIALS)
 
 
-TABLES = {table.__name__: table for table in (peers, sliders, opening, sizes, real)}
+TABLES = {table.__name__: table for table in (peers, sizes, real, opening, sliders)}
 
 
 def hardware(seed, load):
