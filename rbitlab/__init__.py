@@ -1,7 +1,6 @@
 """A lab for recall experiments. The public names load on first use, so that pages open quickly."""
 
-from importlib import import_module
-from typing import Any
+from rbitlab.lazy import loader
 
 _HOMES = {
     "errors": ["InputError"],
@@ -23,14 +22,8 @@ _HOMES = {
     "planning.sample_size": ["power"],
     "planning.recovery": ["coverage", "recovery"],
 }
-_MODULE_OF = {name: module for module, names in _HOMES.items() for name in names}
-__all__ = list(_MODULE_OF)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULE_OF:
-        raise AttributeError(f"module 'rbitlab' has no attribute {name!r}")
-    return getattr(import_module(f"rbitlab.{_MODULE_OF[name]}"), name)
+__all__ = [name for names in _HOMES.values() for name in names]
+__getattr__ = loader(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

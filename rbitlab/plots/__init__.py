@@ -1,7 +1,6 @@
 """Results as Bokeh views that can be updated in place. Names load on first use."""
 
-from importlib import import_module
-from typing import Any
+from rbitlab.lazy import loader
 
 _HOMES = {
     "axis": ["Axis"],
@@ -21,11 +20,5 @@ _HOMES = {
     "validation": ["IntervalsOneByOne", "Recovered", "Validation"],
     "information": ["InformationByTest", "ObservedInformation", "BestRecall", "Precision"],
 }
-_MODULE_OF = {name: module for module, names in _HOMES.items() for name in names}
-__all__ = list(_MODULE_OF)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULE_OF:
-        raise AttributeError(f"module 'rbitlab.plots' has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+__all__ = [name for names in _HOMES.values() for name in names]
+__getattr__ = loader(__name__, _HOMES)

@@ -29,6 +29,10 @@ class Axis:
         self.range: Any = Range1d(start=1, end=10)
         self.ticks: dict[float, str] = {}
         self._shown_ticks: dict[float, str] = {}
+        self.forget_limits()
+
+    def forget_limits(self) -> None:
+        """Fit the next data afresh, rather than keep still."""
         self._limits: tuple[Any, Any] = (np.inf, -np.inf)
 
     def categories(self, names: Iterable[object], at: Sequence[float] | None = None) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from html import escape
-from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -72,7 +71,7 @@ class _SectionView(plots.View):
 
     def draw(self, result: Analysis) -> None:
         for axis in (axis for plot in self.figures for axis in (plot.x, plot.y)):
-            axis._limits = (inf, -inf)  # The limits that suited other data, or another model, are of no use.
+            axis.forget_limits()  # Those that suited other data, or another model, are of no use.
         self.view.draw(result)
 
     def html(self, result: Analysis) -> str:
