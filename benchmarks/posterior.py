@@ -1,8 +1,9 @@
 """rb.posterior beside JAGS, on one simulated participant of the Collins design: accuracy and gamma times.
 
-Run: python benchmarks/posterior.py [ITEMS]
+Run: python benchmarks/posterior.py [ITEMS [KEPT]]
 
 JAGS runs at the paper's settings on ITEMS of the 51 items (6 by default), and its time is scaled up.
+KEPT lengthens its chains from 7,000 draws, for a closer check of the means.
 Its models are written out by hand here, so they also check rbitlab's likelihoods and priors.
 """
 
@@ -93,7 +94,7 @@ def gaps(posterior, unit, draws):
     return np.abs(means - draws.mean((1, 2))) / draws.std((1, 2))
 
 
-def race(model, items):
+def race(model, items=6, kept=7000):
     trials = simulate_collins(model, model.defaults, rng=1).query("day < 3")
     rb.posterior(model, trials.query("item == 'item01'"))  # compiles the model
     start = time.process_time()
@@ -101,7 +102,7 @@ def race(model, items):
     seconds = time.process_time() - start
     names = ours.evidence.index.get_level_values("item")
     chosen = np.linspace(0, len(names) - 1, items).astype(int)
-    runs = [jags(model, trials[trials["item"] == names[unit]]) for unit in chosen]
+    runs = [jags(model, trials[trials["item"] == names[unit]], kept) for unit in chosen]
     theirs = np.mean([run[1] for run in runs]) * len(names)
     # A chain is as good as its worst parameter.
     effective = [array_stats.ess(draws, chain_axis=1, draw_axis=2).min() for draws, _ in runs]
@@ -117,4 +118,4 @@ def race(model, items):
 
 if __name__ == "__main__":
     for model in (rb.PPE, rb.PA):
-        race(model.with_rt(failures=True), int(sys.argv[1]) if sys.argv[1:] else 6)
+        race(model.with_rt(failures=True), *map(int, sys.argv[1:]))

@@ -81,12 +81,13 @@ class BayesFactor(Printable):
         return pd.DataFrame([self.at(w, w) for w in self.widths], pd.Index(self.widths, name="prior width"))
 
     def notes(self) -> list[str]:
-        lines = [
-            "{}: {:+,.1f} to {:+,.1f} as each model's priors change by themselves. Verdict: {}.".format(
-                kind.replace("_", " ").capitalize(), *self.reach(kind), self.verdict(kind)
+        lines = []
+        for kind in self.kinds:
+            low, high = self.reach(kind)
+            lines.append(
+                f"{kind.replace('_', ' ').capitalize()}: {low:+,.1f} to {high:+,.1f} over every pairing of "
+                f"the widths. Verdict: {self.verdict(kind)}."
             )
-            for kind in self.kinds
-        ]
         return [*lines, *self.problems]
 
 

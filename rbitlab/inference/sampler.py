@@ -72,7 +72,8 @@ def sample(
         if shaped:
             break
 
-    kept, log_weights, effective = [], log_weights[:0], 0.0
+    kept: list[Array] = []
+    log_weights, effective = log_weights[:0], 0.0
     while effective < draws and len(log_weights) < _MOST * draws:
         if kept:
             latest = log_weights[-z.shape[1] :]

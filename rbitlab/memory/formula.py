@@ -6,7 +6,7 @@ a constant stays a number.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations_with_replacement
 from typing import Any
 
@@ -34,9 +34,15 @@ def reuse_memory() -> None:
 
 
 def compiled(arguments: Any, expressions: list[sp.Expr]) -> Callable[..., list[Any]]:
-    special = any(e.has(sp.loggamma, sp.polygamma) for e in expressions)  # only these pay for importing SciPy
+    special = any(
+        e.has(sp.gamma, sp.loggamma, sp.polygamma, sp.erf, sp.erfc) for e in expressions
+    )  # only these pay for importing SciPy
     return sp.lambdify(
-        arguments, expressions, ["scipy", "numpy"] if special else [np], cse=True, docstring_limit=0
+        arguments,
+        expressions,
+        ["scipy", "numpy"] if special else [{"reduce": reduce}, np],
+        cse=True,
+        docstring_limit=0,
     )
 
 
@@ -63,12 +69,13 @@ class _Program:
         self._compiled: dict[int, Callable[..., list[Any]]] = {}
 
     def _hoist(self, e: sp.Expr) -> sp.Expr:
-        if not e.has(*self._moving):
+        if not e.has(*self._moving) and isinstance(e, sp.Expr):
             if e.is_number:
                 return e
             return self._constants.setdefault(e, sp.Symbol(f"c{len(self._constants)}", real=True))
         if e.is_Pow and not e.exp.is_number:
-            return sp.exp(self._hoist(e.exp * sp.log(e.base)))
+            base = sp.Max(e.base, 1e-300) if e.base.is_nonnegative and not e.base.is_positive else e.base
+            return sp.exp(self._hoist(e.exp * sp.log(base)))
         if e.is_Add or e.is_Mul:
             fixed, moving = e.as_independent(*self._moving, as_Add=e.is_Add)
             return e.func(self._hoist(fixed), *map(self._hoist, e.func.make_args(moving)))
@@ -83,11 +90,15 @@ class _Program:
         )
 
     def symbolic(self, order: int) -> list[sp.Expr]:
-        entries = []
+        entries: list[sp.Expr] = []
         for expression in self.expressions:
             jet: dict[tuple[int, ...], sp.Expr] = {}
             for by in orders(list(self.x), order):
-                jet[by] = self._derive(jet[by[:-1]], by[-1]) if by else expression
+                jet[by] = (
+                    self._derive(jet[by[:-1]], by[-1]).replace(sp.DiracDelta, lambda *_: 0)
+                    if by
+                    else expression
+                )
             entries += jet.values()
         return entries
 
@@ -105,6 +116,7 @@ class _Sum:
     def __init__(self, term: _Program, history: History) -> None:
         self.term, self.shape = term, history.shape
         rows = history.rows.ravel()
+        self.source: Array
         needed, self.source = history.ancestry() if term.inner else (rows, np.arange(len(rows)))
         self.levels = history.levels(needed)
         self.constants = [
@@ -161,6 +173,7 @@ class Formula:
     """Expressions in `params`, compiled on first use."""
 
     def __init__(self, expressions: Sequence[sp.Expr], params: Sequence[Param]) -> None:
+        self._declaration = (expressions, params)
         x = {i: sp.Symbol(f"x{i}", real=True) for i in range(len(params))}
         rescaled = {param: param.in_terms_of(x[i]) for i, param in enumerate(params)}
         pasts = sorted({past for e in expressions for past in e.atoms(Past)}, key=str)
@@ -170,8 +183,11 @@ class Formula:
             used = {i: x[i] for i, param in enumerate(params) if past.has(param)}
             inner = {then: list(used)} if past.has(then) else {}
             self.terms[name] = _Program([past.args[0].xreplace(rescaled)], used, inner)
-        outer = [sp.expand_log(e.xreplace(names).xreplace(rescaled), force=True) for e in expressions]
+        outer = [sp.expand_log(e.xreplace(names).xreplace(rescaled)) for e in expressions]
         self.outer = _Program(outer, x, {name: list(term.x) for name, term in self.terms.items() if term.x})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Formula, self._declaration  # compiled code cannot be pickled
 
     @cached_property
     def linear(self) -> bool:

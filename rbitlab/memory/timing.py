@@ -39,7 +39,7 @@ class TimedModel(Model):
         self._declare([self.predictor, base.rt], self.family.scatter)
 
     @property
-    def observes(self) -> str:
+    def observes(self) -> str:  # type: ignore[override]
         return (
             f"{'accuracy and ' * self.accuracy}response times of "
             f"{'all answers' if self.failures else 'correct answers'}"
@@ -158,6 +158,8 @@ class Responses:
         # The shape is mostly one number, broadcast. Its gamma functions are slow, so take them once.
         shape = np.asarray(etas[2])
         etas = [*etas[:2], shape[tuple(slice(None if stride else 1) for stride in shape.strides)]]
+        if np.ptp(etas[2]) == 0:  # the shape's special functions are slow, and it is usually one number
+            etas = [*etas[:2], np.ravel(etas[2])[0]]
         loglik = self.loglik(etas)
         slopes = [seen * slope for slope in self.model.family.slopes(y, *etas[1:])]
         _, score, bend = self.model.link.terms(etas[0], hits, misses)
@@ -168,7 +170,8 @@ class Responses:
         # The incomplete gamma function has no closed derivative by its shape, so tails use differences.
         for where, weight, tail, own in self._tails(etas):
             middle = tail(*own)
-            for i, step in enumerate((_STEP, _STEP, _STEP * own[2])):
+            steps: list[Any] = [_STEP, _STEP, _STEP * own[2]]
+            for i, step in enumerate(steps):
                 up, down = (tail(*own[:i], own[i] + move, *own[i + 1 :]) for move in (step, -step))
                 scores[i][where] += weight * (up - down) / (2 * step)
                 bends[i][where] += weight * (2 * middle - up - down) / step**2

@@ -47,7 +47,7 @@ class LearningCurves(View):
     def sentence(self, result: dict[str, pd.DataFrame]) -> str:
         *_, joint = result.values()
         parts = [
-            "{:.0%} to {:.0%} from {}".format(*table.iloc[-2, 1:3], name.lower())
+            f"{table['recall_low'].iloc[-2]:.0%} to {table['recall_high'].iloc[-2]:.0%} from {name.lower()}"
             for name, table in result.items()
         ]
         return (

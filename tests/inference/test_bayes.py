@@ -117,7 +117,7 @@ def test_bayes_factors_and_their_sensitivity():
     assert factor.at()["held_out"] == pytest.approx(whole - early, abs=0.15)
     pairs = [factor.at(one, other)["marginal"] for one in factor.widths for other in factor.widths]
     assert_allclose(factor.reach(), [min(pairs), max(pairs)])
-    assert factor.at(1, 3)["marginal"] < factor.log_bf - 3 and "priors change" in repr(factor)
+    assert factor.at(1, 3)["marginal"] < factor.log_bf - 3 and "pairing of the widths" in repr(factor)
     assert rb.bayes_factor(rb.EF, rb.EF, TRIALS, rng=1, share=True, widths=[1.1]).verdict() == "neither"
 
 
