@@ -87,6 +87,22 @@ def lkt_by_spacing(seed):
     return trials[np.where(trials["condition"] == "A", trials["spacing"] <= close, trials["spacing"] >= wide)]
 
 
+def two_schedules(seed, first, second, model=rb.EF, truth=TRUTH, people=(24, 24), sd=0.15, item_sd=0.0):
+    rng, level = np.random.default_rng(seed), "tau" if model is rb.ACTR else "alpha"
+    items = {"item_spread": {level: item_sd}, "item_rng": rng.integers(2**32)}
+    arms = zip((first, second), people, "AB", strict=True)
+    return pd.concat(
+        [rb.simulate(model, truth, plan, n, {level: sd}, name, rng, **items) for plan, n, name in arms]
+    )
+
+
+def outcomes_lost(seed):
+    trials = two_schedules(seed, ALL_TESTED, ALL_TESTED, item_sd=0.4)
+    lost = (trials["condition"] == "B") & (np.random.default_rng([seed, 1]).random(len(trials)) < 0.3)
+    return trials.assign(correct=trials["correct"].mask(lost))
+
+
+ALL_TESTED = rb.Schedule.blocks(20, 25, [10, 200, 200, 200, 200])
 ACTR_TRUTH = {"d": 0.5, "s": 0.25, "tau": -2.2}
 IDENTICAL = {
     "Fig. 2, participant SD 0": partial(fig2, sd=0),
@@ -100,6 +116,25 @@ IDENTICAL = {
     "Fig. 2, within participants": partial(fig2, within=True),
     "Fig. 2, ACT-R is true, SD 0": partial(fig2, model=rb.ACTR, truth=ACTR_TRUTH, sd=0),
     "Fig. 2, ACT-R is true, SD .15 in tau": partial(fig2, model=rb.ACTR, truth=ACTR_TRUTH, sd=0.15),
+    "Massed against spaced study, ACT-R is true": partial(
+        two_schedules,
+        first=rb.Schedule.from_times([0, 10, 20, 30, 330], 20, tests=[4]),
+        second=rb.Schedule.from_times([0, 600, 1200, 1800, 2100], 20, tests=[4]),
+        model=rb.ACTR,
+        truth=ACTR_TRUTH | {"tau": -1.8},
+    ),
+    "Feedback against none, items differ": partial(
+        two_schedules, first=ALL_TESTED, second=ALL_TESTED.with_refresh(False), sd=0.3, item_sd=0.3
+    ),
+    "30% of one group's outcomes lost, items differ": outcomes_lost,
+    "One schedule, 5 against 40, recall 99%": partial(
+        two_schedules,
+        first=fig2_schedule(10),
+        second=fig2_schedule(10),
+        truth={"alpha": 3e-5, "beta": 0.5},
+        people=(5, 40),
+        sd=0.3,
+    ),
     "One schedule, SD .3": partial(fig2, paces=(10, 10)),
     "One schedule, recall near 100%": partial(
         fig2, paces=(10, 10), people=8, truth={"alpha": 1e-5, "beta": 0.5}

@@ -7,13 +7,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from rbitlab.errors import InputError
+from rbitlab.errors import InputError, require
 from rbitlab.inference.candidate import Candidate
 from rbitlab.inference.results import Problem, share_interval
 from rbitlab.memory.catalog import CATALOG
 from rbitlab.memory.links import Array, logistic
 from rbitlab.memory.model import Model
 from rbitlab.memory.param import Param
+from rbitlab.memory.symbols import Past
 from rbitlab.study.trials import Table
 from rbitlab.text import Printable
 
@@ -22,10 +23,10 @@ _LEAST_ERROR = 2.0  # in log-likelihood: near twins differ by a trifle, however 
 Progress = Callable[[float], None] | None
 
 
-def calibration(predicted: Array, correct: Array, bins: int = 10) -> pd.DataFrame:
-    """Observed against predicted recall in bins of about equal size, with Wilson intervals (Gori, Fig. 15)."""
-    edges = np.quantile(predicted, np.linspace(0, 1, min(bins, len(correct) // 20 + 1) + 1)[1:-1])
-    which = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
+def calibration(predicted: Array, correct: Array, key: Array) -> pd.DataFrame:
+    """Observed against predicted recall, in up to ten bins by `key`, with Wilson intervals (Gori, Fig. 15)."""
+    edges = np.quantile(key, np.linspace(0, 1, min(10, len(correct) // 20 + 1) + 1)[1:-1])
+    which = np.unique(np.searchsorted(edges, key), return_inverse=True)[1]
     count = np.bincount(which)
     expected, observed = (np.bincount(which, values) / count for values in (predicted, correct))
     low, high = share_interval(np.bincount(which, correct), count)
@@ -56,18 +57,21 @@ class Adequacy(Printable):
         gap, error = self.deficit(candidate, leader)
         return gap > errors * max(error, _LEAST_ERROR)
 
-    def _within(self, errors: float) -> list[Candidate]:
-        return [candidate for candidate in self.candidates if not self._trails(candidate, errors)]
-
     @cached_property
     def best(self) -> Candidate:
         """The simplest model within one standard error of the leader."""
-        return self._within(1)[0]
+        return next(candidate for candidate in self.candidates if not self._trails(candidate, 1))
 
     @cached_property
     def plausible(self) -> list[Candidate]:
-        """The models that the data do not rule out: within two standard errors of the leader."""
-        return self._within(2)
+        """The models that the data do not rule out: within two standard errors of the leader.
+
+        A model that counts outcomes can lead just by learning which items are hard. So it cannot rule out
+        those that do not, and they are measured against the best of their own kind.
+        """
+        blind = [candidate for candidate in self.candidates if not candidate.model.uses_outcomes]
+        best_blind = max(blind, key=lambda candidate: candidate.held_out.sum(), default=None)
+        return [c for c in self.candidates if not self._trails(c, 2, best_blind if c in blind else None)]
 
     @property
     def subject(self) -> Candidate:
@@ -75,11 +79,14 @@ class Adequacy(Printable):
 
     @cached_property
     def calibration(self) -> pd.DataFrame:
-        """The subject's predictions, from each participant's own estimates, against what happened, by condition."""
+        """The subject's predictions, each from the participant's other trials, against what happened, by condition."""
         table, predicted = self.subject.table, self.subject.predicted
         codes, labels = table.codes("condition")
+        # Bins go by the population's prediction, which no single answer can move a trial across.
+        mixed = self.subject.mixed
+        typical = mixed.likelihood.recall(mixed.likelihood.theta(mixed.x))[self.subject.place]
         parts = {
-            label: calibration(predicted[codes == n], table.correct[codes == n])
+            label: calibration(predicted[codes == n], table.correct[codes == n], typical[codes == n])
             for n, label in enumerate(labels)
         }
         return pd.concat(parts, names=["condition", "bin"])
@@ -130,7 +137,12 @@ class Adequacy(Printable):
         return f"{self.best.model.name} is the simplest model that predicts held-out {held} as well as any. {constant}"
 
     def notes(self) -> list[str]:
-        return list(self.problems)
+        spared = [c.model.name for c in self.plausible if self._trails(c, 2)]
+        note = (
+            f"{self._leader.model.name} counts earlier answers, so it may lead only because items differ. "
+            f"That does not rule out {', '.join(spared)}."
+        )
+        return [*[note] * bool(spared), *self.problems]
 
 
 def check_adequacy(
@@ -142,10 +154,17 @@ def check_adequacy(
     """Rank `model`, if given, and its `rivals` by how well they predict participants left out of the fit."""
     table, candidates, skipped = Table.of(trials), [], []
     models = list(dict.fromkeys([*rivals, *([model] if model else [])]))
+    pairs = table.traces.depth[table.history.rows].sum()
     for done, rival in enumerate(models):
         if progress:
             progress(done / len(models))
         try:
+            require(
+                rival is model
+                or not rival.recall.has(Past)
+                or pairs <= max(100 * len(table.correct), 300_000),
+                "Summing over histories this long would take minutes. Give it as the model to fit it anyway.",
+            )
             candidates.append(Candidate.of(rival, table))
         except InputError as error:
             if rival is model or len(skipped) + 1 == len(models):

@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.polynomial.hermite_e import hermegauss
 
+from rbitlab.inference.expected import recall_jet, recall_over_outcomes
 from rbitlab.inference.likelihood import intercepts, recall_likelihood
 from rbitlab.inference.mixed import Mixed, fit_mixed
 from rbitlab.inference.pooled import identified
+from rbitlab.inference.sandwich import Evidence
 from rbitlab.memory.links import Array
 from rbitlab.memory.model import Model
 from rbitlab.study.trials import Table
@@ -79,18 +82,47 @@ class Candidate:
         return -self.held_out.sum() / self.testable[self.cluster[self.mixed.unit[self.place]]].sum()
 
     @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence.of(self.mixed, self.cluster)
+
+    @cached_property
+    def at_modes(self) -> tuple[Array, Array, Array]:
+        """By trial, at each unit's best estimate: the predictor, and its slopes by coefficient and by z."""
+        mixed = self.mixed
+        *jet, _ = np.broadcast_arrays(
+            *mixed.likelihood.jets(mixed.theta_at(mixed.units.mode), 1)[0], mixed.unit
+        )
+        by_z = mixed.root.T @ np.array(jet[1:])[mixed.vary]
+        return jet[0][self.place], mixed.likelihood.by_term(jet[1:])[:, self.place], by_z[:, self.place]
+
+    @cached_property
     def predicted(self) -> Array:
-        return self.mixed.predicted[self.place]
+        """Each trial's recall probability given the participant's other trials, one Newton step from the fit."""
+        (eta, _, by_z), link, correct = self.at_modes, self.model.link, self.table.correct
+        variance = np.einsum(
+            "jt,tjk,kt->t", by_z, self.mixed.units.uncertainty[self.mixed.unit[self.place]], by_z
+        )
+        _, score, weight = link.terms(eta, correct, 1 - correct)
+        variance = variance / (1 - variance * weight).clip(0.05)
+        points, weights = hermegauss(5)
+        return (
+            weights
+            @ link.recall(eta - variance * score + np.outer(points, np.sqrt(variance)))
+            / weights.sum()
+        )
 
     @cached_property
     def common_recall(self) -> tuple[Array, Array]:
         """Each condition's recall, had its median participant met the whole study's trials, and the gradient."""
-        x, link, weight = self.mixed.x, self.model.link, np.bincount(self.place) / len(self.place)
-        recall, gradient = np.zeros(len(self.slots)), np.zeros((len(self.slots), len(x)))
-        for condition, slots in enumerate(self.slots):
-            eta, *slopes = np.broadcast_arrays(*self.mixed.likelihood.jets(list(x[slots]), 1)[0], weight)[:-1]
-            recall[condition], gradient[condition, slots] = (
-                link.recall(eta) @ weight,
-                slopes @ (link.slope(eta) * weight),
+        theta = list(self.mixed.x[self.slots.T])
+        if self.model.uses_outcomes:
+            average = recall_over_outcomes(self.model, theta, self.table)
+        else:
+            weight = np.bincount(self.place) / len(self.place)
+            average = (
+                recall_jet(self.model, self.mixed.likelihood.jets([x[:, None] for x in theta], 1)[0], weight)
+                @ weight
             )
-        return recall, gradient
+        gradient = np.zeros((len(self.slots), len(self.mixed.x)))
+        np.put_along_axis(gradient, self.slots, average[1:].T, 1)
+        return average[0], gradient

@@ -9,12 +9,13 @@ import pandas as pd
 
 from rbitlab.errors import require
 from rbitlab.inference.adequacy import Adequacy, Progress, check_adequacy
-from rbitlab.inference.contrasts import Estimate, Evidence
+from rbitlab.inference.contrasts import at_an_extreme
 from rbitlab.inference.fitting import MAX_LEVELS, estimation_problems, search_problems
 from rbitlab.inference.newton import positive_part
 from rbitlab.inference.pooled import fit_pooled
 from rbitlab.inference.rates import recall_rates
-from rbitlab.inference.results import Estimates, Problem
+from rbitlab.inference.results import Estimates, Problem, share_interval
+from rbitlab.inference.sandwich import Estimate, Evidence
 from rbitlab.inference.verdict import CANNOT_TELL, DIFFER, NO_EVIDENCE, Judgement, judge
 from rbitlab.memory.catalog import CATALOG
 from rbitlab.memory.links import Array
@@ -70,9 +71,9 @@ class Comparison(Printable):
         columns = ["first", "second", "advantage", "low", "high", "p_value", "verdict"]
         return pd.DataFrame(rows, columns=columns).set_index(["first", "second"])
 
-    @cached_property
+    @property
     def _evidence(self) -> Evidence:
-        return Evidence.of(self.adequacy.subject)
+        return self.adequacy.subject.evidence
 
     @cached_property
     def _rates(self) -> pd.DataFrame:
@@ -154,6 +155,11 @@ class Comparison(Printable):
         rows = [self._estimate(recall, gradient, c).interval(0, 1) for c, (recall, gradient) in common]
         rates = self._rates.rename(columns={"recall": "rate", "low": "rate_low", "high": "rate_high"})
         predicted = pd.DataFrame(rows, rates.index, ["predicted", "low", "high"])
+        # Near 0 or 100%, an interval from the slope alone is too narrow.
+        count, extreme = np.bincount(self.table.codes("condition")[0]), at_an_extreme(self.table)
+        low, high = share_interval(predicted["predicted"].to_numpy() * count, count)
+        predicted["low"] = np.where(extreme, np.minimum(predicted["low"], low), predicted["low"])
+        predicted["high"] = np.where(extreme, np.maximum(predicted["high"], high), predicted["high"])
         # Where the common schedule holds delays that a condition never came near, its data say nothing.
         apart = [label for j in self.judgements if not j.comparable for label in (j.first, j.second)]
         predicted.loc[predicted.index.isin(apart), ["low", "high"]] = [0, 1]
@@ -191,6 +197,10 @@ def compare(
     require(
         count <= MAX_LEVELS,
         f"There are {count} conditions, and the limit is {MAX_LEVELS}. Check the 'condition' column.",
+    )
+    require(
+        all(isinstance(each, Model) for each in [*rivals, *[model] * bool(model)]),
+        "Give a model itself, such as rb.EF, not its name.",
     )
     require(model or rivals, "Give a model, or some rivals to choose from.")
     adequacy = check_adequacy(table, model, rivals, progress)

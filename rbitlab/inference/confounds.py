@@ -3,9 +3,9 @@
 import numpy as np
 
 from rbitlab.inference.candidate import Candidate
-from rbitlab.inference.contrasts import Evidence
 from rbitlab.inference.mixed import by_cluster
 from rbitlab.inference.newton import positive_part
+from rbitlab.inference.sandwich import Evidence
 from rbitlab.memory.history import MIN_DELAY
 from rbitlab.memory.links import Array
 from rbitlab.study.trials import Table
@@ -14,28 +14,32 @@ _MOST_CURVES = 40
 _SMOOTHNESS = (1.5, 0.7, 1.5)  # the misfit's length scales, in logs of delay, repetitions and spacing
 
 
-def planned_delays(table: Table) -> tuple[Array, Array]:
-    """For each scored trial, its number among its item's trials and the log delay since the one before.
-
-    Unlike k and dt, these do not depend on the answers where a failure is no exposure.
-    """
-    traces, rows = table.traces, table.history.rows
-    return rows - traces.first[rows], np.log(np.maximum(traces.time[rows] - traces.time[rows - 1], MIN_DELAY))
+def _log_gaps(table: Table) -> Array:
+    """For every trial, the log time since its item's last one. Unlike dt, it does not depend on the answers."""
+    traces = table.traces
+    gaps = np.log(np.maximum(np.diff(traces.time, prepend=0), MIN_DELAY))
+    return np.where(traces.first < np.arange(len(gaps)), gaps, 0)
 
 
 def same_schedule(table: Table, pair: tuple[int, int]) -> bool:
-    """Whether the two conditions' tests, matched by repetition and then by delay, are within 5% on average."""
-    (number, delay), condition = planned_delays(table), table.codes("condition")[0]
+    """Whether the two conditions' tests, matched by repetition, have pasts that agree within 5% on average."""
+    traces, rows, gaps = table.traces, table.history.rows, _log_gaps(table)
+    number, sides = rows - traces.first[rows], [table.codes("condition")[0] == c for c in pair]
+    skipped = ~traces.exposure & ~(traces.scored & (traces.outcome == 0))
+    pasts = [gaps[rows], gaps[rows - 1], traces.earlier(gaps)[rows] / number]
+    pasts += [traces.earlier(kind)[rows] for kind in (traces.scored, skipped)]
     ranks = (np.arange(499) + 0.5) / 499
-    first, second = (
-        np.quantile((100 * number + delay)[condition == c], ranks, method="nearest") for c in pair
-    )
-    return bool(np.minimum(np.abs(first - second), 1).mean() < 0.05)
+    for past in pasts:
+        first, second = (np.quantile((1e4 * number + past)[side], ranks, method="nearest") for side in sides)
+        if np.minimum(np.abs(first - second), 1).mean() >= 0.05:
+            return False
+    feedback = [traces.exposure[rows[side & (table.correct == 0)]] for side in sides]
+    return bool(np.ptp([shown.mean() for shown in feedback if len(shown)] or [0]) < 0.05)
 
 
 def delay_ranges(table: Table, pair: tuple[int, int]) -> Array:
     """[condition, low or high]: the delays, in seconds, that hold the middle 95% of each one's tests."""
-    delay, condition = planned_delays(table)[1], table.codes("condition")[0]
+    delay, condition = _log_gaps(table)[table.history.rows], table.codes("condition")[0]
     return np.exp([np.quantile(delay[condition == c], [0.025, 0.975]) for c in pair])
 
 
@@ -65,14 +69,9 @@ def misfit_curves(table: Table) -> Array:
 def _as_linear_model(candidate: Candidate, *extra: Array) -> tuple[Array, Array, Array, Array]:
     """Near the fit, by trial: the weights, the weighted residuals, the columns of the coefficients and of
     `extra`, and those columns less what each unit's own parameters absorb."""
-    mixed, place = candidate.mixed, candidate.place
-    likelihood, unit, correct = mixed.likelihood, mixed.unit[place], candidate.table.correct
-    eta, *slopes = np.broadcast_arrays(*likelihood.jets(mixed.theta_at(mixed.units.mode), 1)[0], mixed.unit)[
-        :-1
-    ]
-    _, residual, weight = candidate.model.link.terms(eta[place], correct, 1 - correct)
-    columns = np.vstack([likelihood.by_term(slopes)[:, place], *extra])
-    own = mixed.root.T @ np.array(slopes)[mixed.vary][:, place]
+    mixed, (eta, columns, own), correct = candidate.mixed, candidate.at_modes, candidate.table.correct
+    unit, columns = mixed.unit[candidate.place], np.vstack([columns, *extra])
+    _, residual, weight = candidate.model.link.terms(eta, correct, 1 - correct)
     starts = np.flatnonzero(np.diff(unit, prepend=-1))
     overlap = np.array([np.add.reduceat(columns * (z * weight), starts, -1) for z in own])
     absorbed = np.einsum("ujk,kcu->jcu", mixed.units.uncertainty, overlap)
@@ -86,7 +85,7 @@ def allowing_for_misfit(candidate: Candidate, curves: Array) -> Evidence:
     The misfit is a Gaussian process (Kennedy and O'Hagan, 2001) whose size is estimated. A model that fits
     loses nothing. One that does not can no longer blame the technique for what the schedule did.
     """
-    plain, count = Evidence.of(candidate), len(candidate.mixed.x)
+    plain, count = candidate.evidence, len(candidate.mixed.x)
     weight, residual, columns, net = _as_linear_model(candidate, curves)
     cuts = np.flatnonzero(np.diff(candidate.table.codes("participant")[0])) + 1
     information = np.array(
@@ -107,16 +106,16 @@ def allowing_for_misfit(candidate: Candidate, curves: Array) -> Evidence:
     return Evidence(np.pad(plain.x, (0, len(curves))) + step, score - information @ step, information, prior)
 
 
-def item_count_if_different(table: Table, pair: tuple[int, int]) -> int:
-    """The number of items, if over a tenth of the pair's trials are of items that only one of them has. Else 0."""
+def item_counts_if_different(table: Table, pair: tuple[int, int]) -> list[int]:
+    """Each condition's number of items, if over a tenth of the trials are of items that only one has."""
     (item, labels), condition = table.codes("item"), table.codes("condition")[0]
     counts = np.array([np.bincount(item[condition == c], minlength=len(labels)) for c in pair])
-    return int(counts.any(0).sum()) if counts[:, ~counts.all(0)].sum() > 0.1 * counts.sum() else 0
+    return (counts > 0).sum(1).tolist() if counts[:, ~counts.all(0)].sum() > 0.1 * counts.sum() else []
 
 
 def item_covariance(candidate: Candidate) -> Array:
     """What drawing other items would add to the coefficients' covariance, by two-way clustering."""
-    table, whitener = candidate.table, Evidence.of(candidate).whitener
+    table, whitener = candidate.table, candidate.evidence.whitener
     _, residual, _, net = _as_linear_model(candidate)
     (item, labels), person = table.codes("item"), table.codes("participant")[0]
     cell = np.unique(person * len(labels) + item, return_inverse=True)[1]

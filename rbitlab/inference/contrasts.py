@@ -1,19 +1,17 @@
 """Differences between conditions under one model, with the participant as the unit of evidence."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
-
 import numpy as np
 from scipy.special import fdtrc, stdtr
 
 from rbitlab.inference.candidate import Candidate
-from rbitlab.inference.mixed import by_cluster
-from rbitlab.inference.results import critical_value
+from rbitlab.inference.rates import participant_rates
+from rbitlab.inference.sandwich import Estimate, Evidence
 from rbitlab.memory.links import Array
+from rbitlab.study.trials import Table
 
 # The 5% is shared out: most to recall overall, the rest to curves that differ in shape, and so may cross.
 LEVEL_SHARE = 0.8
+_FEW_OUTCOMES = 20
 
 
 def difference_p(level_t: Array | float, shape_t2: Array, size: int, df: Array | float) -> Array:
@@ -21,71 +19,6 @@ def difference_p(level_t: Array | float, shape_t2: Array, size: int, df: Array |
     spare = np.maximum(df - size + 1, 1e-6)
     level, shape = 2 * stdtr(df, -np.abs(level_t)), fdtrc(size, spare, shape_t2 * spare / df / size)
     return np.minimum(1, np.minimum(level / LEVEL_SHARE, shape / (1 - LEVEL_SHARE))) if size > 1 else level
-
-
-class Estimate(NamedTuple):
-    value: float
-    se: float
-    df: float
-
-    def interval(self, low: float = -np.inf, high: float = np.inf) -> tuple[float, float, float]:
-        """The value and its 95% limits, kept within `low` and `high`."""
-        reach = critical_value(0.95, self.df) * self.se
-        return self.value, max(self.value - reach, low), min(self.value + reach, high)
-
-
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """Estimates `x` with each participant's `score` and `information`, and the prior's precision."""
-
-    x: Array
-    score: Array
-    information: Array
-    prior: Array
-
-    @classmethod
-    def of(cls, candidate: Candidate) -> "Evidence":
-        mixed, count = candidate.mixed, len(candidate.mixed.x)
-        parts = mixed.units.score[:, :count], mixed.units.information[:, :count, :count]
-        return cls(
-            mixed.x, *(by_cluster(part, candidate.cluster) for part in parts), mixed.likelihood.width**-2.0
-        )  # type: ignore[call-arg, arg-type]
-
-    @cached_property
-    def whitener(self) -> Array:
-        return np.linalg.inv(np.linalg.cholesky(self.information.sum(0) + np.diag(self.prior)))
-
-    @cached_property
-    def _leverage(self) -> Array:
-        return self.whitener @ self.information @ self.whitener.T
-
-    @cached_property
-    def covariance(self) -> Array:
-        """The bias-reduced sandwich (Bell and McCaffrey, 2002), which does not trust the model's variances.
-
-        The prior counts as one more participant, so that what the data leave open stays uncertain.
-        """
-        leverage, axes = np.linalg.eigh(self._leverage)
-        along = np.vecdot(axes.mT, (self.score @ self.whitener.T)[:, None, :]) / np.sqrt(
-            (1 - leverage).clip(1e-3)
-        )
-        scores = np.vecdot(axes, along[:, None, :])
-        return (
-            self.whitener.T
-            @ (scores.T @ scores + self.whitener * self.prior @ self.whitener.T)
-            @ self.whitener
-        )
-
-    def estimate(self, value: float, gradient: Array) -> Estimate:
-        """A function of x, with Satterthwaite's degrees of freedom: Welch's between people, n - 1 within."""
-        direction = self.whitener @ gradient
-        pushed = self._leverage @ direction
-        share = (pushed @ direction).clip(1e-300)
-        spare = (1 - np.vecdot(pushed, pushed) / share).clip(1e-3)
-        df = 1 / ((share / share.sum()) ** 2 / spare).sum()
-        return Estimate(
-            float(value), float(np.sqrt(gradient @ self.covariance @ gradient)), max(float(df), 1.0)
-        )
 
 
 def contrast(
@@ -108,3 +41,29 @@ def contrast(
     between = np.eye(count)[slots[0]] - np.eye(count)[slots[1]]
     shape = between @ x @ np.linalg.pinv(between @ covariance @ between.T) @ between @ x
     return level, float(difference_p(level.value / max(level.se, 1e-12), shape, len(between), level.df))
+
+
+def at_an_extreme(table: Table) -> Array:
+    """For each condition, whether it has hardly any failures, or hardly any successes."""
+    condition = table.codes("condition")[0]
+    return (
+        np.minimum(*(np.bincount(condition, count) for count in (table.correct, 1 - table.correct)))
+        < _FEW_OUTCOMES
+    )
+
+
+def extreme_p(table: Table, pair: tuple[int, int]) -> float:
+    """A least p-value where a condition is at an extreme, and 0 elsewhere.
+
+    People who are all perfect agree exactly, which the sandwich takes for precision. Student's test on their
+    recall rates pools the variance of both conditions, so it is not fooled.
+    """
+    if not at_an_extreme(table)[list(pair)].any():
+        return 0.0
+    rates = participant_rates(table, by_block=False)
+    first, second = (rates[label].to_numpy() for label in table.codes("condition")[1][list(pair)])
+    df = len(first) + len(second) - 2
+    variance = (
+        (len(first) * first.var() + len(second) * second.var()) / df * (1 / len(first) + 1 / len(second))
+    )
+    return float(2 * stdtr(df, -abs(first.mean() - second.mean()) / np.sqrt(variance + 1e-30)))

@@ -7,9 +7,10 @@ import pandas as pd
 
 from rbitlab.errors import require
 from rbitlab.inference.likelihood import Likelihood, Term, intercepts, recall_likelihood
-from rbitlab.inference.mixed import fit_mixed
-from rbitlab.inference.pooled import Pooled, fit_pooled
+from rbitlab.inference.mixed import Mixed, fit_mixed
+from rbitlab.inference.pooled import Pooled, anchored, fit_pooled
 from rbitlab.inference.results import Fit, Problem
+from rbitlab.inference.sandwich import Evidence
 from rbitlab.inference.times import joint_likelihood
 from rbitlab.memory.links import Array
 from rbitlab.memory.model import Model
@@ -17,6 +18,7 @@ from rbitlab.memory.timing import TimedModel
 from rbitlab.study.trials import Table
 
 MAX_LEVELS = 20
+MAX_ITEMS = 100
 MAX_VARYING = 4  # quadrature takes three nodes for each, multiplied
 Covariates = Mapping[str, str | Sequence[str]]
 
@@ -34,18 +36,18 @@ def covariate_terms(model: Model, table: Table, covariates: Covariates) -> list[
                 f"The covariate {column!r} is missing on some scored trials. Fill it in, or drop them.",
             )
             require(values.nunique() > 1, f"The covariate {column!r} never changes. Leave it out.")
-            if pd.api.types.is_numeric_dtype(values):
+            if pd.api.types.is_numeric_dtype(values) and column != "item":
                 centered = values.to_numpy(float) - values.mean()
                 terms.append(Term(f"{name}: {column}", index, 0, width / centered.std(), centered, False))
                 continue
             codes, levels = pd.factorize(values.astype(str), sort=True)
-            require(
-                len(levels) <= MAX_LEVELS,
-                f"{column!r} has over {MAX_LEVELS} levels. Group them, or use numbers.",
-            )
+            limit = MAX_ITEMS if column == "item" else MAX_LEVELS
+            require(len(levels) <= limit, f"{column!r} has over {limit} levels. Group them, or use numbers.")
+            # Items are measured from their mean, so that the parameter itself stays the average item's.
+            first = (codes == 0) * float(column == "item")
             for code, level in list(enumerate(levels))[1:]:
                 terms.append(
-                    Term(f"{name}: {column}={level}", index, 0, width, (codes == code).astype(float), False)
+                    Term(f"{name}: {column}={level}", index, 0, width, (codes == code) - first, False)
                 )
     return terms
 
@@ -99,6 +101,51 @@ def baseline_problems(model: Model, table: Table, loglik: float) -> list[Problem
     return problems
 
 
+def item_problems(model: Model, table: Table, predicted: Array) -> list[Problem]:
+    """Whether items' totals scatter more than chance allows (p < 0.001), by an SD of over 0.3 in log odds."""
+    item, labels = table.codes("item")
+    residual, variance = (
+        np.bincount(item, table.correct - predicted),
+        np.bincount(item, predicted * (1 - predicted)),
+    )
+    excess = (residual**2 / (variance + 0.25)).sum() - len(labels)
+    if not excess > max(4 * np.sqrt(2 * len(labels)), 0.3**2 * variance.sum()):
+        return []
+    message = (
+        "Items differ in difficulty, which this fit leaves out: it biases the effect of repetition, and the intervals "
+        f'hold for these items only. To allow for it, add covariates={{"{model.varying[0]}": "item"}} to rb.fit.'
+    )
+    return [Problem(message, "items differ")]
+
+
+def _population_covariance(mixed: Mixed, free: Array) -> tuple[Array, Array]:
+    """The covariance, and each coefficient's degrees of freedom.
+
+    The share of a variance that comes from participants is estimated from few numbers, so it gets Bessel's
+    correction and Student's t. The share that comes from the trials is as good as known.
+    """
+    covariance, terms, same = mixed.covariance(free), mixed.likelihood.terms, np.diff(mixed.unit) == 0
+    within = np.array([term.values is not None and np.diff(term.values)[same].any() for term in terms])
+    between = [
+        term.param for term, inside in zip(terms, within, strict=True) if not term.sets_level and not inside
+    ]
+    spare = max(mixed.unit[-1] - np.bincount(between, minlength=1).max(), 1)
+    if within.any():
+        # Such a covariate's effect may differ from person to person, which only the sandwich shows.
+        whole, part = Evidence.of(mixed, np.arange(mixed.unit[-1] + 1)), np.ix_(free, free)
+        evidence = Evidence(
+            whole.x[free], whole.score[:, free], whole.information[:, *part], whole.prior[free]
+        )
+        stretch = np.ones(len(free))
+        stretch[free] = np.sqrt(np.diag(evidence.covariance) / np.diag(covariance)[free]).clip(1)
+        covariance = covariance * np.outer(*2 * [np.where(within, stretch, 1)])
+    alike = np.linalg.inv(anchored(mixed.likelihood, mixed.x)[2][np.ix_(free, free)])
+    share = np.ones(len(free))
+    share[free] = (1 - np.diag(alike) / np.diag(covariance)[free]).clip(1e-6)
+    correction = np.sqrt(1 + share / spare * ~within)
+    return covariance * np.outer(correction, correction), spare / np.where(within, 1, share)
+
+
 def fit(
     model: Model,
     trials: pd.DataFrame | Table,
@@ -146,6 +193,7 @@ def fit(
             _pooled=(likelihood, single),
         )
 
+    vary = [vary] if isinstance(vary, str) else vary
     varying = [
         index
         for index in map(model.index, dict.fromkeys(model.varying if vary is None else vary))
@@ -162,7 +210,8 @@ def fit(
     problems += search_problems(likelihood, mixed.x, mixed.converged) + baseline_problems(
         model, table, loglik
     )
-    covariance, df = mixed.small_sample_covariance(free)
+    problems += item_problems(model, table, mixed.predicted[place])
+    covariance, df = _population_covariance(mixed, free)
     population = mixed.population(people)
     return Fit(
         model,

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
+from rbitlab.errors import require
 from rbitlab.memory.formula import Formula, Jet, Theta, orders
 from rbitlab.memory.history import History
 from rbitlab.memory.links import Array
@@ -76,6 +77,9 @@ class Likelihood:
             counts, history = counts.take(0), history.take(0) if len(history.shape) == 2 else history  # type: ignore[arg-type]
         return cls(model, model.formula, history, counts, intercepts(model), len(np.atleast_2d(hits)))
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "jets"}
+
     @cached_property
     def jets(self) -> Any:
         return self.formula.bind(self.history)
@@ -134,7 +138,16 @@ class Likelihood:
 
     @cached_property
     def at_defaults(self) -> tuple[list[Array], list[Array]]:
-        return self._split(self.jets(self.theta(self.center), 1))
+        """A hair off them where the model is not linear, as a default of 0 may switch another parameter off."""
+        parts = self._split(
+            self.jets(self.theta(self.center + 1e-3 * self.width * (not self.formula.linear)), 1)
+        )
+        require(
+            all(np.isfinite(eta).all() for eta in parts[0]),
+            f"At its defaults, {self.model.name} gives no probability for some of these trials. "
+            "Check that its hazard and the arguments of its logs stay positive.",
+        )
+        return parts
 
     def _split(self, jets: list[Jet]) -> tuple[list[Array], list[Array]]:
         return [jet[0] for jet in jets], [self.by_term(jet[1:]) for jet in jets]

@@ -111,22 +111,6 @@ class Mixed:
             axes = axes @ turn / np.sqrt(np.abs(bends / 2).clip(1e-3))
         return (axes @ axes.T)[: len(free), : len(free)]
 
-    def small_sample_covariance(self, free: Array) -> tuple[Array, Array]:
-        """The covariance, and each coefficient's degrees of freedom.
-
-        The share of a variance that comes from the units is estimated from few numbers, so it gets Bessel's
-        correction and Student's t. The share that comes from the trials is as good as known.
-        """
-        covariance, within = self.covariance(free), np.diff(self.unit) == 0
-        terms = self.likelihood.terms
-        between = [t.param for t in terms if t.values is not None and not np.diff(t.values)[within].any()]
-        spare = max(self.unit[-1] - np.bincount(between, minlength=1).max(), 1)
-        alike = np.linalg.inv(anchored(self.likelihood, self.x)[2][np.ix_(free, free)])
-        share = np.ones(len(free))
-        share[free] = (1 - np.diag(alike) / np.diag(covariance)[free]).clip(1e-6)
-        correction = np.sqrt(1 + share / spare)
-        return covariance * np.outer(correction, correction), spare / share
-
     def population(self, labels: Array, units: Array | slice = slice(None)) -> Population:
         """The varying parameters of some `units`, each averaged over its trials."""
         theta, sizes = self.theta_at(self.units.mean), np.bincount(self.unit)

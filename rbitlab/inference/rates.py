@@ -28,7 +28,10 @@ def recall_rates(trials: pd.DataFrame | Table, by_block: bool = True) -> pd.Data
     rates = participant_rates(trials, by_block)
     groups = rates.groupby(rates.index.names[:-1], observed=True)
     mean, count = groups.mean(), groups.size()
-    reach = (groups.sem() * stdtrit(count - 1, 0.975)).fillna(1)
+    # Where all agree, up to 1 - 0.05^(1/n) of people might still score anything: the rule of three.
+    reach = (groups.sem() * stdtrit(count - 1, 0.975)).where(
+        groups.nunique() > 1, (1 - 0.05 ** (1 / count)).where(count > 1, 1)
+    )
     low, high = (mean - reach).clip(0, 1), (mean + reach).clip(0, 1)
     return pd.DataFrame({"recall": mean, "low": low, "high": high, "participants": count})
 

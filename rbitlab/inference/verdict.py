@@ -9,7 +9,8 @@ import numpy as np
 
 from rbitlab.inference import confounds
 from rbitlab.inference.candidate import FEW_PARTICIPANTS, Candidate
-from rbitlab.inference.contrasts import Estimate, Evidence, contrast
+from rbitlab.inference.contrasts import contrast, extreme_p
+from rbitlab.inference.sandwich import Estimate, Evidence
 from rbitlab.memory.links import Array
 from rbitlab.study.trials import Table
 from rbitlab.text import duration, p_value
@@ -48,6 +49,12 @@ def _too_few(table: Table, pair: Pair) -> str:
     )
 
 
+def _one_item(table: Table, pair: Pair) -> str:
+    if 1 not in confounds.item_counts_if_different(table, pair):
+        return ""
+    return "One of them has a single item, so technique and item cannot be told apart. Give both the same items, or more."
+
+
 def _no_overlap(table: Table, pair: Pair) -> str:
     ranges, labels = confounds.delay_ranges(table, pair), table.codes("condition")[1]
     if ranges[:, 0].max() <= 2 * ranges[:, 1].min():
@@ -72,21 +79,19 @@ class _Examiner:
     def __init__(self, subject: Candidate, plausible: Sequence[Candidate]) -> None:
         self.table, self.models = subject.table, list(dict.fromkeys([subject, *plausible]))
         curves = cache(lambda: confounds.misfit_curves(self.table))
-        self.as_fitted, self.item_covariance = cache(Evidence.of), cache(confounds.item_covariance)
+        self.item_covariance = cache(confounds.item_covariance)
         self.with_misfit = cache(lambda candidate: confounds.allowing_for_misfit(candidate, curves()))
 
     def hear(self, pair: Pair, same_schedule: bool) -> _Hearing:
-        count, models = (
-            confounds.item_count_if_different(self.table, pair),
-            self.models[: 1 if same_schedule else None],
-        )
+        count = sum(confounds.item_counts_if_different(self.table, pair))
+        models, least = self.models[: 1 if same_schedule else None], extreme_p(self.table, pair)
 
         def test(candidate: Candidate, evidence: Evidence) -> tuple[Estimate, float]:
-            return contrast(
-                candidate, evidence, pair, (self.item_covariance(candidate), count) if count else None
-            )
+            items = (self.item_covariance(candidate), count) if count else None
+            level, p = contrast(candidate, evidence, pair, items)
+            return level, max(p, least)
 
-        levels, p = zip(*(test(candidate, self.as_fitted(candidate)) for candidate in models), strict=True)
+        levels, p = zip(*(test(candidate, candidate.evidence) for candidate in models), strict=True)
         values, lows, highs = np.array([level.interval(-1, 1) for level in levels]).T
         name = models[np.argmax(p)].model.name
         worst = (
@@ -112,7 +117,7 @@ def judge(subject: Candidate, plausible: Sequence[Candidate]) -> list[Judgement]
     pairs = list(combinations(range(len(labels)), 2))
     same = {pair: confounds.same_schedule(table, pair) for pair in pairs}
     apart = {pair: _no_overlap(table, pair) for pair in pairs}
-    obstacles = {pair: apart[pair] or _too_few(table, pair) for pair in pairs}
+    obstacles = {pair: apart[pair] or _too_few(table, pair) or _one_item(table, pair) for pair in pairs}
     heard = {pair: examiner.hear(pair, same[pair]) for pair in pairs if not obstacles[pair]}
     own = dict(zip(heard, holm([hearing.own_p for hearing in heard.values()]), strict=True))
     worst = dict(zip(heard, holm([hearing.worst_p for hearing in heard.values()]), strict=True))

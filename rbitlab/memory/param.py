@@ -27,7 +27,7 @@ class Param(sp.Symbol):
     def __new__(cls, name: str, *args: Any, **kwargs: Any) -> "Param":
         # Not SymPy's cached constructor: two models may each have their own "a".
         param = sp.Symbol.__xnew__(cls, name, real=True)
-        param.serial = next(_serials)
+        param.serial = param._identity = next(_serials)
         return param
 
     def __init__(
@@ -56,7 +56,12 @@ class Param(sp.Symbol):
         require(self.width > 0, f"The slider of {name} needs two different ends.")
 
     def _hashable_content(self) -> tuple[Any, ...]:
-        return (self.name, self.serial)
+        return (self.name, self._identity)
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        # An unpickled Param keeps its place in the order, but must not equal one made in the new process.
+        state = {name: value for name, value in vars(self).items() if name != "_identity"}
+        return Param, (self.name, self.default), state
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Param":
         return self

@@ -17,9 +17,12 @@ _TIDY = "rb.read_trials turns a log into a trial table."
 
 def _numbers(trials: pd.DataFrame, column: str) -> Array:
     try:
-        return trials[column].to_numpy(float, na_value=np.nan)
+        values = trials[column]
+        if values.dtype.kind in "mM":  # these would turn into nanoseconds without a word
+            raise TypeError
+        return values.to_numpy(float, na_value=np.nan)
     except (TypeError, ValueError):
-        raise InputError(f"The column {column!r} must hold numbers. {_TIDY}") from None
+        raise InputError(f"The column {column!r} must hold numbers, not text or dates. {_TIDY}") from None
 
 
 def _codes(trials: pd.DataFrame, column: str) -> tuple[Array, Array]:

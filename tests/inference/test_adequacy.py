@@ -42,7 +42,7 @@ def test_one_step_predicts_held_out_items_as_refitting_does():
 def test_calibration_intervals_are_wilsons():
     rng = np.random.default_rng(0)
     predicted = rng.random(500)
-    bins = calibration(predicted, (rng.random(500) < predicted).astype(float))
+    bins = calibration(predicted, (rng.random(500) < predicted).astype(float), predicted)
     low, high = proportion_confint(
         (bins["observed"] * bins["trials"]).round(), bins["trials"], method="wilson"
     )
@@ -64,3 +64,14 @@ def test_ranking_on_real_data(shared):
     ).summary()["log_loss"]
     assert loss.index.tolist() == ["Practice", "Weibull", "Constant", "EF"]
     assert loss["Practice"] <= 0.60
+
+
+def test_one_trial_a_participant_does_not_look_miscalibrated():
+    plans = [rb.Schedule.from_times([0, delay]) for delay in (20, 80, 200)]
+    trials = pd.concat(
+        [
+            rb.simulate(rb.EF, rb.EF.defaults, plan, 300, {"alpha": 0.3}, str(n), rng=n)
+            for n, plan in enumerate(plans)
+        ]
+    )
+    assert not check_adequacy(trials.drop(columns="condition"), rb.EF, rivals=()).problems

@@ -12,8 +12,8 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 import rbitlab as rb
-from rbitlab.inference.contrasts import Evidence
 from rbitlab.inference.rates import block_tests, participant_rates
+from rbitlab.inference.sandwich import Evidence
 from rbitlab.inference.verdict import holm
 
 studies = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "studies.py")
@@ -152,3 +152,42 @@ def test_hard_files_give_finite_answers(shared, name):
 def test_one_condition_is_refused_with_the_remedy():
     with pytest.raises(rb.InputError, match="use rb.fit"):
         rb.compare(fig2(1).drop(columns="condition"))
+
+
+def test_the_effect_under_practice_includes_what_works_through_successes():
+    plan = rb.Schedule.from_times([0, 100, 300, 700, 1500], items=20)
+    truths = {
+        "A": {"alpha": 0.1, "a": 1.5, "b": -0.3, "gamma": 0.4},
+        "B": {"alpha": 0.04, "a": 1.5, "b": -0.3, "gamma": 0.4},
+    }
+    trials = pd.concat(
+        [
+            rb.simulate(rb.Practice, t, plan, 8, condition=name, rng=n)
+            for n, (name, t) in enumerate(truths.items())
+        ]
+    )
+    result = rb.compare(trials, rb.Practice, rivals=())
+    subject = result.adequacy.subject
+
+    def expected(theta):
+        return rb.information(rb.Practice, rb.Practice.to_natural(theta), plan).recall.mean()
+
+    for slots, recall, gradient in zip(subject.slots, *subject.common_recall, strict=True):
+        theta = subject.mixed.x[slots]
+        assert recall == pytest.approx(expected(theta))
+        slopes = [(expected(theta + step) - expected(theta - step)) / 2e-6 for step in 1e-6 * np.eye(4)]
+        assert gradient[slots] == pytest.approx(slopes, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in studies["IDENTICAL"] if name.startswith(("Massed", "Feed", "30%", "One"))]
+)
+def test_any_difference_in_the_past_is_another_schedule(name):
+    (judgement,) = rb.compare(studies["IDENTICAL"][name](0), rb.EF, rivals=()).judgements
+    assert judgement.same_schedule == name.startswith("One schedule")
+
+
+def test_a_single_item_each_cannot_tell():
+    trials = fig2(1, paces=(10, 10), own_items=True)
+    result = rb.compare(trials[trials["item"].str.endswith("01")])
+    assert result.verdict == "cannot tell" and "single item" in result.reason

@@ -121,3 +121,24 @@ def test_results_print_names_as_text(trials):
 def test_mistakes_are_named(trials, options, message):
     with pytest.raises(rb.InputError, match=message):
         rb.fit(rb.EF, trials, **options)
+
+
+def test_items_that_differ_are_named_and_can_be_allowed_for(trials):
+    uneven = rb.simulate(rb.EF, TRUTH, PLAN, 40, SPREAD, rng=1, item_spread={"alpha": 0.4})
+    assert not rb.fit(rb.EF, trials).problems
+    assert [problem.kind for problem in rb.fit(rb.EF, uneven).problems] == ["items differ"]
+    fit = rb.fit(rb.EF, uneven, covariates={"alpha": "item"})
+    low, high = fit.summary(level=0.999).loc["beta", ["low", "high"]]
+    assert low < TRUTH["beta"] < high and not fit.problems
+
+
+def test_an_effect_that_differs_from_person_to_person_keeps_its_coverage():
+    runs, covered = 60, 0
+    for seed in range(runs):
+        both = [
+            rb.simulate(rb.EF, TRUTH, PLAN, 16, {"alpha": 0.3}, rng=[seed, n]).assign(condition=str(n))
+            for n in (0, 1)
+        ]
+        effect = rb.fit(rb.EF, pd.concat(both), covariates={"alpha": "condition"}).summary().iloc[-1]
+        covered += effect["low"] < 0 < effect["high"]
+    assert covered / runs > 0.95 - 3 * np.sqrt(0.95 * 0.05 / runs)

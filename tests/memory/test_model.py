@@ -1,3 +1,4 @@
+import pickle
 from math import inf
 
 import numpy as np
@@ -63,3 +64,33 @@ def test_latex_is_derived():
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(rb.InputError, match=message):
         mistake()
+
+
+ODD = {
+    "guessing floor": lambda rate, g: -sp.log(0.25 + 0.75 * sp.exp(-rate * dt * (1 + k) ** -g)),
+    "zero to a power": lambda rate, g: rate * dt / (1 + k**g),
+    "maximum": lambda rate, g: rate * dt / sp.Max(1, g * k),
+    "pieces": lambda rate, g: rate * dt * sp.Piecewise((1, k < 1), (sp.exp(-g), True)),
+    "special function": lambda rate, g: rate * dt * sp.erfc(g * k / 5),
+}
+
+
+@pytest.mark.parametrize("name", ODD)
+def test_models_of_odd_shapes_predict_and_fit(name):
+    rate, g = rb.Param("rate", 0.004, (0, inf), decades=True), rb.Param("g", 1.3, slider=(0.5, 3))
+    hazard, times = ODD[name](rate, g), [0, 100, 400, 900, 1500]
+    model = rb.Model(name, survival(hazard))
+    steps = enumerate(np.diff(times))
+    expected = [float(sp.exp(-hazard.subs({rate: 0.004, g: 1.3, k: n, dt: gap}))) for n, gap in steps]
+    assert model.predict(model.defaults, times) == pytest.approx(expected)
+    fit = rb.fit(model, rb.simulate(model, model.defaults, rb.Schedule.from_times(times, 1000), rng=1))
+    assert not fit.problems
+    assert (np.abs(fit.x - model.to_fitting(model.defaults)) < 4 * np.sqrt(np.diag(fit.x_covariance))).all()
+
+
+def test_models_and_results_can_be_pickled():
+    trials = rb.simulate(rb.PA, rb.PA.defaults, rb.Schedule.from_times([0, 20, 100, 900], 30), 4, rng=1)
+    fit = rb.fit(rb.PA, trials, pooled=True)
+    restored = pickle.loads(pickle.dumps(fit))
+    assert restored.summary().equals(fit.summary())
+    assert rb.fit(restored.model, trials, pooled=True).params == pytest.approx(fit.params)

@@ -74,6 +74,7 @@ def table(**columns):
         (lambda: Table.of(table().drop(columns="time_s")), "no column time_s"),
         (lambda: Table.of(table(correct=[0, 2])), "only 1, 0"),
         (lambda: Table.of(table(time_s=["a", "b"])), "must hold numbers"),
+        (lambda: Table.of(table(time_s=pd.to_timedelta([0, 1], unit="s"))), "not text or dates"),
         (lambda: Table.of(table(item=["x", None])), "empty cells"),
         (lambda: Table.of(table(item=["x", "y"])), "No trial can be scored"),
         (lambda: Table.of(table(time_s=range(2001), correct=1)), "2,000 exposures"),
