@@ -123,7 +123,7 @@ class Posterior(Printable):
 
     @property
     def log_evidence(self) -> float:
-        """The log probability of the trials, averaged over the priors. Times count as densities per second."""
+        """The log probability of the trials, averaged over the priors. Times are densities per second."""
         return float(self.evidence["log_evidence"].sum())
 
     @property
