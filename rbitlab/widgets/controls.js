@@ -1,5 +1,6 @@
 // Each control makes {element, show(value)} from its spec, and calls set(value) when the user changes it.
 
+const HANDLE_PX = 24;
 const rounded = (value, digits = 3) => Number(value.toPrecision(digits));
 const clamp = (value, { low, high }) => Math.min(high, Math.max(low, value));
 
@@ -27,11 +28,12 @@ const CONTROLS = {
     const { low, high, log, unit, whole } = spec;
     const stops = whole ? Math.min(100, high - low) : 100;
     const position = (value) => (log ? (stops * Math.log(value / low)) / Math.log(high / low) : value);
-    const valueAt = (at) => (log ? clamp(rounded(low * (high / low) ** (at / stops), 2), spec) : at);
+    const roundAt = (at) => clamp(rounded(low * (high / low) ** (at / stops), 2), spec);
+    const valueAt = (at) => (!log ? at : at === 0 ? low : at === stops ? high : roundAt(at));
     const range = h("input", { type: "range", ...(log ? { min: 0, max: stops } : { min: low, max: high, step: spec.step }) });
     const read = () => (whole ? Math.round(valueAt(range.valueAsNumber)) : valueAt(range.valueAsNumber));
     const box = h("input", { type: "text", inputmode: low < 0 ? null : "decimal", "aria-label": `${spec.label}, typed` });
-    const inWords = h("span", { class: "rb-unit rb-spoken" });
+    const inWords = h("span", { class: "rb-unit rb-spoken", hidden: unit !== "s" || high < 120 });
     const showTyped = typed(box, set);
     range.oninput = () => set(read());
     const show = (value) => {
@@ -102,11 +104,19 @@ const CONTROLS = {
     function place() {
       if (!view) return;
       while (layer.children.length > times.length) layer.lastChild.remove();
+      // A handle that would cover an earlier one takes the lowest free row above it.
+      const lastInRow = [];
+      const rows = times.map(pixelOf).map((pixel) => {
+        const row = [...lastInRow, -Infinity].findIndex((last) => pixel - last >= HANDLE_PX);
+        lastInRow[row] = pixel;
+        return row;
+      });
+      const rise = Math.min(HANDLE_PX, view.frame.bbox.height / lastInRow.length);
       times.forEach((time, i) => {
         const each = layer.children[i] ?? layer.appendChild(handle(i));
         each.setAttribute("aria-valuenow", time);
         each.ariaValueText = spoken(time);
-        Object.assign(each.style, { left: `${pixelOf(time)}px`, top: `${view.frame.bbox.bottom}px` });
+        Object.assign(each.style, { left: `${pixelOf(time)}px`, top: `${view.frame.bbox.bottom - rise * rows[i]}px` });
       });
     }
     figure(spec.plot).then((found) => {

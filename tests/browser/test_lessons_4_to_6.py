@@ -5,6 +5,7 @@ import pytest
 import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from playwright.sync_api import expect
+from scipy.spatial.distance import pdist
 
 import rbitlab as rb
 
@@ -113,3 +114,11 @@ def test_informativeness(open_page):
     total = 15 * running_information(0.01, 0.4, -np.log(0.35) / (0.01 * 0.6 ** np.arange(9)))[-1]
     page.until(lambda: column(page, "aim", 0, "scatter", "y") == [pytest.approx(total)])
     assert column(page, "aim", 0, "vspan", "x") == [0.2032]
+
+
+def test_no_handle_covers_another_on_a_phone(open_page):
+    page = open_page("06_informativeness", phone=True)
+    handles = explorer(page, "your_schedule").get_by_role("slider", name="number")
+    expect(handles).to_have_count(10)
+    corners = [(box["x"], box["y"]) for box in (handle.bounding_box() for handle in handles.all())]
+    assert pdist(corners).min() >= 23.5  # their diameter is 24 pixels

@@ -34,6 +34,9 @@ def test_rival_models(open_page):
     actr = 1 / (1 + np.exp(-(activation + 1.8) / 0.45))
     assert_plotted(page, spacing, 0, "scatter", lambda m: [m["y"][:4], m["y"][8:12]], [ef, actr], atol=1e-9)
 
+    spacing.get_by_role("slider", name="Final wait").press("End")
+    expect(spacing.get_by_role("textbox", name="Final wait")).to_have_value("86400")
+
     contest = panel(page, "model_recovery")
 
     def wins():
