@@ -1,5 +1,6 @@
 """How results read: durations, p-values, and one text and HTML form for every result."""
 
+import re
 from html import escape
 from typing import TYPE_CHECKING
 
@@ -17,11 +18,19 @@ def duration(seconds: float) -> str:
 
 
 def p_value(p: float) -> str:
-    return "p < 0.001" if p < 0.001 else f"p = {p:.{3 if p < 0.1 else 2}f}"
+    """Never rounded to 0 or 1, nor up to 0.05."""
+    if p < 0.001 or 0.0495 <= p < 0.05:
+        return f"p < {0.001 if p < 0.001 else 0.05}"
+    return "p > 0.99" if p > 0.99 else f"p = {p:.{3 if p < 0.1 else 2}f}"
 
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def with_minus_signs(text: str) -> str:
+    """For a page. A terminal keeps its hyphens, so that numbers can be pasted."""
+    return re.sub(r"(?<![^\s(])-(?=\d)", "−", text)
 
 
 class Printable:

@@ -35,13 +35,12 @@ class Derivatives(View):
 
     def maths(self, result: Result) -> dict[str, str]:
         latex = partial(sp.latex, symbol_names=LATEX_NAMES, ln_notation=True)
-        slopes = [
-            rf"\frac{{\partial \ln u}}{{\partial {latex(p)}}} = {latex(slope)}"
+        slopes = {
+            f"Derivative by {p.letter}": rf"\frac{{\partial\ln u}}{{\partial {latex(p)}}}={latex(slope)}"
             for p, slope in result["derivatives"].items()
-        ]
+        }
         model = rf"p = e^{{-u}}, \quad u = {latex(result['model'].recall.args[0])}"
-        rows = r" \\[6pt] ".join(r" \qquad ".join(slopes[i : i + 2]) for i in range(0, len(slopes), 2))
-        return {"The model": model, "Its derivatives": rf"\begin{{gathered}} {rows} \end{{gathered}}"}
+        return {"The model": model} | slopes
 
     def sentence(self, result: Result) -> str:
         peaks = {p.letter: np.abs(effect).argmax() for p, effect in result["effects"].items() if effect.any()}
@@ -49,7 +48,7 @@ class Derivatives(View):
         idle = [
             f" It does not respond to {p.letter} at all." for p in result["effects"] if p.letter not in peaks
         ]
-        return f"Recall responds most {most}.{''.join(idle)}"
+        return f"Within the plotted delays, recall responds most {most}.{''.join(idle)}"
 
     def table(self, result: Result) -> Result:
         effects = {

@@ -9,6 +9,7 @@ from rbitlab.plots.curves import Result, recall_axis
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.style import BLUE, GREY, INK, RED
 from rbitlab.plots.view import View
+from rbitlab.study.schedule import IidSchedule
 from rbitlab.text import duration
 
 
@@ -45,9 +46,12 @@ class InformationByTest(View):
         against = (
             f": {information.total / reference:,.2f} times the two-day schedule's" if reference > 1e-3 else ""
         )
+        tests = f"These {len(information.recall)} tests"
+        carry = f"carry an information of {_amount(information.total)}{against}."
+        if isinstance(result["schedule"], IidSchedule):
+            return f"On average over their random draws, {tests.lower()} {carry}"
         return (
-            f"These {len(information.recall)} tests, over {duration(result['schedule'].duration)}, carry an "
-            f"information of {_amount(information.total)}{against}. "
+            f"{tests}, over {duration(result['schedule'].duration)}, {carry} "
             f"The answer is nearly certain on {weak or 'none'} of them."
         )
 

@@ -48,13 +48,13 @@ class HandFit(View):
         self.surface.dots(result["guess"][0], result["guess"][1], "Your guess", RED, size=12)
 
     def sentence(self, result: Result) -> str:
-        guess, peak = (f"{x:,.1f}".replace("-", "−") for x in (result["loglik"], result["fit"].loglik))
-        gap = result["fit"].loglik - result["loglik"]
+        guess, peak = result["loglik"], result["fit"].loglik
+        gap = peak - guess
         odds = f"{np.exp(gap):,.{int(gap < 3)}f}" if gap < np.log(1e6) else "over a million"
         verdict = (
             "You have found it." if gap < 0.2 else f"The peak makes the answers {odds} times as probable."
         )
-        return f"Your guess has a log-likelihood of {guess}, and the peak {peak}. {verdict}"
+        return f"Your guess has a log-likelihood of {guess:,.1f}, and the peak {peak:,.1f}. {verdict}"
 
     def table(self, result: Result) -> Any:
         fit = result["fit"]
@@ -114,7 +114,7 @@ class SurfaceAndEllipse(View):
 
     def sentence(self, result: Result) -> str:
         (low, high), exact = result["intervals"].values()
-        limits = ["{:.2g} to {:.2g}".format(*each).replace("-0", "−0") for each in ((low, high), exact)]
+        limits = ["{:.2g} to {:.2g}".format(*each) for each in ((low, high), exact)]
         return (
             f"The Hessian's 95% interval for α is {limits[0]}"
             f"{', which includes impossible negative rates' if low < 0 else ''}. "

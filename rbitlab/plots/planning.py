@@ -149,7 +149,7 @@ class PlanAndTypical(View):
             "Predicted recall", "Block of tests", recall_axis("Recall of the median participant")
         )
         self.ellipses = Plot("Expected 95% ellipses", "", "")
-        self.power = _power_plot("Power of compare")
+        self.power = _power_plot("Power")
         self.times = Plot(
             "When your trials come", Axis("Time since the start", 0, unit="s"), "Item", 200, 800
         )
@@ -170,11 +170,13 @@ class PlanAndTypical(View):
         self.times.segments(schedule.time, schedule.item + 0.6, schedule.time, schedule.item + 1.4, width=2)
 
     def html(self, result: Forecast) -> str:
-        plan = result.plan
+        plan, gap = result.plan, np.ptp(result.outlooks["Your schedule"].recall.mean().to_numpy())
         people = f"{plan.participants * (1 if plan.within else 2):,} participants in all"
         return (
-            f"<p><b>{people}, for a power of {percent(plan.power or 0)}.</b></p><details><summary>The "
-            f"paragraph for your preregistration</summary><p>{escape(plan.preregistration())}</p></details>"
+            f"<p><b>{people}, for a power of {percent(plan.power or 0)}.</b> That rests on the guesses under "
+            f"<i>Memory</i>, by which the techniques are {100 * gap:.1f} points of recall apart.</p>"
+            "<details><summary>The paragraph for your preregistration</summary>"
+            f"<p>{escape(plan.preregistration())}</p></details>"
         )
 
     def sentence(self, result: Forecast) -> str:

@@ -33,7 +33,7 @@ class PosteriorFromRates(View):
         return " ".join(
             f"{param.label} is {x:.2f} (95% interval {low:.2f} to {high:.2f}; SE {sd:.2g})."
             for param, (x, low, high, sd) in rows
-        ).replace("-", "−")
+        )
 
     def notes(self, result: RatesPosterior) -> list[str]:
         return result.notes()
@@ -70,8 +70,11 @@ class Forest(View):
                 )
 
     def sentence(self, result: MetaAnalysis) -> str:
-        scatter = f"The SD between studies is τ = {result.tau:.2g}, and I² = {result.i2:.0%}."
-        return f"{result.headline().replace(' -', ' −')} {scatter}"
+        x, low, high = result.summary().iloc[len(result.studies), :3]
+        return (
+            f"Over {result.count} studies, {result.param.label} is {x:.2f} (95% interval {low:.2f} to "
+            f"{high:.2f}). The SD between studies is τ = {result.tau:.2g}, and I² = {result.i2:.0%}."
+        )
 
     def notes(self, result: MetaAnalysis) -> list[str]:
         return list(result.problems)

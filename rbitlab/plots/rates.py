@@ -77,10 +77,10 @@ class RatesAndEllipses(_RatesAndFits):
         (first, truth), (second, other_truth) = result["truths"].items()
         gaps, p = result["tests"][["difference", "p_value"]].to_numpy().T
         widest = np.abs(gaps).argmax()
-        by_rates = f"No t-test of the {len(p)} finds a difference in recall."
+        by_rates = f"The t-tests find no difference in recall at any of the {len(p)} tests."
         if (p < 0.05).any():
             by_rates = (
-                f"The t-tests find a difference in {(p < 0.05).sum()} of {len(p)} tests. The widest gap is "
+                f"Recall differs at {(p < 0.05).sum()} of the {len(p)} tests, by t-test. The widest gap is "
                 f"{100 * abs(gaps[widest]):.0f} points, in favour of {first if gaps[widest] > 0 else second} "
                 f"({p_value(p[widest])})."
             )
@@ -109,7 +109,7 @@ class TwoStudies(_RatesAndFits):
     def sentence(self, result: Result) -> str:
         def ranked(scores: Mapping[str, float], style: str, best_is_high: bool = True) -> str:
             arms = sorted(scores, key=scores.__getitem__, reverse=best_is_high)
-            return ", ".join(f"{arm}\xa0{scores[arm]:{style}}".replace("-", "−") for arm in arms)
+            return ", ".join(f"{arm}\xa0{scores[arm]:{style}}" for arm in arms)
 
         first_test = {arm: result["rates"]["recall"][arm].iloc[0] for arm in result["fits"]}
         log_alpha = {arm: np.log10(fit.params["alpha"]) for arm, fit in result["fits"].items()}

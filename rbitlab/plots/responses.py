@@ -1,12 +1,11 @@
 """Predictions of accuracy and response time, and Bayes factors as the priors change."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from rbitlab.inference.evidence import CLEAR
 from rbitlab.plots.axis import Axis
+from rbitlab.plots.curves import Result, recall_axis
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.style import INK
 from rbitlab.plots.view import View
@@ -16,7 +15,7 @@ _WORDS = {"rt": "time (s)", "rmsd": "RMSD", "low": "from", "high": "to"}
 
 
 def _measures(slowest: float = 6.3) -> dict[str, Axis]:
-    return {"recall": Axis("Recall", 0, 1, unit="%"), "rt": Axis("Response time (s)", 0, slowest)}
+    return {"recall": recall_axis("Recall"), "rt": Axis("Response time (s)", 0, slowest)}
 
 
 def _side_by_side(tables: dict[str, pd.DataFrame], names: list[str]) -> pd.DataFrame:
@@ -42,7 +41,7 @@ class LearningCurves(View):
                     plot.line(table.index, table[measure], name, color)
             plot.dots(table.index, table[f"{measure}_observed"], "Observed", INK, size=6)
             plot.rule(x=20.5)
-            plot.text(21.8, 0.04 * (plot.y.high or 1), "Day 3")
+            plot.text(20.2, 0.06 * (plot.y.high or 1), "Day 3 →", align="right")
 
     def sentence(self, result: dict[str, pd.DataFrame]) -> str:
         *_, joint = result.values()
@@ -108,7 +107,7 @@ class PriorSensitivity(View):
             for title in _KINDS.values()
         ]
 
-    def draw(self, result: dict[str, Any]) -> None:
+    def draw(self, result: Result) -> None:
         factor, (first, second) = result["factor"], result["widths"]
         one, other = (model.name for model in factor.models)
         curves = {w: pd.DataFrame([factor.at(own, w) for own in factor.widths]) for w in factor.widths}
@@ -121,7 +120,7 @@ class PriorSensitivity(View):
                 plot.line(factor.widths, curve[kind], label, 0, alpha=1.0 if label else 0.2)
             plot.dots(first, factor.at(first, second)[kind], "Your choice", 1, size=12)
 
-    def sentence(self, result: dict[str, Any]) -> str:
+    def sentence(self, result: Result) -> str:
         factor = result["factor"]
         names, now = [model.name for model in factor.models], factor.at(*result["widths"])
         low, high = factor.reach()
@@ -132,12 +131,12 @@ class PriorSensitivity(View):
             f"{low:+.0f} to {high:+.0f}."
         )
 
-    def table(self, result: dict[str, Any]) -> pd.DataFrame:
+    def table(self, result: Result) -> pd.DataFrame:
         factor = result["factor"]
         rows = {(one, other): factor.at(one, other) for one in factor.widths for other in factor.widths}
         table = pd.DataFrame(rows).T.rename_axis([f"{model.name} width" for model in factor.models])
         return table.set_axis(["all trials", "its error", "day 3 alone", "its own error"], axis=1)
 
-    def notes(self, result: dict[str, Any]) -> list[str]:
+    def notes(self, result: Result) -> list[str]:
         shown = tuple(f"At width {width:g}:" for width in result["widths"])
         return [problem for problem in result["factor"].problems if problem.startswith(shown)]

@@ -44,9 +44,11 @@ class Spacing(View):
             ],
             "changes nothing": [name for name, gain in gains.items() if abs(gain) <= 0.05],
         }
-        found = "; it ".join(
+        found = ". It ".join(
             f"{effect} under {', '.join(names)}" for effect, names in groups.items() if names
         )
+        if result["gap"] == result["gaps"][0]:
+            return "These gaps are as short as they go. Lengthen them, and see what each model makes of it."
         return f"Against gaps of {duration(result['gaps'][0])}, a gap of {duration(result['gap'])} {found}."
 
     def table(self, result: Result) -> dict[str, list]:
@@ -81,8 +83,8 @@ class TellingApart(View):
         miss = 100 * np.abs(np.subtract(*result["recall"])).max()
         best = f" The best gap is near {duration(result['gaps'][result['evidence'].argmax()])}."
         return (
-            f"The dots are {result['truth']}, and the lines {result['rival']} refitted to them. It misses "
-            f"by at most {miss:.1f} points, and should trail by {result['lead']:.1f} in log-likelihood."
+            f"The dots are {result['truth']}, and the lines are {result['rival']} refitted to them. They "
+            f"miss by at most {miss:.1f} points, so the true model can expect a lead of {result['lead']:.1f}."
         ) + best * bool(result["evidence"].max() > 0.5)
 
     def table(self, result: Result) -> Result:

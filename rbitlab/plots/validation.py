@@ -49,7 +49,7 @@ class IntervalsOneByOne(View):
     def sentence(self, result: Result) -> str:
         hits, shown, level = self.table(result)["holds"].sum(), result["shown"], result["studies"].level
         low, high = share_interval(hits, shown)
-        verdict = "fits {}" if low <= level <= high else "misses {}, as luck alone does about 1 time in 20"
+        verdict = "fits {}" if low <= level <= high else "misses {}: try new samples, to see if it is luck"
         return (
             f"The truth is inside {hits} of {shown} interval{'s' * (shown > 1)}: a coverage of "
             f"{hits / shown:.1%} (Monte Carlo interval {low:.1%} to {high:.1%}). "

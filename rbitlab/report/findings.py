@@ -163,7 +163,7 @@ def pooled(analysis: Analysis) -> Section | None:
         "Pooled estimates, with 95% intervals": _parameter_table(fits, ".4f"),
         "Pooled fit": pd.DataFrame(totals, columns=["condition", "log-likelihood", "scored trials"]),
     }
-    return Section("The paper's pooled fit", lead, tables, cautions, kicker="For reference only")
+    return Section("The pooled fit", lead, tables, cautions, kicker="For reference only")
 
 
 def check(analysis: Analysis) -> Section:

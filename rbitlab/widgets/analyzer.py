@@ -124,7 +124,7 @@ class Analyzer(VBox):
         sample = Choice(list(SAMPLES), label="Or a simulated sample", when={"files": [[]]})
         self.data = _Card("data", self._read, _DataView(), files=upload, sample=sample)
         first, *rest = PARTS
-        choices = {"model": Choice(_MODELS), "pooled": Toggle(label="Add the paper's pooled fit")}
+        choices = {"model": Choice(_MODELS), "pooled": Toggle(label="Add a pooled fit")}
         self.verdict = _Card("verdict", self._judge, _SectionView(first), _DOWNLOADS, **choices)
         self.sections = [self._section(write) for write in rest]
         super().__init__([self.data, self.verdict, *self.sections])

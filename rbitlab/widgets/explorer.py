@@ -11,7 +11,7 @@ import traitlets
 
 from rbitlab.errors import InputError, require
 from rbitlab.plots.view import View
-from rbitlab.text import number
+from rbitlab.text import number, with_minus_signs
 from rbitlab.widgets.base import Widget, as_bytes, code_html, plain_message, script, source
 from rbitlab.widgets.bridge import Bridge, bokehjs
 from rbitlab.widgets.controls import Control, Seed, Upload, as_control
@@ -188,8 +188,8 @@ class Explorer(Widget):
                 view.update(result)
             shown |= {
                 "titles": [plot.title if plot.marks else None for plot in view.plots],
-                "sentence": view.sentence(result),
-                "notes": view.notes(result),
+                "sentence": with_minus_signs(view.sentence(result)),
+                "notes": list(map(with_minus_signs, view.notes(result))),
                 "maths": list(view.maths(result).items()),
                 "html": view.html(result),
             }

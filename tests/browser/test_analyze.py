@@ -110,7 +110,7 @@ def test_real_data_gives_the_reference_pooled_fits(open_analysis, shared):
 
 
 def test_false_alarms_climb_for_the_pooled_method_only(open_page):
-    page = open_page("07_people_differ", "many_studies.runs=40")
+    page = open_page("07_people_differ", "many_studies.runs=40&one_study.seed=1")
     many = page.locator(".rb-explorer[data-name=many_studies]")
     expect(many).to_have_attribute("data-state", "ready")
     expect(many).to_contain_text("Each dot is 40 simulated studies")
