@@ -29,7 +29,7 @@ class Reading(Printable):
     how: dict[str, str]
     left_out: tuple[LeftOut, ...]
     lost: int  # how many of those rows were trials
-    remarks: tuple[str, ...]
+    remarks: list[str]
     options: dict[str, Any]
     files: list[str]
     tool: str | None
@@ -72,11 +72,15 @@ def _describe(part: LeftOut) -> str:
     return f"Left out {_count(part.rows, 'row')}: {part.reason} ({', '.join(part.examples)}{more})."
 
 
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def _open(source: Source, columns: Columns, given: dict[str, Any]) -> Log:
     known = [option.name for option in fields(Options)]
     for name in given:
         require(name in known, f"There is no option {name!r}. The options are: {', '.join(known)}.")
-    options = Options(by_role(columns), **{name: value for name, value in given.items() if value is not None})
+    options = Options(by_role(columns), **_given(given))
     log = Log(tables(source, options), options)
     require(len(log.cells), "The log has no rows below its header. Export it again.")
     return log
@@ -93,23 +97,13 @@ def read_log(
     source: Source, columns: Columns = None, time_unit: str | None = None, **options: Any
 ) -> Reading:
     """As `read_trials`, and also says how each column was read and which rows were left out."""
-    options = {"time_unit": time_unit} | options
+    options = {"time_unit": time_unit, **options}
     log = _open(source, columns, options)
     assign(log)
     trials = tidy(log)
-    given = {
-        name: value for name, value in ({"columns": columns or None} | options).items() if value is not None
-    }
+    given = _given({"columns": columns or None, **options})
     return Reading(
-        trials,
-        log.columns,
-        log.how,
-        tuple(log.left_out),
-        log.lost,
-        tuple(log.notes),
-        given,
-        log.files,
-        log.tool,
+        trials, log.columns, log.how, tuple(log.left_out), log.lost, log.notes, given, log.files, log.tool
     )
 
 

@@ -3,11 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from rbitlab.errors import InputError, require
+from rbitlab.errors import require
 from rbitlab.study.reading.cells import labels, natural
 from rbitlab.study.reading.log import Log
 from rbitlab.study.reading.options import NeedsOption
 from rbitlab.study.reading.times import in_seconds, read_seconds, read_unit
+
+_ONE_SESSION = (
+    'session_gap is given, but no sessions were found. Name their column: columns={"session": "…"}.'
+)
 
 
 def read_clock(log: Log, stamps: pd.Series, dated: bool, table: pd.DataFrame, trace: pd.Series) -> pd.Series:
@@ -17,7 +21,7 @@ def read_clock(log: Log, stamps: pd.Series, dated: bool, table: pd.DataFrame, tr
         _check_precision(log, in_seconds(stamps, unit), who, trace)
         return in_seconds(stamps - stamps.min(), unit).round(6)
     time = in_seconds(stamps, unit)
-    return time if log.options.columns.get("session", "") is None else _join(log, time, table, trace)
+    return time if "session" in log.options.declined else _join(log, time, table, trace)
 
 
 def _check_precision(log: Log, time: pd.Series, who: pd.Series, trace: pd.Series) -> None:
@@ -31,6 +35,10 @@ def _check_precision(log: Log, time: pd.Series, who: pd.Series, trace: pd.Series
         log.refuse("time", time.notna(), f"which is too coarse for the delays between trials. {remedy}")
 
 
+def _numbered(order: pd.Series, who: pd.Series) -> pd.Series:
+    return order.groupby(who, observed=True).rank("dense").astype(int) - 1
+
+
 def _sessions(log: Log, who: pd.Series) -> pd.Series:
     """Each row's session, counted from 0 within its participant. A new file is a new session."""
     order = log.file
@@ -41,13 +49,12 @@ def _sessions(log: Log, who: pd.Series) -> pd.Series:
             ordered.sort(key=natural)
         rank = names.cat.set_categories(ordered).cat.codes.astype(float).mask(names == "")
         order = order + len(log.files) * rank.groupby(who, observed=True).ffill().fillna(0)
-    return order.groupby(who, observed=True).rank("dense").astype(int) - 1
+    return _numbered(order, who)
 
 
-def _pauses(log: Log, option: str, number: pd.Series, problem: str) -> np.ndarray:
+def _pauses(log: Log, option: str, number: pd.Series) -> np.ndarray:
     """The pause before each row's block or session, whose `number` counts from 0."""
-    if (given := getattr(log.options, option)) is None:
-        raise NeedsOption(problem, option, *["columns"] * (option == "session_gap"), role="session")
+    given = getattr(log.options, option)
     if np.ndim(given) == 0:
         return np.full(len(number), float(given))
     require(
@@ -56,37 +63,43 @@ def _pauses(log: Log, option: str, number: pd.Series, problem: str) -> np.ndarra
     return np.asarray(given, float)[np.maximum(number - 1, 0)]
 
 
+def _runs(table: pd.DataFrame) -> pd.Series:
+    """A number for each participant's pass through a condition."""
+    return table.groupby([role for role in table if role != "item"], observed=True).ngroup()
+
+
+def _restarts(time: pd.Series, run: pd.Series, session: pd.Series) -> pd.Series:
+    """In a log that is in order, a fall to near the start is a session that no column names."""
+    elapsed = time - time.groupby(run).transform("min")
+    before = elapsed.groupby([run, session]).shift()
+    in_order = (elapsed < before).sum() < before.count() / 3
+    return (elapsed < before / 2) & in_order
+
+
 def _join(log: Log, time: pd.Series, table: pd.DataFrame, trace: pd.Series) -> pd.Series:
     """Lay sessions end to end, where each has a clock that starts again."""
-    who = table["participant"]
-    run = table.groupby([role for role in table if role != "item"], observed=True).ngroup()
+    who, run = table["participant"], _runs(table)
     session = _sessions(log, who)
-    restart = pd.Series(False, time.index)
     if (time.groupby([trace, session]).diff() < 0).any():
-        # In a log that is in order, a fall to near the start is a session that no column names.
-        elapsed = time - time.groupby(run).transform("min")
-        before = elapsed.groupby([run, session]).shift()
-        if (elapsed < before).sum() < before.count() / 3:
-            restart = elapsed < before / 2
-            within = restart.groupby([run, session]).cumsum()
-            session = (session * len(time) + within).groupby(who, observed=True).rank("dense").astype(int) - 1
-    if not (session != session.groupby(trace).transform("first")).any():
-        require(log.options.session_gap is None or session.any(), _ONE_SESSION)
+        within = _restarts(time, run, session).groupby([run, session]).cumsum()
+        session = _numbered(session * len(time) + within, who)
+    require(log.options.session_gap is None or session.any(), _ONE_SESSION)
+    if (session == session.groupby(trace).transform("first")).all():
         return time
     if log.options.session_gap is None:
-        spans = time.groupby([run, session]).agg(["min", "max", "idxmin"]).sort_values("min")
+        spans = time.groupby([run, session]).agg(["min", "max"]).sort_values("min")
         overlap = spans["min"] < spans["max"].groupby(level=0).shift()
         if not overlap.any():
             return time
-        row = restart.idxmax() if restart.any() else spans["idxmin"][overlap].iloc[0]
-    else:
-        row = time.index[0]
-    problem = (
-        f"Sessions overlap in time: the clock of participant {who[row]!r} starts again ({log.place(row)}). "
-        "Give the time between sessions, in seconds: session_gap=86400 for a day. If the clock does run on, "
-        'pass columns={"session": None}.'
-    )
-    rows = pd.DataFrame({"time": time, "gap": _pauses(log, "session_gap", session, problem)})
+        later = session > session.groupby(run).transform("min")
+        row = (later & run.isin(spans.index[overlap].get_level_values(0))).idxmax()
+        raise NeedsOption(
+            f"Sessions overlap in time: the clock of participant {who[row]!r} starts again "
+            f"({log.place(row)}). Give the time between sessions, in seconds: session_gap=86400 for a day. "
+            'If the clock does run on, pass columns={"session": None}.',
+            "session_gap", "columns", role="session",
+        )  # fmt: skip
+    rows = pd.DataFrame({"time": time, "gap": _pauses(log, "session_gap", session)})
     groups = rows.groupby([who, session], observed=True)
     start, end, gap = groups["time"].min(), groups["time"].max(), groups["gap"].first()
     shift = (end.groupby(level=0, observed=True).shift() + gap - start).fillna(0)
@@ -94,9 +107,15 @@ def _join(log: Log, time: pd.Series, table: pd.DataFrame, trace: pd.Series) -> p
     return time + shift.groupby(level=0, observed=True).cumsum().to_numpy()[groups.ngroup()]
 
 
-_ONE_SESSION = (
-    'session_gap is given, but no sessions were found. Name their column: columns={"session": "…"}.'
-)
+def _durations(log: Log) -> pd.Series | float:
+    if "duration" not in log:
+        message = "Without a column of durations, intertrial is the whole time of a trial. Make it above 0."
+        require(log.options.intertrial, message)
+        return 0.0
+    seconds = read_seconds(log, "duration", "time_unit")
+    if seconds.isna().any():
+        log.refuse("duration", seconds.isna(), "which is no duration. The clock needs one for each trial.")
+    return seconds
 
 
 def rebuild_clock(log: Log, table: pd.DataFrame) -> pd.Series:
@@ -105,8 +124,8 @@ def rebuild_clock(log: Log, table: pd.DataFrame) -> pd.Series:
     session = _sessions(log, who)
     require(log.options.session_gap is None or session.any(), _ONE_SESSION)
     block = labels(log["block"]).cat.codes if "block" in log else session * 0
-    needed = ["intertrial", *["block_pause"] * (block.nunique() > 1), *["session_gap"] * int(session.any())]
-    if missing := [option for option in needed if getattr(log.options, option) is None]:
+    needs = {"intertrial": True, "block_pause": block.nunique() > 1, "session_gap": session.any()}
+    if missing := [option for option in needs if needs[option] and getattr(log.options, option) is None]:
         source = f"the durations in {log.columns['duration']!r} and " if "duration" in log else ""
         raise NeedsOption(
             'No time column says when each trial took place. Name one with columns={"time": "…"}, or rebuild '
@@ -115,29 +134,15 @@ def rebuild_clock(log: Log, table: pd.DataFrame) -> pd.Series:
         )  # fmt: skip
     if log.options.block_pause and "block" not in log:
         log.ask_column("block", "block_pause is given, but no column says which block a trial is in.")
-    rows = pd.DataFrame({"session": session, "block": block, "lasts": 0.0})
-    if "duration" in log:
-        rows["lasts"] = read_seconds(log, "duration", "time_unit")
-        if rows["lasts"].isna().any():
-            log.refuse(
-                "duration", rows["lasts"].isna(), "which is no duration. The clock needs one for each trial."
-            )
-    elif not log.options.intertrial:
-        raise InputError(
-            "Without a column of durations, intertrial is the whole time of a trial. Make it above 0."
-        )
+    rows = pd.DataFrame({"run": _runs(table), "session": session, "block": block, "lasts": _durations(log)})
     rows = rows.sort_values("session", kind="stable")
     before = rows.groupby(who, observed=True).shift()
     pause = pd.Series(0.0, rows.index)
-    if "block_pause" in needed:
-        run = [table[role] for role in table if role != "item"]
-        first = ~pd.concat([rows[["session", "block"]], *run], axis=1).duplicated()
-        number = first.groupby(run, observed=True).cumsum() - 1
-        pause = pause.mask(rows["block"] != before["block"], _pauses(log, "block_pause", number, ""))
-    if "session_gap" in needed:
-        pause = pause.mask(
-            rows["session"] != before["session"], _pauses(log, "session_gap", rows["session"], "")
-        )
+    if needs["block_pause"]:
+        number = (~rows.duplicated(["run", "session", "block"])).groupby(rows["run"]).cumsum() - 1
+        pause = pause.mask(rows["block"] != before["block"], _pauses(log, "block_pause", number))
+    if needs["session_gap"]:
+        pause = pause.mask(rows["session"] != before["session"], _pauses(log, "session_gap", rows["session"]))
     log.how["time"] = "rebuilt from durations and pauses, in the order of the rows"
     steps = (before["lasts"] + log.options.intertrial + pause).fillna(0)
     return steps.groupby(who, observed=True).cumsum().sort_index()

@@ -1,6 +1,6 @@
 """Which column plays which role, with the habits of the programs that write logs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
@@ -85,7 +85,7 @@ def _suits(role: str, column: pd.Series) -> bool:
 def _gathered(log: Log) -> Iterator[pd.Series]:
     """PsychoPy and OpenSesame give each part of a trial its own columns. These are made into one."""
 
-    def read(columns: list[str]) -> pd.DataFrame:
+    def read(columns: Iterable[str]) -> pd.DataFrame:
         found = {
             name: numbers(log.cells[name], log.options.decimal)[0] for name in columns if name in log.cells
         }
@@ -93,15 +93,9 @@ def _gathered(log: Log) -> Iterator[pd.Series]:
 
     if log.tool == "OpenSesame":
         # Old values are carried over, so only the latest of a row is surely from its trial.
-        yield (
-            read([name for name in log.cells if name.startswith("time_")]).max(axis=1).rename("latest time_*")
-        )
+        yield read(log.cells.filter(regex="^time_")).max(axis=1).rename("latest time_*")
     if log.tool == "PsychoPy":
-        yield (
-            read([name for name in log.cells if name.endswith(".started")])
-            .min(axis=1)
-            .rename("first *.started")
-        )
+        yield read(log.cells.filter(regex=r"\.started$")).min(axis=1).rename("first *.started")
         scored = [name for name in log.cells if name.endswith(".corr")]
         if scored and read(scored).count(axis=1).max() == 1:
             yield read(scored).max(axis=1).rename("any *.corr")

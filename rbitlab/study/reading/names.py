@@ -27,7 +27,7 @@ NAMES = {
     "exposure": "exposure",
 }
 TIDY = {"time": "time_s", "rt": "rt_s"}
-_ROLE_OF = {"time_s": "time", "rt_s": "rt", "outcome": "correct"}
+_ROLE_OF = {column: role for role, column in TIDY.items()}
 _KNOWN = re.compile("|".join(" ".join(NAMES.values()).split()))
 _UNITS = {
     "ns": "ns|nanoseconds?",

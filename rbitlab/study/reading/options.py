@@ -49,6 +49,11 @@ class Options:
     studied_at: float | str | None = None
     refresh_on_failure: bool = True
 
+    @property
+    def declined(self) -> set[str]:
+        """The roles that the user says no column plays."""
+        return {role for role, name in self.columns.items() if name is None}
+
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
             value = getattr(self, name)
@@ -56,9 +61,8 @@ class Options:
         for name in ("session_gap", "intertrial", "block_pause"):
             if (value := getattr(self, name)) is not None:
                 seconds = np.asarray(value)
-                valid = (
-                    seconds.size and seconds.dtype.kind in "iuf" and seconds.ndim <= (name != "intertrial")
-                )
+                listable = name != "intertrial"
+                valid = seconds.size and seconds.dtype.kind in "iuf" and seconds.ndim <= listable
                 require(
                     valid and np.all(np.isfinite(seconds) & (seconds >= 0)),
                     f"{name} is {value!r}. Give it in seconds, as a number that is 0 or more.",

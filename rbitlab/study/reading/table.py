@@ -56,7 +56,7 @@ def _check_exposures(keys: pd.DataFrame, trace: pd.Series) -> None:
 
 def _other_columns(log: Log, table: pd.DataFrame) -> list[pd.Series]:
     used = [name for role, name in log.columns.items() if names.TIDY.get(role, role) in table]
-    declined = [role for role, name in log.options.columns.items() if name is None and role != "time"]
+    declined = log.options.declined - {"time"}
     others = []
     for name in log.cells.columns.difference(used, sort=False):
         column = covariate(log.cells[name], log.options.decimal)

@@ -24,10 +24,10 @@ _TIME_OF_DAY = re.compile(r"\d+:\d\d:\d\d([.,]\d+)?( ?[AaPp][Mm])?$")
 def read_stamps(log: Log) -> tuple[pd.Series, bool]:
     """The time column as numbers, NaN where it is empty, and whether they are seconds of the calendar."""
     if log["time"].dtype.kind in "Mm":
-        log.how["time"] = "dates" if (dated := log["time"].dtype.kind == "M") else "in s"
-        return (
-            pd.to_datetime(log["time"], utc=True) - _EPOCH if dated else log["time"]
-        ).dt.total_seconds(), dated
+        dated = log["time"].dtype.kind == "M"
+        log.how["time"] = "dates" if dated else "in s"
+        elapsed = pd.to_datetime(log["time"], utc=True) - _EPOCH if dated else log["time"]
+        return elapsed.dt.total_seconds(), dated
     sample = [text for text in labels(log["time"].head(1000)).unique() if text.casefold() not in MISSING]
     dated = sum(bool(_DATE.match(text)) for text in sample) > len(sample) / 2
     of_day = sum(bool(_TIME_OF_DAY.match(text)) for text in sample) > len(sample) / 2
@@ -142,10 +142,12 @@ def read_seconds(log: Log, role: str, option: str) -> pd.Series:
     unusable = int((unreadable | values.notna() & ~usable).sum())
     values = values.where(usable)
     unit = getattr(log.options, option) or unit_in(log.columns[role])
-    if unit is None and 30 < (typical := values.median() if usable.any() else 0) < 200 and not log.tool_unit:
-        message = f"Column {log.columns[role]!r} has no unit, and its usual value is {typical:g}."
-        raise NeedsOption(f'{message} Pass {option}="ms" or {option}="s".', option)
-    unit = unit or ("ms" if typical >= 200 or (typical > 30 and log.tool_unit == "ms") else "s")
+    if unit is None:
+        typical = values.median() if usable.any() else 0
+        if 30 < typical < 200 and not log.tool_unit:
+            message = f"Column {log.columns[role]!r} has no unit, and its usual value is {typical:g}."
+            raise NeedsOption(f'{message} Pass {option}="ms" or {option}="s".', option)
+        unit = "ms" if typical >= 200 or (typical > 30 and log.tool_unit == "ms") else "s"
     log.how[role] = f"in {unit}" + (f"; {unusable:,} unusable values are left empty" if unusable else "")
     return in_seconds(values, unit)
 
