@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from rbitlab.inference.analysis import Analysis, was_tested
 from rbitlab.inference.comparison import Comparison
-from rbitlab.inference.confounds import item_count_if_different
+from rbitlab.inference.confounds import item_counts_if_different
 from rbitlab.inference.contrasts import LEVEL_SHARE
 from rbitlab.inference.verdict import ALPHA
 from rbitlab.memory.model import Model
@@ -91,7 +91,7 @@ def _tests(comparison: Comparison) -> Iterator[str]:
         f"{', with Holm’s correction across pairs' * (len(tested) > 1)}."
     )
     place = comparison.conditions.index
-    if any(item_count_if_different(comparison.table, (place(j.first), place(j.second))) for j in tested):
+    if any(item_counts_if_different(comparison.table, (place(j.first), place(j.second))) for j in tested):
         yield "Where conditions had different items, the errors were also clustered by item."
     if not all(each.same_schedule for each in tested):
         adequacy = comparison.adequacy
