@@ -12,14 +12,21 @@ import numpy as np
 import pandas as pd
 
 
-def statsmodels_ef(forgot, k, delay, guess=None):
-    """[estimate or standard error, parameter] for log10 alpha and beta, from the observed information."""
+def statsmodels_ef(forgot, k, delay, guess=None, newton=True):
+    """[estimate or standard error, parameter] for log10 alpha and beta, from the observed information.
+
+    Newton's method is its quickest here. The default, IRLS, gives the expected information instead.
+    """
     import statsmodels.api as sm
 
     family = sm.families.Binomial(sm.families.links.CLogLog())
     glm = sm.GLM(forgot, np.column_stack([np.ones(len(k)), k]), family, offset=np.log(delay))
-    x = glm.fit(guess).params
-    errors = np.sqrt(np.diag(np.linalg.pinv(-glm.hessian(x, scale=1.0))))
+    try:
+        fit = glm.fit(guess, method="newton" if newton else "IRLS")
+        x = fit.params
+        errors = fit.bse if newton else np.sqrt(np.diag(np.linalg.pinv(-glm.hessian(x, scale=1.0))))
+    except ValueError:  # a singular Hessian, where no maximum exists
+        return np.full((2, 2), np.nan)
     return np.array([[x[0] / np.log(10), -np.expm1(x[1])], errors * [1 / np.log(10), np.exp(x[1])]])
 
 
@@ -47,8 +54,8 @@ def from_table(fitter, trials):
     return globals()[fitter](*ef_columns(trials))
 
 
-def each_study(fitter, studies, guess):
-    return np.array([globals()[fitter](*study, guess) for study in studies])
+def each_study(fitter, studies, *options):
+    return np.array([globals()[fitter](*study, *options) for study in studies])
 
 
 def pyrbit_actr(recall, ages):

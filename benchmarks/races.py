@@ -153,15 +153,15 @@ def fig4(rng):
 
     figure(10)
     seconds, results = zip(*(timed(figure, size) for size in sizes), strict=True)
-    for name, how, guess, counts, target, least in [
-        ("statsmodels", "as it comes", None, (200, 200, 200, 200), 25, 0.98),
-        ("statsmodels", "started at the truth", np.log([0.01, 0.6]), (200, 200, 200, 200), 25, 0.98),
-        ("pyrbit", "started at the truth", (0.01, 0.4), (40, 40, 10, 4), 1000, 0.5),
+    for name, how, options, counts, target, least in [
+        ("statsmodels", "as it comes", [None, False], [200] * 4, 25, 0.98),
+        ("statsmodels", "by Newton from the truth", [np.log([0.01, 0.6])], [200] * 4, 25, 0.98),
+        ("pyrbit", "from the truth", [(0.01, 0.4)], [40, 40, 10, 4], 1000, 0.5),
     ]:
-        peer(name)("each_study", f"{name}_ef", first_studies(100, 1), guess)
+        peer(name)("each_study", f"{name}_ef", first_studies(100, 1), *options)
         theirs, pairs = 0, []
         for size, count, result in zip(sizes, counts, results, strict=True):
-            spent, found = peer(name)("each_study", f"{name}_ef", first_studies(size, count), guess)
+            spent, found = peer(name)("each_study", f"{name}_ef", first_studies(size, count), *options)
             theirs += spent * runs / count
             low, high = result.limits("log")[:, :count]
             answers = np.stack([(low + high) / 2, (high - low) / 3.919928], 1)

@@ -18,7 +18,6 @@ from studies import DATA, TRUTH
 import rbitlab as rb
 from rbitlab.inference.analysis import Study, analyze
 from rbitlab.memory.symbols import dt, k, survival
-from rbitlab.report.documents import as_text
 from rbitlab.study.collins import simulate_collins
 
 PEOPLE, SPREAD = (4, 24, 240), {"alpha": 0.3, "beta": 0.15}
@@ -74,6 +73,8 @@ def plan_file(schedule):
 
 
 def whole_analysis(log):
+    from rbitlab.report.documents import as_text  # or it would count in every row's memory
+
     return as_text(analyze(Study.read([log])))
 
 
