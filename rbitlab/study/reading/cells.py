@@ -43,13 +43,18 @@ def words(column: pd.Series) -> pd.Series:
     return labels(column, fold)
 
 
-def numbers(column: pd.Series, decimal: str | None = None) -> tuple[pd.Series, pd.Series]:
-    """The column as floats, and which cells hold something that is neither a number nor missing."""
+def numbers(
+    column: pd.Series, decimal: str | None = None, commas: bool = False
+) -> tuple[pd.Series, pd.Series]:
+    """The column as floats, and which cells hold something that is neither a number nor missing.
+
+    `commas` says that the file separates its cells with commas, and so does not write 1.234 for 1234.
+    """
     if pd.api.types.is_numeric_dtype(column):
         return column.astype(float), pd.Series(False, column.index)
     codes, distinct = pd.factorize(column.to_numpy(object))
     texts = [value if isinstance(value, str) else as_text(value) for value in distinct] + [""]
-    mark = decimal or _decimal_mark(texts, column.name)
+    mark = decimal or _decimal_mark(texts, column.name, commas)
     values = None
     if mark == "." and "_" not in "".join(texts):
         with contextlib.suppress(ValueError):
@@ -72,7 +77,7 @@ def _number(text: str, mark: str) -> float:
     return np.nan
 
 
-def _decimal_mark(texts: list[str], name: object) -> str:
+def _decimal_mark(texts: list[str], name: object, commas: bool) -> str:
     """Any cell that only one style explains settles it. 1,234 alone does not."""
     unclear = ""
     for text in (_plain(text) for text in texts if "." in text or "," in text):
@@ -81,8 +86,8 @@ def _decimal_mark(texts: list[str], name: object) -> str:
             return fitting[0]
         unclear = text if len(fitting) == 2 else unclear
     # Milliseconds, and numbers that stand beside the likes of 896, are more often whole than not.
-    whole = unclear and (unit_in(str(name)) == "ms" or any(re.fullmatch(r"\d{3}", text) for text in texts))
-    if "," in unclear or whole:
+    beside_whole = unclear and not commas and any(re.fullmatch(r"\d{3}", text) for text in texts)
+    if "," in unclear or beside_whole or (unclear and unit_in(str(name)) == "ms"):
         raise NeedsOption(
             f"In column {name!r}, the mark in {unclear!r} may separate decimals or thousands. "
             'Say which mark is the decimal one: decimal="." or decimal=",".',
@@ -91,13 +96,13 @@ def _decimal_mark(texts: list[str], name: object) -> str:
     return "."
 
 
-def covariate(column: pd.Series, decimal: str | None) -> pd.Series:
+def covariate(column: pd.Series, decimal: str | None, commas: bool) -> pd.Series:
     """A column with no role: numbers if it holds nothing else, otherwise text."""
     if not (column.dtype == object or pd.api.types.is_string_dtype(column)):
         return column
     with contextlib.suppress(NeedsOption):
         if not numbers(column.head(20), ".")[1].any() or not numbers(column.head(20), ",")[1].any():
-            values, unreadable = numbers(column, decimal)
+            values, unreadable = numbers(column, decimal, commas)
             if not unreadable.any() and not (values.abs() > 2**53).any():
                 return values.astype(int) if (values % 1 == 0).all() else values
     text = labels(column)

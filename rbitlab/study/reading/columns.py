@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import pandas as pd
 
 from rbitlab.study.reading import names
-from rbitlab.study.reading.cells import as_text, numbers, words
+from rbitlab.study.reading.cells import as_text, words
 from rbitlab.study.reading.log import Log
 from rbitlab.study.reading.options import NeedsOption, listed
 from rbitlab.study.reading.outcomes import phases
@@ -86,9 +86,7 @@ def _gathered(log: Log) -> Iterator[pd.Series]:
     """PsychoPy and OpenSesame give each part of a trial its own columns. These are made into one."""
 
     def read(columns: Iterable[str]) -> pd.DataFrame:
-        found = {
-            name: numbers(log.cells[name], log.options.decimal)[0] for name in columns if name in log.cells
-        }
+        found = {name: log.numbers(name)[0] for name in columns if name in log.cells}
         return pd.DataFrame(found, log.cells.index, dtype=float)
 
     if log.tool == "OpenSesame":

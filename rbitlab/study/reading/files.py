@@ -165,7 +165,9 @@ def _delimited(name: str, text: str, options: Options) -> pd.DataFrame:
             f"a {separator!r} needs double quotes around it."
         )
     body = cells.iloc[1:, : widths[0]]
-    return _named(body.map(unguard) if "'" in text else body, cells.iloc[0, : widths[0]], lines[1:])
+    table = _named(body.map(unguard) if "'" in text else body, cells.iloc[0, : widths[0]], lines[1:])
+    table.attrs["separator"] = separator
+    return table
 
 
 def _shape(text: str, separator: str) -> tuple[np.ndarray, np.ndarray]:

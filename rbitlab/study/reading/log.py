@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rbitlab.errors import InputError
+from rbitlab.study.reading.cells import numbers
 from rbitlab.study.reading.options import NeedsOption, Options
 
 
@@ -18,6 +19,7 @@ class LeftOut(NamedTuple):
 
 class Log:
     def __init__(self, tables: dict[str, pd.DataFrame], options: Options):
+        self.commas = {table.attrs.pop("separator", "") for table in tables.values()} == {","}
         spelling: dict[str, str] = {}
         parts = list(tables.values())
         for i, table in enumerate(parts):
@@ -50,6 +52,9 @@ class Log:
     def file(self) -> pd.Series:
         """The number of each row's file."""
         return pd.Series(self._file[self.cells.index], self.cells.index)
+
+    def numbers(self, name: str) -> tuple[pd.Series, pd.Series]:
+        return numbers(self.cells[name], self.options.decimal, self.commas)
 
     def place(self, row: int) -> str:
         file = f" of {self.files[self._file[row]]}" if len(self.files) > 1 else ""

@@ -24,7 +24,7 @@ def tidy(log: Log) -> pd.DataFrame:
     trace = keys.groupby(list(keys), observed=True).ngroup()
     _check_exposures(keys, trace)
     table = keys.astype(str)
-    if "block" in log and (block := covariate(log["block"], log.options.decimal)).notna().any():
+    if "block" in log and (block := covariate(log["block"], log.options.decimal, log.commas)).notna().any():
         table.insert(len(keys.columns) - 1, "block", block)
     correct = read_outcomes(log)
     if "time" in log:
@@ -59,7 +59,7 @@ def _other_columns(log: Log, table: pd.DataFrame) -> list[pd.Series]:
     declined = log.options.declined - {"time"}
     others = []
     for name in log.cells.columns.difference(used, sort=False):
-        column = covariate(log.cells[name], log.options.decimal)
+        column = covariate(log.cells[name], log.options.decimal, log.commas)
         # The new name keeps the column from taking a role when the table is saved and read again.
         claims = names.as_written(name) in [*table, "condition", "block", "exposure", "rt_s"] or any(
             names.candidates(role, [name]) for role in declined

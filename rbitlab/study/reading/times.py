@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from rbitlab.errors import require
-from rbitlab.study.reading.cells import MISSING, labels, numbers
+from rbitlab.study.reading.cells import MISSING, labels
 from rbitlab.study.reading.log import Log
 from rbitlab.study.reading.names import unit_in
 from rbitlab.study.reading.options import SECONDS, NeedsOption
@@ -32,7 +32,7 @@ def read_stamps(log: Log) -> tuple[pd.Series, bool]:
     dated = sum(bool(_DATE.match(text)) for text in sample) > len(sample) / 2
     of_day = sum(bool(_TIME_OF_DAY.match(text)) for text in sample) > len(sample) / 2
     if not (dated or of_day):
-        values, unreadable = numbers(log["time"], log.options.decimal)
+        values, unreadable = log.numbers(log.columns["time"])
     else:
         cells = labels(log["time"])
         missing = cells.isin([text for text in cells.cat.categories if text.casefold() in MISSING])
@@ -134,7 +134,7 @@ def delay_since(log: Log, name: str, rows: pd.Index) -> pd.Series:
 
 def read_seconds(log: Log, role: str, option: str) -> pd.Series:
     """Response times or durations. Those that no trial could take become NaN."""
-    values, unreadable = numbers(log[role], log.options.decimal)
+    values, unreadable = log.numbers(log.columns[role])
     if unreadable.sum() > values.notna().sum():
         problem = f"which is not a number. Keep only numbers there, or pass columns={{{role!r}: None}}."
         log.refuse(role, unreadable, problem, "columns")

@@ -22,6 +22,13 @@ def test_a_mark_that_could_be_either_is_asked_about(cells, decimal):
     assert numbers(pd.Series(cells), decimal)[0][0] == 1618
 
 
+def test_a_point_is_decimal_where_commas_separate_the_cells():
+    text = "item,time_s,correct\na,0,\na,120,1\na,733.586,0\n"
+    assert read_trials(("log.csv", text.encode()))["time_s"].tolist() == [0, 120, 733.586]
+    with pytest.raises(NeedsOption, match="decimal="):
+        read_trials(("log.csv", text.replace(",", ";").encode()))
+
+
 @pytest.mark.parametrize(
     "words", [("CORRECT", "Incorrect", "STUDY"), ("TRUE", "false", "null"), ("y", "n", "NA")]
 )
