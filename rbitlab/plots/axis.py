@@ -85,3 +85,15 @@ class Axis:
             step = next((step for step in _STEPS if (high - low) / step <= 6), (high - low) / 5)
             at = list(step * np.arange(np.ceil(low / step), high // step + 1))
         return {float(t): duration(t) if t else "0" for t in at}
+
+
+def recall_axis(label: str = "Probability of recall") -> Axis:
+    return Axis(label, 0, 1, unit="%")
+
+
+def log_time_axis(label: str = "Delay", low: float | None = None, high: float | None = None) -> Axis:
+    return Axis(f"{label} (log scale)", low, high, unit="s", log=True)
+
+
+def parameter_label(param: Any) -> str:
+    return f"{param.label} ({param.meaning})"

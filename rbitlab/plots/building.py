@@ -8,11 +8,10 @@ import sympy as sp
 
 from rbitlab.memory.symbols import LATEX_NAMES
 from rbitlab.planning.recovery import Coverage
-from rbitlab.plots.axis import Axis
-from rbitlab.plots.curves import Result, recall_axis
+from rbitlab.plots.axis import Axis, log_time_axis, recall_axis
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.style import INK
-from rbitlab.plots.view import View
+from rbitlab.plots.view import Result, View
 from rbitlab.text import duration
 
 
@@ -20,11 +19,8 @@ class Derivatives(View):
     """A `model`, its `derivatives`, and over `delays` its `recall` and each parameter's `effects`."""
 
     def __init__(self) -> None:
-        delay = "Delay (log scale)"
-        self.recall = Plot("Forgetting curve", Axis(delay, unit="s", log=True), recall_axis(), height=280)
-        self.effects = Plot(
-            "Effect of 10% more", Axis(delay, unit="s", log=True), "Change in recall (points)", height=280
-        )
+        self.recall = Plot("Forgetting curve", log_time_axis(), recall_axis(), height=280)
+        self.effects = Plot("Effect of 10% more", log_time_axis(), "Change in recall (points)", height=280)
 
     def draw(self, result: Result) -> None:
         for plot in self.plots:
@@ -97,7 +93,7 @@ class PlansChecked(View):
     """By label: `schedules`, and `checks`, the result of `coverage` for each."""
 
     def __init__(self) -> None:
-        self.delays = Plot("Two schedules", "Test", Axis("Delay (log scale)", unit="s", log=True))
+        self.delays = Plot("Two schedules", "Test", log_time_axis())
         self.coverage = Plot(
             "Do the intervals hold the truth?", "Parameter", Axis("Coverage", None, 1, unit="%")
         )
@@ -107,8 +103,7 @@ class PlansChecked(View):
         for shift, (label, check) in zip((-0.1, 0.1), result["checks"].items(), strict=False):
             plan, summary = result["schedules"][label], check.summary()
             delays, x = np.diff(plan.time[plan.item == 0]), np.arange(len(summary)) + shift
-            self.delays.line(range(len(delays)), delays, label, width=1.5)
-            self.delays.dots(range(len(delays)), delays, label, tips=list(map(duration, delays)))
+            self.delays.series(range(len(delays)), delays, label, tips=list(map(duration, delays)))
             if not _unidentified(check):
                 self.coverage.segments(x, summary["coverage_low"], x, summary["coverage_high"], label=label)
                 self.coverage.dots(x, summary["coverage"], label)

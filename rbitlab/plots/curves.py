@@ -4,16 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from rbitlab.plots.axis import Axis
+from rbitlab.plots.axis import Axis, log_time_axis, recall_axis
 from rbitlab.plots.plot import Plot
-from rbitlab.plots.view import View
+from rbitlab.plots.view import Result, View
 from rbitlab.text import duration
-
-Result = dict[str, Any]
-
-
-def recall_axis(label: str = "Probability of recall") -> Axis:
-    return Axis(label, 0, 1, unit="%")
 
 
 class ForgettingCurves(View):
@@ -53,8 +47,7 @@ class HalfLives(View):
     """`curves[k]` over `delays`, and `half_lives[k]`."""
 
     def __init__(self) -> None:
-        delay = Axis("Delay (log scale)", unit="s", log=True)
-        self.plot = Plot("Each repetition shifts the curve", delay, recall_axis())
+        self.plot = Plot("Each repetition shifts the curve", log_time_axis(), recall_axis())
 
     def draw(self, result: Result) -> None:
         self.plot.x.low, self.plot.x.high = result["delays"][[0, -1]]
@@ -79,7 +72,7 @@ class GainsOverBaseline(View):
     """Two techniques' `gains` in recall over `delays`, and the (delay, gain) at which each was `tested`."""
 
     def __init__(self) -> None:
-        delay = Axis("Delay before the test (log scale)", unit="s", log=True)
+        delay = log_time_axis("Delay before the test")
         self.plot = Plot("Gain over the baseline", delay, Axis("Gain (percentage points)", 0))
 
     def draw(self, result: Result) -> None:

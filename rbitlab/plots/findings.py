@@ -8,26 +8,13 @@ from contourpy import contour_generator
 from rbitlab.inference.analysis import Analysis
 from rbitlab.inference.rates import recall_rates
 from rbitlab.inference.results import Estimates
-from rbitlab.plots.axis import Axis
-from rbitlab.plots.curves import recall_axis
+from rbitlab.plots.axis import Axis, parameter_label, recall_axis
 from rbitlab.plots.plot import Plot
-from rbitlab.plots.rates import draw_rates
+from rbitlab.plots.rates import draw_ellipses, draw_rates
 from rbitlab.plots.style import BLUE, GREY, INK
 from rbitlab.plots.view import View
 
 _MOST_TESTS = 10
-
-
-def draw_regions(plot: Plot, estimates: Mapping[str, Estimates]) -> None:
-    """The 95% regions of the first two parameters that vary between conditions (Gori, Fig. 16)."""
-    for label, part in estimates.items():
-        names = [name for name in part.model.varying if name not in part.held][:2]
-        if len(names) == 2:
-            plot.x.label, plot.y.label = (f"{part.model[n].label} ({part.model[n].meaning})" for n in names)
-            outline, (x, y) = part.ellipse(names), part.summary(scale="display")["estimate"][names]
-            plot.line(outline[0], outline[1], label, width=1.5)
-            plot.area(outline[0], outline[1], label)
-            plot.dots(x, y, label, size=6)
 
 
 def _kernels(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -44,7 +31,7 @@ def draw_participants(plot: Plot, estimates: Mapping[str, Estimates]) -> None:
             continue
         params = [part.model[name] for name in people.names[:2]]
         values = [p.rescale(x, "display")[0] for p, x in zip(params, people.estimates.T, strict=False)]
-        plot.x.label, plot.y.label = [*(f"{p.label} ({p.meaning})" for p in params), "Density"][:2]
+        plot.x.label, plot.y.label = [*map(parameter_label, params), "Density"][:2]
         (x, across), (y, up) = _kernels(values[0]), _kernels(values[-1])
         if len(params) == 1:
             plot.band(x, 0, across.mean(1), label=label)
@@ -79,9 +66,8 @@ class Recall(View):
                 (0.1, "Predicted on one schedule", INK, ["predicted", "low", "high"]),
             ]:
                 x, (recall, low, high) = np.arange(len(rows)) + shift, rows[columns].to_numpy().T
-                recall = np.where(
-                    (high - low == 1) & (shift > 0), np.nan, recall
-                )  # The data say nothing there.
+                unknown = (high - low == 1) & (shift > 0)
+                recall = np.where(unknown, np.nan, recall)
                 tips = [f"{name}: {p:.1%}" for name, p in zip(rows.index, recall, strict=True)]
                 self.common.segments(x, low, x, high, color=color)
                 self.common.dots(
@@ -95,7 +81,7 @@ class Parameters(View):
         self.people = Plot("Each participant, and their density", "", "")
 
     def draw(self, result: Analysis) -> None:
-        draw_regions(self.regions, result.estimates)
+        draw_ellipses(self.regions, result.estimates)
         draw_participants(self.people, result.estimates)
 
 
@@ -104,7 +90,7 @@ class PooledEllipses(View):
         self.regions = Plot("Pooled estimates, with 95% ellipses", "", "")
 
     def draw(self, result: Analysis) -> None:
-        draw_regions(self.regions, result.pooled)
+        draw_ellipses(self.regions, result.pooled)
 
 
 class ModelCheck(View):

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from rbitlab.plots.axis import Axis
-from rbitlab.plots.curves import Result, recall_axis
+from rbitlab.plots.axis import Axis, log_time_axis, recall_axis
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.style import BLUE, GREY, INK, RED
-from rbitlab.plots.view import View
+from rbitlab.plots.view import Result, View
 from rbitlab.study.schedule import IidSchedule
 from rbitlab.text import duration
 
@@ -92,10 +91,8 @@ class BestRecall(View):
 
     def __init__(self) -> None:
         level = "Recall at every test"
-        self.total = Plot("What you learn", Axis(level, 0, 1, "%"), Axis("Information", 0))
-        self.cost = Plot(
-            "What it costs", Axis(level, 0, 1, "%"), Axis("Duration (log scale)", unit="s", log=True)
-        )
+        self.total = Plot("What you learn", recall_axis(level), Axis("Information", 0))
+        self.cost = Plot("What it costs", recall_axis(level), log_time_axis("Duration"))
 
     def draw(self, result: Result) -> None:
         for plot, values in [(self.total, result["totals"]), (self.cost, result["durations"])]:

@@ -6,11 +6,10 @@ import numpy as np
 import sympy as sp
 from contourpy import contour_generator
 
-from rbitlab.plots.axis import Axis
-from rbitlab.plots.curves import Result
+from rbitlab.plots.axis import Axis, log_time_axis
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.style import BLUE, INK, ORANGE, RED
-from rbitlab.plots.view import View
+from rbitlab.plots.view import Result, View
 
 # How far the log-likelihood falls at the edge of a 95% interval, and of a 95% region for two parameters.
 _INTERVAL_DROP, _REGION_DROP = 1.920729, -np.log(0.05)
@@ -32,8 +31,7 @@ class HandFit(View):
     """Tests (`k`, `delay`, `recalled`), their `fit`, and a `guess` with its `half_lives` and `loglik`."""
 
     def __init__(self) -> None:
-        delay = Axis("Delay (log scale)", 5, 6000, unit="s", log=True)
-        self.trials = Plot("The answers", delay, Axis("Repetitions k", -0.6, 10.6))
+        self.trials = Plot("The answers", log_time_axis("Delay", 5, 6000), Axis("Repetitions k", -0.6, 10.6))
         self.surface = Plot("The log-likelihood (darker is higher)", "log₁₀ α", "β")
 
     def draw(self, result: Result) -> None:

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from rbitlab.plots.axis import Axis
-from rbitlab.plots.curves import Result, recall_axis
+from rbitlab.plots.axis import Axis, recall_axis
 from rbitlab.plots.plot import Plot
-from rbitlab.plots.rates import draw_ellipses
-from rbitlab.plots.view import View
+from rbitlab.plots.rates import FitsView, draw_ellipses
+from rbitlab.plots.view import Result
 from rbitlab.text import duration
 
 
@@ -16,7 +15,7 @@ def _alpha(fit: Any) -> list[float]:
     return fit.summary().loc["alpha", ["estimate", "low", "high"]].tolist()
 
 
-class OwnMemory(View):
+class OwnMemory(FitsView):
     """By technique: EF's `fits`, and the `tests`, a table of each round's mean `delay` and `recall`."""
 
     def __init__(self) -> None:
@@ -31,13 +30,12 @@ class OwnMemory(View):
         for label, tests in result["tests"].items():
             fit, rounds = result["fits"][label], np.arange(len(tests)) + 1
             self.rates.x.categories(ticks := rounds[:: 1 + len(rounds) // 10].tolist(), at=ticks)
-            self.rates.line(rounds, tests["recall"], label, width=1.5)
-            self.rates.dots(rounds, tests["recall"], label, tips=[f"{p:.0%}" for p in tests["recall"]])
+            self.rates.series(rounds, tests["recall"], label, tips=[f"{p:.0%}" for p in tests["recall"]])
             # After one exposure, the curve depends on alpha alone.
             curve, *edges = (fit.model.curve(fit.params | {"alpha": a}, [0], delays) for a in _alpha(fit))
             self.curves.line(delays, curve, label)
             self.curves.band(delays, *edges, label=label)
-        draw_ellipses(self.ellipses, {label: fit for label, fit in result["fits"].items() if not fit.held})
+        draw_ellipses(self.ellipses, result["fits"])
 
     def sentence(self, result: Result) -> str:
         said = []
@@ -57,6 +55,3 @@ class OwnMemory(View):
             for label, tests in result["tests"].items()
             for n, (delay, recall) in enumerate(tests[["delay", "recall"]].to_numpy(), 1)
         ]
-
-    def notes(self, result: Result) -> list[str]:
-        return [f"{label}: {problem}" for label, fit in result["fits"].items() for problem in fit.problems]

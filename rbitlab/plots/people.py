@@ -7,11 +7,10 @@ import pandas as pd
 
 from rbitlab.inference.results import share_interval
 from rbitlab.plots.axis import Axis
-from rbitlab.plots.curves import Result
-from rbitlab.plots.findings import draw_participants, draw_regions
+from rbitlab.plots.findings import draw_participants
 from rbitlab.plots.plot import Plot
-from rbitlab.plots.style import INK
-from rbitlab.plots.view import View
+from rbitlab.plots.rates import draw_ellipses
+from rbitlab.plots.view import Result, View
 from rbitlab.text import p_value
 
 
@@ -31,8 +30,7 @@ class TwoAnalyses(View):
         reach = np.ceil(np.abs(outlines.T - truth).max(0) / [0.4, 0.1]) * [0.4, 0.1]
         for plot, estimates in zip(self.methods, fits, strict=True):
             (plot.x.low, plot.y.low), (plot.x.high, plot.y.high) = truth - reach, truth + reach
-            draw_regions(plot, estimates)
-            plot.dots(truth[0], truth[1], "Truth", INK, 10, marker="x")
+            draw_ellipses(plot, estimates, [result["truth"]])
         self.people.y.low, self.people.y.high = truth[1] - reach[1], truth[1] + reach[1]
 
     def sentence(self, result: Result) -> str:
@@ -75,9 +73,10 @@ class FalseAlarms(View):
         self.plot.rule(y=0.05, label="5%")
         for method, color in (("Pooled", 1), ("Mixed", 0)):
             rows = self.table(result).loc[method]
-            self.plot.line(rows.index, rows["found"], method, color)
+            self.plot.series(
+                rows.index, rows["found"], method, color, tips=[f"{p:.1%}" for p in rows["found"]]
+            )
             self.plot.band(rows.index, rows["low"], rows["high"], label=method)
-            self.plot.dots(rows.index, rows["found"], method, tips=[f"{p:.1%}" for p in rows["found"]])
 
     def sentence(self, result: Result) -> str:
         rows, widest = self.table(result), max(result["spreads"])
@@ -85,12 +84,9 @@ class FalseAlarms(View):
             "{:.0%} ({:.0%} to {:.0%})".format(*rows.loc[method].loc[widest])
             for method in ("Pooled", "Mixed")
         )
+        kind = "real" if result["gap"] else "nonexistent"
         return (
-            f"At an SD of {widest:g}, the pooled method finds the "
-            f"{'real' if result['gap'] else 'nonexistent'} "
-            f"difference in {pooled} of studies, and the mixed model in {mixed}. Each "
-            f"dot is {len(result['p']):,} "
-            "simulated studies, with a 95% Monte Carlo interval. Failed fits, "
-            "which count as finding nothing: "
-            f"{rows['failed'].sum()}."
+            f"At an SD of {widest:g}, the pooled method finds the {kind} difference in {pooled} of studies, "
+            f"and the mixed model in {mixed}. Each dot is {len(result['p']):,} simulated studies, with a 95% "
+            f"Monte Carlo interval. Failed fits, which count as finding nothing: {rows['failed'].sum()}."
         )

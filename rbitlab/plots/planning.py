@@ -9,8 +9,7 @@ import pandas as pd
 from rbitlab.planning.forecast import Forecast
 from rbitlab.planning.plan import percent
 from rbitlab.planning.sample_size import METHODS, Power
-from rbitlab.plots.axis import Axis
-from rbitlab.plots.curves import recall_axis
+from rbitlab.plots.axis import Axis, recall_axis
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.style import INK
 from rbitlab.plots.view import View

@@ -77,6 +77,11 @@ class Plot:
         style = {"fill_color": color, "line_color": color, "fill_alpha": alpha, "line_alpha": alpha}
         self._add("scatter", x, y, x=x, y=y, size=size, marker=marker, tip=tips, **style)
 
+    def series(self, x: ArrayLike, y: ArrayLike, label: str = "", color: Color = None, **dots: Any) -> None:
+        """Dots joined by a thin line."""
+        self.line(x, y, label, color, width=1.5)
+        self.dots(x, y, label, color, **dots)
+
     def area(
         self, x: ArrayLike, y: ArrayLike, label: str = "", color: Color = None, alpha: float = 0.16
     ) -> None:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from rbitlab.inference.from_rates import RatesPosterior
 from rbitlab.inference.meta import MetaAnalysis
-from rbitlab.plots.curves import recall_axis
+from rbitlab.plots.axis import parameter_label, recall_axis
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.style import BLUE, GREEN, GREY, INK, RED
 from rbitlab.plots.view import View
@@ -24,7 +24,7 @@ class PosteriorFromRates(View):
         self.rates.bars(tests, high + 0.002, "95% of replicas", BLUE, 0.4, low - 0.002, alpha=0.35)
         self.rates.dots(tests, result.rates, "The paper", INK)
         if len(pair := result.model.params[:2]) == 2:
-            self.draws.x.label, self.draws.y.label = (f"{param.label} ({param.meaning})" for param in pair)
+            self.draws.x.label, self.draws.y.label = map(parameter_label, pair)
             x, y = result.draws("display").to_numpy()[:500, :2].T
             self.draws.dots(x, y, "Posterior draws", BLUE, 4, 0.3)
 

@@ -1,14 +1,14 @@
 """Recall rates beside confidence ellipses: the two ways to read one experiment."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from rbitlab.plots.curves import Result, recall_axis
+from rbitlab.plots.axis import parameter_label, recall_axis
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.style import INK
-from rbitlab.plots.view import View
+from rbitlab.plots.view import Result, View
 from rbitlab.text import p_value
 
 
@@ -21,29 +21,37 @@ def draw_rates(plot: Plot, rates: Any) -> None:
     for i, label in enumerate(labels):
         x = places[conditions == label] + 0.12 * ((i + 0.5) / len(labels) - 0.5)
         recall, low, high = values[conditions == label].T
-        plot.line(x, recall, label, width=1.5)
+        plot.series(x, recall, label, tips=[f"{label}: {rate:.1%}" for rate in recall])
         plot.segments(x, low, x, high, label=label)
-        plot.dots(x, recall, label, tips=[f"{label}: {rate:.1%}" for rate in recall])
 
 
-def draw_ellipses(plot: Plot, fits: Mapping[str, Any], truths: Mapping[str, Any] | None = None) -> None:
-    """Each fit's first two parameters with their 95% region, and a cross at each true value."""
+def draw_ellipses(plot: Plot, fits: Mapping[str, Any], truths: Iterable[Mapping[str, float]] = ()) -> None:
+    """The 95% regions of the first two parameters that vary between conditions, and a cross at each truth."""
+
+    def place(values: Mapping[str, float]) -> list[Any]:
+        return [param.rescale(param.to_fitting(values[param.name]), "display")[0] for param in params]
+
+    params = []
     for label, fit in fits.items():
-        params, (x, y) = fit.model.params[:2], fit.ellipse()
-        plot.x.label, plot.y.label = (f"{param.label} ({param.meaning})" for param in params)
-        plot.line(x, y, label, width=1.5)
-        plot.area(x, y, label)
-        plot.dots(*_displayed(params, fit.params), label=label, size=6)
-    for truth in (truths or {}).values():
-        plot.dots(*_displayed(params, truth), label="Truth", color=INK, marker="x", size=10)
+        if len(names := [name for name in fit.model.varying if name not in fit.held][:2]) == 2:
+            params = [fit.model[name] for name in names]
+            plot.x.label, plot.y.label = map(parameter_label, params)
+            outline, (x, y) = fit.ellipse(names), place(fit.params)
+            plot.line(outline[0], outline[1], label, width=1.5)
+            plot.area(outline[0], outline[1], label)
+            plot.dots(x, y, label, size=6)
+    for x, y in filter(None, map(place, truths)):
+        plot.dots(x, y, "Truth", INK, marker="x", size=10)
 
 
-def _displayed(params: Any, values: Mapping[str, float]) -> tuple[float, float]:
-    x, y = (param.rescale(param.to_fitting(values[param.name]), "display")[0] for param in params)
-    return x, y
+class FitsView(View):
+    """A view whose result holds `fits` by name. Their problems are its notes."""
+
+    def notes(self, result: Result) -> list[str]:
+        return [f"{label}: {problem}" for label, fit in result["fits"].items() for problem in fit.problems]
 
 
-class _RatesAndFits(View):
+class _RatesAndFits(FitsView):
     def table(self, result: Result) -> Any:
         rows = []
         for label, fit in result["fits"].items():
@@ -58,9 +66,6 @@ class _RatesAndFits(View):
             for row in rows
         ]
 
-    def notes(self, result: Result) -> list[str]:
-        return [f"{label}: {problem}" for label, fit in result["fits"].items() for problem in fit.problems]
-
 
 class RatesAndEllipses(_RatesAndFits):
     """Two conditions' `rates`, block `tests`, `fits` and `truths`, and `p` for a difference in parameters."""
@@ -71,7 +76,7 @@ class RatesAndEllipses(_RatesAndFits):
 
     def draw(self, result: Result) -> None:
         draw_rates(self.rates, result["rates"])
-        draw_ellipses(self.ellipses, result["fits"], result["truths"])
+        draw_ellipses(self.ellipses, result["fits"], result["truths"].values())
 
     def sentence(self, result: Result) -> str:
         (first, truth), (second, other_truth) = result["truths"].items()
@@ -104,7 +109,7 @@ class TwoStudies(_RatesAndFits):
     def draw(self, result: Result) -> None:
         for plot, arms in zip(self.studies, result["studies"], strict=True):
             draw_rates(plot, result["rates"].loc[arms])
-        draw_ellipses(self.ellipses, result["fits"], result["truths"])
+        draw_ellipses(self.ellipses, result["fits"], result["truths"].values())
 
     def sentence(self, result: Result) -> str:
         def ranked(scores: Mapping[str, float], style: str, best_is_high: bool = True) -> str:

@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 
 from rbitlab.inference.evidence import CLEAR
-from rbitlab.plots.axis import Axis
-from rbitlab.plots.curves import Result, recall_axis
+from rbitlab.plots.axis import Axis, recall_axis
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.style import INK
-from rbitlab.plots.view import View
+from rbitlab.plots.view import Result, View
 
 _KINDS = {"marginal": "All trials", "held_out": "Day 3 alone"}
 _WORDS = {"rt": "time (s)", "rmsd": "RMSD", "low": "from", "high": "to"}

@@ -4,16 +4,11 @@ import numpy as np
 import pandas as pd
 
 from rbitlab.inference.results import share_interval
-from rbitlab.plots.axis import Axis
-from rbitlab.plots.curves import Result, recall_axis
+from rbitlab.plots.axis import log_time_axis, recall_axis
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.style import INK
-from rbitlab.plots.view import View
+from rbitlab.plots.view import Result, View
 from rbitlab.text import duration
-
-
-def gap_axis(label: str) -> Axis:
-    return Axis(f"{label} (log scale)", unit="s", log=True)
 
 
 class Spacing(View):
@@ -21,14 +16,15 @@ class Spacing(View):
 
     def __init__(self) -> None:
         self.tests = Plot("One schedule, six models", "Test", recall_axis())
-        self.final = Plot("The final test, at every gap", gap_axis("Gap between practices"), recall_axis())
+        self.final = Plot(
+            "The final test, at every gap", log_time_axis("Gap between practices"), recall_axis()
+        )
 
     def draw(self, result: Result) -> None:
         self.final.x.low, self.final.x.high = result["gaps"][[0, -1]]
         self.final.rule(x=result["gap"])
         for name, recall in result["tests"].items():
-            self.tests.line(range(len(recall)), recall, name, width=1.5)
-            self.tests.dots(range(len(recall)), recall, name, tips=[f"{name}: {p:.0%}" for p in recall])
+            self.tests.series(range(len(recall)), recall, name, tips=[f"{name}: {p:.0%}" for p in recall])
             self.final.line(result["gaps"], result["final"][name], name)
         self.tests.x.categories([*map(str, range(1, len(recall))), "Final"])
 
@@ -65,7 +61,7 @@ class TellingApart(View):
     def __init__(self) -> None:
         self.tests = Plot("The rival's best imitation", "Test", recall_axis())
         lead = "Expected lead in log-likelihood"
-        self.evidence = Plot("Evidence against the rival", gap_axis("Gap of the second list"), lead)
+        self.evidence = Plot("Evidence against the rival", log_time_axis("Gap of the second list"), lead)
 
     def draw(self, result: Result) -> None:
         truth, rival = result["recall"]

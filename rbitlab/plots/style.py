@@ -8,7 +8,7 @@ from bokeh.plotting import figure
 
 # Okabe and Ito's colour-blind-safe set, without the yellow that vanishes on white.
 PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
-BLUE, RED, GREEN, PINK, ORANGE, SKY, _ = PALETTE
+BLUE, RED, GREEN, PINK, ORANGE, *_ = PALETTE
 INK, GREY, FAINT = "#1f2933", "#66727f", "#eceff2"
 FONT = "system-ui, sans-serif"
 

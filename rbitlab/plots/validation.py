@@ -8,10 +8,9 @@ import pandas as pd
 from rbitlab.inference.results import share_interval
 from rbitlab.planning.recovery import Coverage, Hessian
 from rbitlab.plots.axis import Axis
-from rbitlab.plots.curves import Result
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED
-from rbitlab.plots.view import View
+from rbitlab.plots.view import Result, View
 
 _HESSIANS: dict[Hessian, tuple[str, str]] = {
     "raw": ("Raw", ORANGE),
@@ -114,9 +113,8 @@ class Validation(View):
     def draw(self, results: list[Coverage]) -> None:
         def curve(plot: Plot, rows: Any, column: str, label: str, color: str, nudge: int) -> None:
             x = rows["tests"] * 1.07**nudge
-            plot.line(x, rows[column], label, color, width=1.5)
+            plot.series(x, rows[column], label, color, size=6)
             plot.segments(x, rows[f"{column}_low"], x, rows[f"{column}_high"], color=color)
-            plot.dots(x, rows[column], label, color, size=6)
 
         table = self.table(results)
         self.bias.rule(y=0)

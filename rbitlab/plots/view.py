@@ -4,6 +4,8 @@ from typing import Any, Self
 
 from rbitlab.plots.plot import Plot
 
+Result = dict[str, Any]
+
 
 class View:
     """Make each `Plot` an attribute in `__init__`, then write `draw`, `sentence` and `table`."""
