@@ -44,7 +44,7 @@ def _pairs(comparison: Comparison) -> pd.DataFrame:
     for each in comparison.judgements:
         lead = _interval(*(100 * np.array(each.advantage)), ".1f")  # type: ignore[call-arg]
         p = p_value(each.p_value).removeprefix("p ").removeprefix("= ")
-        untested = ("too few participants" if each.comparable else "delays do not overlap", "")
+        untested = ("too few participants or items" if each.comparable else "delays do not overlap", "")
         rows.append((each.first, each.second, *((lead, p) if was_tested(each) else untested), each.verdict))
     return pd.DataFrame(
         rows, columns=["first", "second", "first's lead, in points", "corrected p", "verdict"]

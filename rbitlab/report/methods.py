@@ -7,7 +7,7 @@ from importlib.metadata import version
 from rbitlab.inference.analysis import Analysis, was_tested
 from rbitlab.inference.comparison import Comparison
 from rbitlab.inference.confounds import item_counts_if_different
-from rbitlab.inference.contrasts import LEVEL_SHARE
+from rbitlab.inference.contrasts import LEVEL_SHARE, at_an_extreme
 from rbitlab.inference.verdict import ALPHA
 from rbitlab.memory.model import Model
 from rbitlab.report.section import Section
@@ -76,10 +76,7 @@ def _model(analysis: Analysis) -> Iterator[str]:
 def _tests(comparison: Comparison) -> Iterator[str]:
     tested = [each for each in comparison.judgements if was_tested(each)]
     if len(tested) < len(comparison.judgements):
-        yield (
-            "Pairs of conditions with too few participants, or with no overlap in "
-            "their delays, were not tested."
-        )
+        yield "Pairs with too few participants or items, or with no overlap in delays, were not tested."
     if not tested:
         return
     varying = [comparison.model.params[index].letter for index in comparison.adequacy.subject.varying]
@@ -93,6 +90,11 @@ def _tests(comparison: Comparison) -> Iterator[str]:
     place = comparison.conditions.index
     if any(item_counts_if_different(comparison.table, (place(j.first), place(j.second))) for j in tested):
         yield "Where conditions had different items, the errors were also clustered by item."
+    if any(at_an_extreme(comparison.table)[[place(j.first), place(j.second)]].any() for j in tested):
+        yield (
+            "Where a condition had hardly any failures or hardly any successes, Student's t-test of the "
+            "participants' recall rates set a lower limit on the p-value."
+        )
     if not all(each.same_schedule for each in tested):
         adequacy = comparison.adequacy
         models = [adequacy.subject] if adequacy.given else adequacy.plausible

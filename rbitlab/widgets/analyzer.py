@@ -54,7 +54,8 @@ class _DataView(plots.View):
         if look:
             columns = study.reading.columns if study else look.columns
             roles = {name: f"{name} → {role}" for role, name in columns.items() if name and name != role}
-            tables = table_html(look.headline(), look.cells.iloc[:, :40].rename(columns=roles))
+            used_first = sorted(look.cells, key=lambda name: name not in columns.values())
+            tables = table_html(look.headline(), look.cells[used_first[:40]].rename(columns=roles))
         if study:
             section = data(study)
             said = f"<p>{escape(section.lead)}</p>"

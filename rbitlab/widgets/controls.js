@@ -104,14 +104,14 @@ const CONTROLS = {
     function place() {
       if (!view) return;
       while (layer.children.length > times.length) layer.lastChild.remove();
-      // A handle that would cover an earlier one takes the lowest free row above it.
+      // A handle that would cover an earlier one takes the lowest free row, in the plot's lower half.
       const lastInRow = [];
       const rows = times.map(pixelOf).map((pixel) => {
         const row = [...lastInRow, -Infinity].findIndex((last) => pixel - last >= HANDLE_PX);
         lastInRow[row] = pixel;
         return row;
       });
-      const rise = Math.min(HANDLE_PX, view.frame.bbox.height / lastInRow.length);
+      const rise = Math.min(HANDLE_PX, view.frame.bbox.height / 2 / lastInRow.length);
       times.forEach((time, i) => {
         const each = layer.children[i] ?? layer.appendChild(handle(i));
         each.setAttribute("aria-valuenow", time);

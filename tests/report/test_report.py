@@ -132,3 +132,11 @@ def test_names_stay_text():
     assert len(page.find_all("script")) == 3 and set(names.values()) <= {td.text for td in page.select("td")}
     saved = pd.read_csv(io.StringIO(to_csv(report.estimates(analysis))))
     assert set(saved["condition"]) == {names["BodyLoci"], "'=1+1"}
+
+
+@pytest.mark.parametrize(("alpha", "at_ceiling"), [(1e-6, True), (0.003, False)])
+def test_the_methods_name_the_limit_on_p_only_where_it_applies(alpha, at_ceiling):
+    schedule, truth = rb.Schedule.blocks(8, 5, [30, 200, 600]), {"alpha": alpha, "beta": 0.4}
+    groups = [rb.simulate(rb.EF, truth, schedule, 8, condition=c, rng=n) for n, c in enumerate("AB")]
+    paragraph = methods(analyze(study_of(pd.concat(groups)), rb.EF)).lead
+    assert ("lower limit on the p-value" in paragraph) == at_ceiling

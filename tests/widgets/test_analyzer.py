@@ -92,3 +92,10 @@ def test_a_workbook_asks_for_its_sheet(page):
 def test_a_file_that_is_no_log_gets_a_message(page, content):
     assert 'class="rb-error"' in upload(page, "log.csv", content).data.shown["html"]
     assert page.analysis is None
+
+
+def test_the_preview_of_a_wide_log_shows_the_columns_in_use(page):
+    trials = separate_delays().rename(columns={"participant": "subject"})
+    unused = pd.DataFrame("x", trials.index, [f"setting {n}" for n in range(45)])
+    upload(page, "wide.csv", unused.join(trials).to_csv(index=False).encode())
+    assert "subject → participant" in page.data.shown["html"]
