@@ -113,7 +113,7 @@ def sliders(pages):
                 tab.close()
 
 
-def openings(pages, repeats=3):
+def openings(pages, repeats=2):
     """For each page: the median seconds to its first plot, and those of a bare page opened in between."""
     with running_server() as server, running_chromium() as browser, bare_voila() as bare:
         for url in (bare, f"{server.url}voila/render/{pages[0].name}.ipynb"):
