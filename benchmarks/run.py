@@ -47,7 +47,8 @@ def peers(wanted, rng):
         try:
             for row in race(rng):
                 ratio = row.theirs / row.ours
-                target = f"{row.target:,}x, {met(ratio >= row.target)}" if row.target else ""
+                ratio -= ratio % 10 ** (np.floor(np.log10(ratio)) - 1)  # rounded down
+                target = f"{row.target:,}x, {met(row.theirs >= row.target * row.ours)}" if row.target else ""
                 if not row.agrees:
                     disagreements.append(f"{row.job}, against {row.peer}: {row.agreement}")
                 agreement = row.agreement if row.agrees else f"**differ:** {row.agreement}"
