@@ -49,7 +49,7 @@ def _replaying():
 
 _replaying()
 """
-# From the slider's event until every plot has painted the first answer. The same few stops are visited twice.
+# From the slider's event until every plot has painted the first answer. New stops and known ones alternate.
 MOVE = """async (root) => {
   const slider = [...root.querySelectorAll("input[type=range]")].find((each) => each.checkVisibility());
   if (!slider || !root.querySelector(".rb-figure")?.parentElement.checkVisibility()) return null;
@@ -78,13 +78,13 @@ MOVE = """async (root) => {
   const [from, low, high] = [+slider.value, +slider.min, +slider.max];
   const step = Math.max(+slider.step || 1, (high - low) / 50);
   const stops = [], computed = [], replayed = [], begun = performance.now();
-  for (let n = 1; n <= 5 && (n <= 2 || performance.now() - begun < 2500); n++) {
+  for (let n = 1; n <= 6 && (n <= 3 || performance.now() - begun < 3000); n++) {
     const stop = from + n * step * (from - low > high - from ? -1 : 1);
     if (stop < low || stop > high) break;
     stops.push(stop);
     computed.push(await move(stop));
+    if (n > 1) replayed.push(await move(stops.at(-2)));
   }
-  for (const stop of stops) replayed.push(await move(stop));
   return { name: root.dataset.name, button, computed, replayed };
 }"""
 
