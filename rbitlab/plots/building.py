@@ -58,7 +58,6 @@ class FitAndData(View):
 
     def __init__(self) -> None:
         self.plot = Plot("Your model against the data", "Test, by its delay", recall_axis("Recall"))
-        self.plot.figure.xaxis.major_label_orientation = 0.6
 
     def draw(self, result: Result) -> None:
         places = range(len(result["delays"]))

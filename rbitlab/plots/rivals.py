@@ -100,7 +100,7 @@ class Confusion(View):
         self.plot.text(x, y, [str(count or "") for count in wins.ravel()])
         self.plot.x.categories(names)
         self.plot.y.categories(names[::-1])
-        self.plot.figure.grid.visible, self.plot.figure.xaxis.major_label_orientation = False, 0.6
+        self.plot.figure.grid.visible = False
 
     def sentence(self, result: Result) -> str:
         wins, names = result["wins"], result["names"]

@@ -30,7 +30,7 @@ function fitText({ model, bbox }, height) {
   model.title.text_font_size = `${Math.max(10, Math.min(14, Math.floor((11 * room) / widest([model.title.text]))))}px`;
   if (axis.major_label_policy.type !== "AllLabels") return;
   const { args } = axis.formatter, names = args.names ?? args.get("names");
-  axis.major_label_orientation = widest(names) * names.length > room ? 0.6 : "horizontal";
+  axis.major_label_orientation = (widest(names) + 8) * names.length > room ? 0.6 : "horizontal";
 }
 
 /** Shows the kernel's figures in `holders` and keeps them current. Resolves to their Bokeh views. */

@@ -196,6 +196,11 @@ class Planner(Explorer):
                     "Give the blocks' starts as seconds with commas between: 0, 100, 86400."
                 ) from None
             require(len(starts) <= 30, "This page takes up to 30 blocks. Remove some.")
+            length, gaps = now["items"] * now["trial_time"], np.diff(starts)
+            require(
+                not any((gaps >= 0) & (gaps < length - 1e-6)),
+                f"A block takes {length:g} s, so these would overlap. Space them more, or press Optimize.",
+            )
             return Schedule.from_times(starts, **shared)
         schedule = optimize_schedule(
             now["model"],
