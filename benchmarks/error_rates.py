@@ -28,9 +28,7 @@ def verdicts(study, seeds):
             told = {frozenset(pair): verdict for pair, verdict in result.pairs["verdict"].items()}
             results["A and B differ"] += told[frozenset("AB")] == "differ"
             results["ranked A, B, C"] += result.ranking == ["A", "B", "C"]
-    return {"differ": 0} | dict(
-        sorted(results.items(), key=lambda entry: (entry[0].startswith("chose"), entry[0]))
-    )
+    return {"differ": 0} | dict(sorted(results.items(), key=lambda entry: (entry[0].startswith("chose"), entry[0])))
 
 
 def covered(population, seeds):
@@ -59,9 +57,5 @@ if __name__ == "__main__":
     for name, measure, design in rows:
         if not options.words or any(word in name for word in options.words):
             start = time.process_time()
-            shares = ", ".join(
-                f"{key} {count / options.runs:.1%}" for key, count in measure(design, seeds).items()
-            )
-            print(
-                f"{name}: {shares} ({(time.process_time() - start) / options.runs:.2f} s a run)", flush=True
-            )
+            shares = ", ".join(f"{key} {count / options.runs:.1%}" for key, count in measure(design, seeds).items())
+            print(f"{name}: {shares} ({(time.process_time() - start) / options.runs:.2f} s a run)", flush=True)

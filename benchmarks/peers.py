@@ -37,9 +37,7 @@ def pyrbit_ef(forgot, k, delay, guess=(1e-3, 0.5)):
     options = {"method": "L-BFGS-B", "bounds": [(1e-5, 0.1), (0, 0.99)]}  # those of its own examples
     alpha, beta = ef.identify_ef_from_recall_sequence(recall, delay, k, guess, options, verbose=False).x
     covariance = np.linalg.pinv(ef.ef_observed_information_matrix(recall, delay, alpha, beta, k))
-    return np.array(
-        [[np.log10(alpha), beta], np.sqrt(np.diag(ef.covar_delta_method_log_alpha(alpha, covariance)))]
-    )
+    return np.array([[np.log10(alpha), beta], np.sqrt(np.diag(ef.covar_delta_method_log_alpha(alpha, covariance)))])
 
 
 def ef_columns(trials):
@@ -63,9 +61,7 @@ def pyrbit_actr(recall, ages):
     from pyrbit import actr
 
     x = actr.identify_actr_from_recall_sequence(recall, ages, verbose=False).x
-    return np.array(
-        [x, np.sqrt(np.diag(np.linalg.inv(actr.actr_observed_information_matrix(recall, ages, *x))))]
-    )
+    return np.array([x, np.sqrt(np.diag(np.linalg.inv(actr.actr_observed_information_matrix(recall, ages, *x))))])
 
 
 def pyrbit_information(items, times, truth, runs, seed, lean):
@@ -86,9 +82,7 @@ def pyrbit_information(items, times, truth, runs, seed, lean):
 
     if lean:
         studies = (play(learner) for _ in range(runs))
-        return np.array(
-            [ef.ef_observed_information_matrix(*study[:2], *truth, study[2]) for study in studies]
-        )
+        return np.array([ef.ef_observed_information_matrix(*study[:2], *truth, study[2]) for study in studies])
     found = information.gen_hessians(len(tests), runs, truth, learner, play, [])[0]
     return np.sum(found["observed_hessians"], 1).T.reshape(runs, 2, 2)
 

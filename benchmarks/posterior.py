@@ -110,9 +110,7 @@ def race(model, items=6, kept=7000):
     own = ours.evidence["effective"]
     print(f"{model.name}: {seconds:.2f} s against JAGS's {theirs:.0f} s, {theirs / seconds:.0f}x")
     print(f"  effective draws an item: median {own.median():.0f}, least {own.min():.0f}")
-    print(
-        f"  JAGS's: median {np.median(effective):.0f}, least {min(effective):.0f}, most {max(effective):.0f}"
-    )
+    print(f"  JAGS's: median {np.median(effective):.0f}, least {min(effective):.0f}, most {max(effective):.0f}")
     print(f"  posterior means differ by at most {gap:.3f} SD")
 
 

@@ -49,10 +49,7 @@ def rates_case(name, true_spread, spread, with_sds, runs):
     print(f"{name}: {runs} studies, {flagged} with a problem, median {np.median(seconds):.2f} CPU-s")
     for i, param in enumerate(rb.EF.params):
         covered = (low[:, i] < truth[i]) & (truth[i] < high[:, i])
-        print(
-            f"  {param.label} covered {share(covered)}, median width {np.median((high - low)[:, i]):.3f}",
-            flush=True,
-        )
+        print(f"  {param.label} covered {share(covered)}, median width {np.median((high - low)[:, i]):.3f}", flush=True)
 
 
 def models(runs=40):

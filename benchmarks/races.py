@@ -28,10 +28,7 @@ TRUTH = {"alpha": 0.01, "beta": 0.4}
 ENVIRONMENTS = Path(__file__).parents[1] / ".peers"
 # pyrbit also requires PyMC and Sphinx, which none of the timed modules imports.
 INSTALLS = {
-    "pyrbit": [
-        ["numpy<2", "scipy", "seaborn<0.13", "statsmodels<0.15", "tqdm"],
-        ["--no-deps", "pyrbit==0.1.1"],
-    ],
+    "pyrbit": [["numpy<2", "scipy", "seaborn<0.13", "statsmodels<0.15", "tqdm"], ["--no-deps", "pyrbit==0.1.1"]],
     "statsmodels": [["statsmodels"]],
 }
 LME4 = """
@@ -71,9 +68,7 @@ def peer(name):
             subprocess.run([python, "-m", "pip", "install", "-q", *packages], check=True, stdout=sys.stderr)
         installed.touch()
     quiet = os.environ | {"TQDM_DISABLE": "1", "MPLBACKEND": "agg"}
-    worker = subprocess.Popen(
-        [python, peers.__file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=quiet
-    )
+    worker = subprocess.Popen([python, peers.__file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=quiet)
 
     def call(function, *arguments):
         plain = [each.to_dict("list") if isinstance(each, pd.DataFrame) else each for each in arguments]
@@ -119,14 +114,10 @@ def fitted(model, trials, scale):
 
 
 def ef(rng):
-    tables = [
-        irregular_study(10, rng, items=20, exposures=6, spread=0).drop(columns="condition") for _ in range(40)
-    ]
+    tables = [irregular_study(10, rng, items=20, exposures=6, spread=0).drop(columns="condition") for _ in range(40)]
     for name, count, target, least in [("statsmodels", 40, 2, 1), ("pyrbit", 20, 200, 0.5)]:
         ours, answers = each_timed(lambda trials: fitted(rb.EF, trials, "display"), tables[:count])
-        theirs, found = each_timed(
-            lambda t, name=name: peer(name)("from_table", f"{name}_ef", t), tables[:count]
-        )
+        theirs, found = each_timed(lambda t, name=name: peer(name)("from_table", f"{name}_ef", t), tables[:count])
         job = "Pooled EF fit with intervals, from a table of 1,000 trials"
         yield Row(job, ours, named(name), theirs, target, *matching(answers, found, least))
 
@@ -142,9 +133,7 @@ def fig4(rng):
     def first_studies(size, count):
         """The very studies that `coverage` fitted, as [study, column, trial]."""
         truths, found = np.tile(rb.EF.to_fitting(TRUTH), (runs, 1)), []
-        for batch, each in simulated_batches(
-            rb.EF, truths, rb.Schedule.iid(size), 1, np.random.default_rng(seed)
-        ):
+        for batch, each in simulated_batches(rb.EF, truths, rb.Schedule.iid(size), 1, np.random.default_rng(seed)):
             columns = each.outcomes.misses, each.history.feature("k"), each.history.feature("dt")
             found += list(np.stack([column.reshape(len(batch), -1) for column in columns], 1))
             if len(found) >= count:
@@ -170,20 +159,12 @@ def fig4(rng):
         share = f"{min(counts)}{f' to {max(counts)}' * (min(counts) < max(counts))} of 1,000 studies a size"
         agreement = matching(*np.swapaxes(pairs, 0, 1), least)
         yield Row(
-            "Fig. 4, whole",
-            sum(seconds),
-            f"{named(name)} {how}, scaled from {share}",
-            theirs,
-            target,
-            *agreement,
+            "Fig. 4, whole", sum(seconds), f"{named(name)} {how}, scaled from {share}", theirs, target, *agreement
         )
 
 
 def actr(rng):
-    plan, truth = (
-        rb.Schedule.iid(1000, max_k=8, max_delay=100, study_time=100),
-        {"d": 0.4, "s": 0.1, "tau": -0.5},
-    )
+    plan, truth = (rb.Schedule.iid(1000, max_k=8, max_delay=100, study_time=100), {"d": 0.4, "s": 0.1, "tau": -0.5})
     tables = [rb.simulate(rb.ACTR, truth, plan, rng=rng) for _ in range(8)]
 
     def with_pyrbit(trials):
@@ -230,9 +211,7 @@ def fig12(rng):
         return [TRUTH | {"alpha": 10 ** (-2 + side * gap / 2)} for side in (-1, 1)]
 
     def cell(gap):
-        seconds, table = timed(
-            lambda: rb.power(rb.EF, *truths(gap), plan, sizes=[48], runs=1000, rng=rng).summary()
-        )
+        seconds, table = timed(lambda: rb.power(rb.EF, *truths(gap), plan, sizes=[48], runs=1000, rng=rng).summary())
         return seconds, table["power"]["Fisher"]
 
     def with_pyrbit(gap, runs):
@@ -259,22 +238,16 @@ def mixed(_rng):
 
     ours, (answer, *_) = each_timed(fit, range(3))
     traces = trials.sort_values("time_s", kind="stable").groupby(["participant", "item"])["time_s"]
-    table = trials.assign(
-        forgot=1 - trials["correct"], k=traces.cumcount() - 1, delay=traces.diff().clip(1e-3)
-    )
+    table = trials.assign(forgot=1 - trials["correct"], k=traces.cumcount() - 1, delay=traces.diff().clip(1e-3))
     with tempfile.NamedTemporaryFile(suffix=".csv") as file:
         table.dropna(subset=["forgot", "delay"]).to_csv(file.name)
         for nodes, how, target, reach in [(1, "", 20, 0.2), (0, ", its rougher `nAGQ = 0`", None, 1)]:
             command = [program("Rscript"), "-e", LME4 % nodes, file.name]
-            *printed, version = subprocess.run(
-                command, capture_output=True, text=True, check=True
-            ).stdout.split()
+            *printed, version = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
             theirs, found = float(printed[0]), np.array(printed[1:], float)
             gap, rest = (abs(answer - found)[:3] / found[3:6]).max(), abs(answer / found - 1)[3:].max()
             agreement = f"within {gap:.2f} SE; SEs and SDs within {rest:.0%}", gap < reach and rest < 0.1
-            yield Row(
-                "Mixed Weibull fit of `lkt.csv`", ours, f"lme4 {version}{how}", theirs, target, *agreement
-            )
+            yield Row("Mixed Weibull fit of `lkt.csv`", ours, f"lme4 {version}{how}", theirs, target, *agreement)
 
 
 def posterior(rng):
@@ -290,10 +263,7 @@ def posterior(rng):
             theirs.append(spent)
             gaps.append(against_jags.gaps(found[0], unit, draws).max())
         agreement = f"means within {max(gaps):.2f} posterior SD", max(gaps) < 0.35
-        job, how = (
-            f"Posterior for one participant, {model.name}",
-            f"JAGS, scaled from 3 of {len(names)} items",
-        )
+        job, how = (f"Posterior for one participant, {model.name}", f"JAGS, scaled from 3 of {len(names)} items")
         yield Row(job, median(seconds), how, mean(theirs) * len(names), 200, *agreement)
 
 

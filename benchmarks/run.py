@@ -112,10 +112,7 @@ def real(wanted, _rng):
     yield "File", "`read_trials`", *scaling.ON_TRIALS, "`rbitlab analyze`"
     for name in filter(wanted, scaling.REAL):
         if (scaling.DATA / name).exists():
-            costs = [
-                *in_fresh_process(scaling.on_real, name),
-                scaling.command("analyze", scaling.DATA / name),
-            ]
+            costs = [*in_fresh_process(scaling.on_real, name), scaling.command("analyze", scaling.DATA / name)]
             yield f"`{name}`", *map(cost, costs)
         else:
             yield f"`{name}`", "Skipped: not in ../shared/data", "", *[""] * len(scaling.ON_TRIALS)
@@ -138,8 +135,7 @@ def measured(name, words, seed):
     rows_named = [word.lower() for word in words if word not in TABLES]
     load, lines = os.getloadavg()[0], []
     rows = TABLES[name](
-        lambda row: not rows_named or any(word in row.lower() for word in rows_named),
-        np.random.default_rng(seed),
+        lambda row: not rows_named or any(word in row.lower() for word in rows_named), np.random.default_rng(seed)
     )
     header = next(rows)
     for row in rows:

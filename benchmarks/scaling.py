@@ -24,9 +24,7 @@ PEOPLE, SPREAD = (4, 24, 240), {"alpha": 0.3, "beta": 0.15}
 TIMED = rb.PPE.with_rt()
 REAL = ["slimstampen.csv", "anki_reviews.csv", "omni.csv", "lkt.csv"]
 # Runs a command as `python -m rbitlab` would, and then reports on its own process.
-_COMMAND = (
-    "import sys, rbitlab.cli; rbitlab.cli.main(); print(open('/proc/self/status').read(), file=sys.stderr)"
-)
+_COMMAND = "import sys, rbitlab.cli; rbitlab.cli.main(); print(open('/proc/self/status').read(), file=sys.stderr)"
 
 
 def irregular_study(people, rng, items=26, exposures=8, spread=1):

@@ -10,10 +10,7 @@ CASES = [
     (rb.EF, {"items": 15, "duration": 3600}),
     (rb.EF, {"items": 15, "duration": 3600, "min_recall": 0.5}),
     (rb.EF, {"items": 150, "duration": 36_000}),
-    *(
-        (model, {"items": 15, "duration": 3600})
-        for model in (rb.Weibull, rb.ACTR, rb.Practice, rb.PA, rb.PPE)
-    ),
+    *((model, {"items": 15, "duration": 3600}) for model in (rb.Weibull, rb.ACTR, rb.Practice, rb.PA, rb.PPE)),
 ]
 
 if __name__ == "__main__":

@@ -52,6 +52,4 @@ class Printable:
         notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes())
         table = self.summary().to_html(float_format=number, border=0)
         # The class stops MathJax from typesetting a user's "$x$".
-        return (
-            f'<div class="mathjax_ignore tex2jax_ignore"><p>{escape(self.headline())}</p>{table}{notes}</div>'
-        )
+        return f'<div class="mathjax_ignore tex2jax_ignore"><p>{escape(self.headline())}</p>{table}{notes}</div>'

@@ -47,10 +47,7 @@ def _log_t(z: Array, center: Array, root: Array) -> Array:
 
 
 def abc_smc(
-    offsets_of: Callable[[Array], Array],
-    priors: Priors,
-    rng: np.random.Generator,
-    progress: Callable[[float], None],
+    offsets_of: Callable[[Array], Array], priors: Priors, rng: np.random.Generator, progress: Callable[[float], None]
 ) -> Particles:
     """`offsets_of` simulates a summary for each particle, and returns it less the observed one."""
     z = priors.sample(ROUND, rng).T
@@ -63,9 +60,7 @@ def abc_smc(
         falling = tolerance < 0.8 * distance[kept].max() and len(proposals) < _MOST_ROUNDS - _LAST_ROUNDS
         kept = np.flatnonzero(distance <= tolerance)
         log_prior = priors.log_density(z[kept].T)
-        weights = softmax(
-            log_prior - np.logaddexp.reduce([log_prior, *(_log_t(z[kept], *q) for q in proposals)])
-        )
+        weights = softmax(log_prior - np.logaddexp.reduce([log_prior, *(_log_t(z[kept], *q) for q in proposals)]))
         if not left:
             # Regression adjustment: take out the part of each particle that its remaining offset explains.
             return Particles(z[kept], z[kept] - _explained(z[kept], offsets[kept], weights), weights)
@@ -75,9 +70,7 @@ def abc_smc(
         covariance = np.atleast_2d(np.cov(z[kept].T, aweights=weights**0.7))
         center, root = weights @ z[kept], _REACH * np.linalg.cholesky(covariance)
         proposals.append((center, root))
-        steps = rng.standard_normal((ROUND, len(center))) / np.sqrt(
-            rng.chisquare(_TAILS, (ROUND, 1)) / _TAILS
-        )
+        steps = rng.standard_normal((ROUND, len(center))) / np.sqrt(rng.chisquare(_TAILS, (ROUND, 1)) / _TAILS)
         z = np.concatenate([z, center + steps @ root.T])
         offsets = np.concatenate([offsets, offsets_of(z[-ROUND:])])
         progress(len(proposals) / (len(proposals) + left))

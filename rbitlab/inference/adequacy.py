@@ -30,9 +30,7 @@ def calibration(predicted: Array, correct: Array, key: Array) -> pd.DataFrame:
     count = np.bincount(which)
     expected, observed = (np.bincount(which, values) / count for values in (predicted, correct))
     low, high = share_interval(np.bincount(which, correct), count)
-    return pd.DataFrame(
-        {"predicted": expected, "observed": observed, "low": low, "high": high, "trials": count}
-    )
+    return pd.DataFrame({"predicted": expected, "observed": observed, "low": low, "high": high, "trials": count})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,18 +94,14 @@ class Adequacy(Printable):
         subject, problems = self.subject, list(self.skipped)
         name, bins = subject.model.name, self.calibration
         if self._trails(subject, 2, self.baseline):
-            message = (
-                f"{name} predicts worse than a constant recall rate, so its parameters mean little here."
-            )
+            message = f"{name} predicts worse than a constant recall rate, so its parameters mean little here."
             problems.append(Problem(message, "worse than a constant"))
         if subject not in self.plausible:
             message = f"The data rule {name} out: {self.best.model.name} predicts them clearly better."
             problems.append(Problem(message, "ruled out"))
         miss = np.average((bins.observed - bins.predicted).abs(), weights=bins.trials)
         if miss > max(0.05, np.average(bins.high - bins.low, weights=bins.trials) / 3):
-            message = (
-                f"{name} is poorly calibrated: its predictions miss by {100 * miss:.0f} points on average."
-            )
+            message = f"{name} is poorly calibrated: its predictions miss by {100 * miss:.0f} points on average."
             problems.append(Problem(message, "poorly calibrated"))
         return tuple(problems)
 
@@ -116,24 +110,14 @@ class Adequacy(Printable):
         rows = {}
         for candidate in [*self.candidates, self.baseline]:
             standing = "not ruled out" if candidate in self.plausible else "ruled out"
-            standing = (
-                "baseline" if candidate is self.baseline else "best" if candidate is self.best else standing
-            )
-            rows[candidate.model.name] = (
-                candidate.log_loss,
-                *self.deficit(candidate),
-                standing,
-            )
+            standing = "baseline" if candidate is self.baseline else "best" if candidate is self.best else standing
+            rows[candidate.model.name] = (candidate.log_loss, *self.deficit(candidate), standing)
         frame = pd.DataFrame.from_dict(rows, "index", columns=["log_loss", "behind", "se", "standing"])
         return frame.sort_values("log_loss").rename_axis("model")
 
     def headline(self) -> str:
         held = "participants" if self.best.mixed.vary else "items"
-        constant = (
-            "It beats a constant."
-            if self._trails(self.baseline, 2, self.best)
-            else "A constant does as well."
-        )
+        constant = "It beats a constant." if self._trails(self.baseline, 2, self.best) else "A constant does as well."
         return f"{self.best.model.name} is the simplest model that predicts held-out {held} as well as any. {constant}"
 
     def notes(self) -> list[str]:
@@ -152,7 +136,8 @@ def check_adequacy(
     progress: Progress = None,
 ) -> Adequacy:
     """Rank `model`, if given, and its `rivals` by how well they predict participants left out of the fit."""
-    table, candidates, skipped = Table.of(trials), [], []
+    table, candidates = Table.of(trials), []
+    skipped: list[Problem] = []
     models = list(dict.fromkeys([*rivals, *([model] if model else [])]))
     pairs = table.traces.depth[table.history.rows].sum()
     for done, rival in enumerate(models):
@@ -160,9 +145,7 @@ def check_adequacy(
             progress(done / len(models))
         try:
             require(
-                rival is model
-                or not rival.recall.has(Past)
-                or pairs <= max(100 * len(table.correct), 300_000),
+                rival is model or not rival.recall.has(Past) or pairs <= max(100 * len(table.correct), 300_000),
                 "Summing over histories this long would take minutes. Give it as the model to fit it anyway.",
             )
             candidates.append(Candidate.of(rival, table))

@@ -143,8 +143,7 @@ def analyze(study: Study, model: Model | None = None, progress: Progress = None)
     people, conditions = (len(table.codes(column)[1]) for column in ("participant", "condition"))
     require(
         conditions <= MAX_LEVELS,
-        f"There are {conditions} conditions, and the limit is {MAX_LEVELS}. Choose "
-        "another condition column, or none.",
+        f"There are {conditions} conditions, and the limit is {MAX_LEVELS}. Choose another condition column, or none.",
     )
     comparison = compare(table, model, progress=progress) if people > 1 and conditions > 1 else None
     adequacy = comparison.adequacy if comparison else check_adequacy(table, model, progress=progress)

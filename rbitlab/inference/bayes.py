@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rbitlab.errors import InputError, require
+from rbitlab.inference.adequacy import Progress
 from rbitlab.inference.forecast import MAX_NUMBERS, Columns, agreement, forecast, groups
 from rbitlab.inference.sampler import Sample, sample
 from rbitlab.inference.times import responses
@@ -23,7 +24,6 @@ from rbitlab.study.trials import Table
 from rbitlab.text import Printable
 
 _CACHE = 100_000  # trials times draws that are scored together
-Progress = Callable[[float], None] | None
 Unit = tuple[Any, ...]
 
 
@@ -70,9 +70,7 @@ def _log_joint(loglik: Callable[[Array], Array], trials: int, priors: Priors) ->
     return log_joint
 
 
-def _sample_units(
-    known: "Posterior", changed: Callable[[Unit], bool], rng: Rng, progress: Progress
-) -> "Posterior":
+def _sample_units(known: "Posterior", changed: Callable[[Unit], bool], rng: Rng, progress: Progress) -> "Posterior":
     """Sample the units that are `changed`, each setting out from what is `known` of it."""
     rng, priors, draws = np.random.default_rng(rng), known.priors, known.count
     units = _units(known.table, known.table.history.rows, known.share)
@@ -116,9 +114,7 @@ class Posterior(Printable):
         names = list(self.table.labelled)[: 2 if self.share else 3]
         index = pd.MultiIndex.from_tuples(list(self.samples), names=names)
         # Resampling to equal weights adds noise of its own, at most that of independent draws.
-        rows = [
-            (s.log_evidence, s.error, 1 / (1 / s.effective + 1 / self.count)) for s in self.samples.values()
-        ]
+        rows = [(s.log_evidence, s.error, 1 / (1 / s.effective + 1 / self.count)) for s in self.samples.values()]
         return pd.DataFrame(rows, index, ["log_evidence", "error", "effective"], float)
 
     @property
@@ -199,17 +195,10 @@ class Posterior(Printable):
         # Other items' trials decide where the breaks between sessions lie.
         everywhere = self.model.recall.has(rest)
         touched = _units(table, rows, self.share)
-        return _sample_units(
-            replace(self, table=table), lambda unit: everywhere or unit in touched, rng, progress
-        )
+        return _sample_units(replace(self, table=table), lambda unit: everywhere or unit in touched, rng, progress)
 
     def predict(
-        self,
-        trials: pd.DataFrame,
-        by: Columns | None = None,
-        level: float = 0.95,
-        noise: bool = False,
-        rng: Rng = 0,
+        self, trials: pd.DataFrame, by: Columns | None = None, level: float = 0.95, noise: bool = False, rng: Rng = 0
     ) -> pd.DataFrame:
         """Recall, and response time if modelled, with HDIs: for each trial, or its mean over each group `by`.
 
@@ -222,9 +211,7 @@ class Posterior(Printable):
         frame, count = table.frame.iloc[table.rows[rows]], min(self.count, 1000)
         order = np.argsort(table.rows[rows])
         group, index = (np.argsort(order), frame.index[order]) if by is None else groups(frame, by)
-        require(
-            len(index) * count <= MAX_NUMBERS, "Too many trials to predict at once. Group them with `by`."
-        )
+        require(len(index) * count <= MAX_NUMBERS, "Too many trials to predict at once. Group them with `by`.")
         units = _units(table, rows, self.share)
         draws = (
             self.samples[unit].z[:, :count] if unit in self.samples else self.priors.sample(count, rng)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
 from rbitlab.inference.expected import recall_jet, recall_over_outcomes
-from rbitlab.inference.likelihood import intercepts, recall_likelihood
+from rbitlab.inference.likelihood import Term, intercepts, recall_likelihood
 from rbitlab.inference.mixed import Mixed, fit_mixed
 from rbitlab.inference.pooled import identified
 from rbitlab.inference.sandwich import Evidence
@@ -44,7 +44,8 @@ class Candidate:
         first = np.unique(place, return_index=True)[1]
         free = identified(shared)[0]
         varying = [index for index in map(model.index, model.varying) if free[index]]
-        terms, slots = [], np.empty((len(conditions), len(model.params)), int)
+        terms: list[Term] = []
+        slots = np.empty((len(conditions), len(model.params)), int)
         for term in shared.terms:
             split = term.param in varying and len(conditions) > 1
             slots[:, term.param] = len(terms) + np.arange(len(conditions)) * split
@@ -89,9 +90,7 @@ class Candidate:
     def at_modes(self) -> tuple[Array, Array, Array]:
         """By trial, at each unit's best estimate: the predictor, and its slopes by coefficient and by z."""
         mixed = self.mixed
-        *jet, _ = np.broadcast_arrays(
-            *mixed.likelihood.jets(mixed.theta_at(mixed.units.mode), 1)[0], mixed.unit
-        )
+        *jet, _ = np.broadcast_arrays(*mixed.likelihood.jets(mixed.theta_at(mixed.units.mode), 1)[0], mixed.unit)
         by_z = mixed.root.T @ np.array(jet[1:])[mixed.vary]
         return jet[0][self.place], mixed.likelihood.by_term(jet[1:])[:, self.place], by_z[:, self.place]
 
@@ -99,17 +98,11 @@ class Candidate:
     def predicted(self) -> Array:
         """Each trial's recall probability given the participant's other trials, one Newton step from the fit."""
         (eta, _, by_z), link, correct = self.at_modes, self.model.link, self.table.correct
-        variance = np.einsum(
-            "jt,tjk,kt->t", by_z, self.mixed.units.uncertainty[self.mixed.unit[self.place]], by_z
-        )
+        variance = np.einsum("jt,tjk,kt->t", by_z, self.mixed.units.uncertainty[self.mixed.unit[self.place]], by_z)
         _, score, weight = link.terms(eta, correct, 1 - correct)
         variance = variance / (1 - variance * weight).clip(0.05)
         points, weights = hermegauss(5)
-        return (
-            weights
-            @ link.recall(eta - variance * score + np.outer(points, np.sqrt(variance)))
-            / weights.sum()
-        )
+        return weights @ link.recall(eta - variance * score + np.outer(points, np.sqrt(variance))) / weights.sum()
 
     @cached_property
     def common_recall(self) -> tuple[Array, Array]:
@@ -120,8 +113,7 @@ class Candidate:
         else:
             weight = np.bincount(self.place) / len(self.place)
             average = (
-                recall_jet(self.model, self.mixed.likelihood.jets([x[:, None] for x in theta], 1)[0], weight)
-                @ weight
+                recall_jet(self.model, self.mixed.likelihood.jets([x[:, None] for x in theta], 1)[0], weight) @ weight
             )
         gradient = np.zeros((len(self.slots), len(self.mixed.x)))
         np.put_along_axis(gradient, self.slots, average[1:].T, 1)

@@ -10,9 +10,10 @@ import pandas as pd
 from rbitlab.errors import require
 from rbitlab.inference.adequacy import Adequacy, Progress, check_adequacy
 from rbitlab.inference.contrasts import at_an_extreme
-from rbitlab.inference.fitting import MAX_LEVELS, estimation_problems, search_problems
+from rbitlab.inference.fitting import MAX_LEVELS
 from rbitlab.inference.newton import positive_part
 from rbitlab.inference.pooled import fit_pooled
+from rbitlab.inference.problems import estimation_problems, search_problems
 from rbitlab.inference.rates import recall_rates
 from rbitlab.inference.results import Estimates, Problem, share_interval
 from rbitlab.inference.sandwich import Estimate, Evidence
@@ -89,9 +90,7 @@ class Comparison(Printable):
 
     def _covariance(self, *conditions: int) -> Array:
         """A lone participant shows nothing of how people vary, so there the model has to be trusted."""
-        lone = (
-            self.adequacy.subject.mixed.vary and self._rates["participants"].iloc[list(conditions)].min() < 2
-        )
+        lone = self.adequacy.subject.mixed.vary and self._rates["participants"].iloc[list(conditions)].min() < 2
         return self._covariances[bool(lone)]
 
     def _estimate(self, value: float, gradient: Array, *conditions: int) -> Estimate:
@@ -117,9 +116,7 @@ class Comparison(Printable):
     @property
     def parameters(self) -> pd.DataFrame:
         """Each condition's parameters on the natural scale. Those outside `model.varying` are shared."""
-        return pd.concat(
-            {label: part.summary() for label, part in self.estimates.items()}, names=["condition"]
-        )
+        return pd.concat({label: part.summary() for label, part in self.estimates.items()}, names=["condition"])
 
     @property
     def effects(self) -> pd.DataFrame:
@@ -137,16 +134,12 @@ class Comparison(Printable):
                 gradient[slots] = slopes * [1, -1]
                 difference = self._estimate(values[0] - values[1], gradient, *pair)
                 rows[judgement.first, judgement.second, param.label] = difference.interval()
-        return pd.DataFrame(rows, ["difference", "low", "high"]).T.rename_axis(
-            ["first", "second", "parameter"]
-        )
+        return pd.DataFrame(rows, ["difference", "low", "high"]).T.rename_axis(["first", "second", "parameter"])
 
     @cached_property
     def problems(self) -> tuple[Problem, ...]:
         mixed = self.adequacy.subject.mixed
-        found = estimation_problems(
-            mixed.likelihood, fit_pooled(mixed.likelihood, tolerance=1e-6), "a weak prior"
-        )
+        found = estimation_problems(mixed.likelihood, fit_pooled(mixed.likelihood, tolerance=1e-6), "a weak prior")
         return (*found, *search_problems(mixed.likelihood, mixed.x, mixed.converged), *self.adequacy.problems)
 
     def summary(self) -> pd.DataFrame:
@@ -163,9 +156,7 @@ class Comparison(Printable):
         # Where the common schedule holds delays that a condition never came near, its data say nothing.
         apart = [label for j in self.judgements if not j.comparable for label in (j.first, j.second)]
         predicted.loc[predicted.index.isin(apart), ["low", "high"]] = [0, 1]
-        params = pd.DataFrame([part.params for part in self.estimates.values()], rates.index)[
-            self.model.varying
-        ]
+        params = pd.DataFrame([part.params for part in self.estimates.values()], rates.index)[self.model.varying]
         return pd.concat([rates.pop("participants"), rates, predicted, params], axis=1)
 
     def headline(self) -> str:
@@ -190,10 +181,7 @@ def compare(
     """
     table = Table.of(trials)
     count = len(table.codes("condition")[1])
-    require(
-        count > 1,
-        "Comparing takes a 'condition' column with two or more scored conditions. For one, use rb.fit.",
-    )
+    require(count > 1, "Comparing takes a 'condition' column with two or more scored conditions. For one, use rb.fit.")
     require(
         count <= MAX_LEVELS,
         f"There are {count} conditions, and the limit is {MAX_LEVELS}. Check the 'condition' column.",

@@ -51,9 +51,7 @@ def misfit_curves(table: Table) -> Array:
     traces, rows = table.traces, table.history.rows
     depth, delay = traces.depth[rows], traces.delay[rows]
     spacing = (traces.time[rows] - traces.time[traces.first[rows]] - delay) / np.maximum(depth - 1, 1)
-    points = (
-        np.log([delay, depth, np.where(depth > 1, spacing.clip(1), delay)]) / np.array(_SMOOTHNESS)[:, None]
-    )
+    points = np.log([delay, depth, np.where(depth > 1, spacing.clip(1), delay)]) / np.array(_SMOOTHNESS)[:, None]
     curves, left = np.zeros((_MOST_CURVES, len(rows))), np.ones(len(rows))
     for n in range(_MOST_CURVES):
         # Aim at a poorly covered trial, but not at the most outlying one.

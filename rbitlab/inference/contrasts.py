@@ -31,9 +31,7 @@ def contrast(
     count, slots = len(candidate.mixed.x), candidate.slots[list(pair)][:, candidate.varying]
     x, covariance = evidence.x[:count], evidence.covariance[:count, :count]
     gap, gradient = (part[pair[0]] - part[pair[1]] for part in candidate.common_recall)
-    level = evidence.estimate(
-        gap + gradient @ (x - candidate.mixed.x), np.pad(gradient, (0, len(evidence.x) - count))
-    )
+    level = evidence.estimate(gap + gradient @ (x - candidate.mixed.x), np.pad(gradient, (0, len(evidence.x) - count)))
     if items:
         covariance, own, extra = covariance + items[0], level.se**2, gradient @ items[0] @ gradient
         df = (own + extra) ** 2 / (own**2 / level.df + extra**2 / max(items[1] - 2, 1))
@@ -46,10 +44,7 @@ def contrast(
 def at_an_extreme(table: Table) -> Array:
     """For each condition, whether it has hardly any failures, or hardly any successes."""
     condition = table.codes("condition")[0]
-    return (
-        np.minimum(*(np.bincount(condition, count) for count in (table.correct, 1 - table.correct)))
-        < _FEW_OUTCOMES
-    )
+    return np.minimum(*(np.bincount(condition, count) for count in (table.correct, 1 - table.correct))) < _FEW_OUTCOMES
 
 
 def extreme_p(table: Table, pair: tuple[int, int]) -> float:
@@ -63,7 +58,5 @@ def extreme_p(table: Table, pair: tuple[int, int]) -> float:
     rates = participant_rates(table, by_block=False)
     first, second = (rates[label].to_numpy() for label in table.codes("condition")[1][list(pair)])
     df = len(first) + len(second) - 2
-    variance = (
-        (len(first) * first.var() + len(second) * second.var()) / df * (1 / len(first) + 1 / len(second))
-    )
+    variance = (len(first) * first.var() + len(second) * second.var()) / df * (1 / len(first) + 1 / len(second))
     return float(2 * stdtr(df, -abs(first.mean() - second.mean()) / np.sqrt(variance + 1e-30)))

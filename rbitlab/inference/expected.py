@@ -44,9 +44,7 @@ def recall_over_outcomes(model: Model, theta: list[Array], table: Table) -> Arra
     chance[0] = 1
     for n in range(turn.max() + 1):
         history = _EveryTally(traces, rows[turn == n], n)
-        recall = recall_jet(
-            model, model.formula.bind(history)([x[:, None, None] for x in theta], 1)[0], history.rows
-        )
+        recall = recall_jet(model, model.formula.bind(history)([x[:, None, None] for x in theta], 1)[0], history.rows)
         chance, alive = chance[..., np.isin(alive, trace[turn == n])], trace[turn == n]
         success = chance * recall[0]
         success[1:] += chance[0] * recall[1:]

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from rbitlab.errors import require
-from rbitlab.inference.likelihood import Likelihood, Term, intercepts, recall_likelihood
+from rbitlab.inference.likelihood import Term, intercepts, recall_likelihood
 from rbitlab.inference.mixed import Mixed, fit_mixed
-from rbitlab.inference.pooled import Pooled, anchored, fit_pooled
-from rbitlab.inference.results import Fit, Problem
+from rbitlab.inference.pooled import anchored, fit_pooled
+from rbitlab.inference.problems import baseline_problems, estimation_problems, item_problems, search_problems
+from rbitlab.inference.results import Fit
 from rbitlab.inference.sandwich import Evidence
 from rbitlab.inference.times import joint_likelihood
 from rbitlab.memory.links import Array
@@ -31,10 +32,7 @@ def covariate_terms(model: Model, table: Table, covariates: Covariates) -> list[
         for column in [columns] if isinstance(columns, str) else columns:
             values = table.column(column)
             usable = values.notna().all() and not values.isin([np.inf, -np.inf]).any()
-            require(
-                usable,
-                f"The covariate {column!r} is missing on some scored trials. Fill it in, or drop them.",
-            )
+            require(usable, f"The covariate {column!r} is missing on some scored trials. Fill it in, or drop them.")
             require(values.nunique() > 1, f"The covariate {column!r} never changes. Leave it out.")
             if pd.api.types.is_numeric_dtype(values) and column != "item":
                 centered = values.to_numpy(float) - values.mean()
@@ -46,76 +44,8 @@ def covariate_terms(model: Model, table: Table, covariates: Covariates) -> list[
             # Items are measured from their mean, so that the parameter itself stays the average item's.
             first = (codes == 0) * float(column == "item")
             for code, level in list(enumerate(levels))[1:]:
-                terms.append(
-                    Term(f"{name}: {column}={level}", index, 0, width, (codes == code) - first, False)
-                )
+                terms.append(Term(f"{name}: {column}={level}", index, 0, width, (codes == code) - first, False))
     return terms
-
-
-def estimation_problems(likelihood: Likelihood, pooled: Pooled, remedy: str) -> list[Problem]:
-    """What the trials leave undetermined. `remedy` names what keeps such an estimate finite."""
-    problems = []
-    for term, free, way in zip(likelihood.terms, pooled.free[0], pooled.runaway[0], strict=True):
-        name, param = term.name, likelihood.model.params[term.param]
-        if not free:
-            message = (
-                f"{name} is not identified: this schedule cannot tell its effect from the other parameters'. "
-                "It rests on its default, and the other estimates assume that. Test at more delays and repetitions."
-            )
-            problems.append(Problem(message, "not identified", name))
-        elif way:
-            rising = way * (param.rescale(0.0, "natural")[1] if term.sets_level else 1) > 0
-            message = (
-                f"The data bound {name} on one side only, from {'below' if rising else 'above'}: the likelihood has "
-                f"no finite maximum. The estimate uses {remedy}."
-            )
-            problems.append(Problem(message, "one-sided", name))
-    return problems
-
-
-def search_problems(likelihood: Likelihood, x: Array, converged: bool) -> list[Problem]:
-    """Whether the search ended well, and at a sensible place."""
-    problems = (
-        [] if converged else [Problem("The fit did not converge. Try a simpler model.", "not converged")]
-    )
-    for term, value in zip(likelihood.terms, x, strict=True):
-        if abs(value - term.center) > 2 * term.width:
-            message = (
-                f"{term.name} lies far outside its plausible range, or presses on its bound. Check that times "
-                "are in seconds. If they are, the model is straining to fit, and this estimate means little."
-            )
-            problems.append(Problem(message, "implausible", term.name))
-    return problems
-
-
-def baseline_problems(model: Model, table: Table, loglik: float) -> list[Problem]:
-    problems = []
-    counts = np.array([table.correct.sum(), (1 - table.correct).sum()])
-    constant = counts @ np.log(np.maximum(counts, 1) / counts.sum())
-    if loglik < constant - len(model.params) and not isinstance(model, TimedModel):
-        message = (
-            f"{model.name} fits worse than a constant recall rate (log-likelihood {loglik:,.1f} against "
-            f"{constant:,.1f}), so its parameters mean little here. See `adequacy` for the models that fit better."
-        )
-        problems.append(Problem(message, "worse than a constant"))
-    return problems
-
-
-def item_problems(model: Model, table: Table, predicted: Array) -> list[Problem]:
-    """Whether items' totals scatter more than chance allows (p < 0.001), by an SD of over 0.3 in log odds."""
-    item, labels = table.codes("item")
-    residual, variance = (
-        np.bincount(item, table.correct - predicted),
-        np.bincount(item, predicted * (1 - predicted)),
-    )
-    excess = (residual**2 / (variance + 0.25)).sum() - len(labels)
-    if not excess > max(4 * np.sqrt(2 * len(labels)), 0.3**2 * variance.sum()):
-        return []
-    message = (
-        "Items differ in difficulty, which this fit leaves out: it biases the effect of repetition, and the intervals "
-        f'hold for these items only. To allow for it, add covariates={{"{model.varying[0]}": "item"}} to rb.fit.'
-    )
-    return [Problem(message, "items differ")]
 
 
 def _population_covariance(mixed: Mixed, free: Array) -> tuple[Array, Array]:
@@ -126,15 +56,13 @@ def _population_covariance(mixed: Mixed, free: Array) -> tuple[Array, Array]:
     """
     covariance, terms, same = mixed.covariance(free), mixed.likelihood.terms, np.diff(mixed.unit) == 0
     within = np.array([term.values is not None and np.diff(term.values)[same].any() for term in terms])
-    between = [
-        term.param for term, inside in zip(terms, within, strict=True) if not term.sets_level and not inside
-    ]
+    between = [term.param for term, inside in zip(terms, within, strict=True) if not term.sets_level and not inside]
     spare = max(mixed.unit[-1] - np.bincount(between, minlength=1).max(), 1)
     if within.any():
         # Such a covariate's effect may differ from person to person, which only the sandwich shows.
-        whole, part = Evidence.of(mixed, np.arange(mixed.unit[-1] + 1)), np.ix_(free, free)
+        whole = Evidence.of(mixed, np.arange(mixed.unit[-1] + 1))
         evidence = Evidence(
-            whole.x[free], whole.score[:, free], whole.information[:, *part], whole.prior[free]
+            whole.x[free], whole.score[:, free], whole.information[:, free][:, :, free], whole.prior[free]
         )
         stretch = np.ones(len(free))
         stretch[free] = np.sqrt(np.diag(evidence.covariance) / np.diag(covariance)[free]).clip(1)
@@ -163,8 +91,8 @@ def fit(
     require(isinstance(model, Model), "Give a model first, then the trials: rb.fit(rb.EF, trials).")
     table = Table.of(trials)
     terms = intercepts(model) + covariate_terms(model, table, covariates or {})
-    person, people = table.codes("participant") if not pooled else (None, ())
-    pooled = len(people) < 2
+    person, people = table.codes("participant")
+    pooled = pooled or len(people) < 2
     if isinstance(model, TimedModel):
         likelihood, place = joint_likelihood(model, table, terms)
     else:
@@ -175,9 +103,7 @@ def fit(
     if pooled:
         x, loglik = single.x[0], float(single.loglik[0])
         problems = estimation_problems(likelihood, single, "Firth's bias-reducing penalty")
-        problems += search_problems(likelihood, x, single.converged[0]) + baseline_problems(
-            model, table, loglik
-        )
+        problems += search_problems(likelihood, x, single.converged[0]) + baseline_problems(model, table, loglik)
         predicted = likelihood.recall(likelihood.theta(x))[place]
         return Fit(
             model,
@@ -195,21 +121,17 @@ def fit(
 
     vary = [vary] if isinstance(vary, str) else vary
     varying = [
-        index
-        for index in map(model.index, dict.fromkeys(model.varying if vary is None else vary))
-        if free[index]
+        index for index in map(model.index, dict.fromkeys(model.varying if vary is None else vary)) if free[index]
     ]
     require(
         len(varying) <= MAX_VARYING,
         f"At most {MAX_VARYING} parameters can vary between participants. Name fewer in `vary`.",
     )
-    unit = person[np.unique(place, return_index=True)[1]]  # type: ignore[index]
+    unit = person[np.unique(place, return_index=True)[1]]
     mixed = fit_mixed(likelihood, unit, varying, free)
     loglik = float(mixed.units.loglik.sum())
     problems = estimation_problems(likelihood, single, "a weak prior")
-    problems += search_problems(likelihood, mixed.x, mixed.converged) + baseline_problems(
-        model, table, loglik
-    )
+    problems += search_problems(likelihood, mixed.x, mixed.converged) + baseline_problems(model, table, loglik)
     problems += item_problems(model, table, mixed.predicted[place])
     covariance, df = _population_covariance(mixed, free)
     population = mixed.population(people)

@@ -42,10 +42,7 @@ def _predicted(model: Model, theta: Array, values: list[Array], rng: np.random.G
     if not isinstance(model, TimedModel):
         return {"recall": recall}
     if not rng:
-        return {
-            "recall": model.recall_from(values),
-            "rt": model.mean_time(list(theta), values, model.failures),
-        }
+        return {"recall": model.recall_from(values), "rt": model.mean_time(list(theta), values, model.failures)}
     rt = model.respond(values, rng)
     recall &= rt < model.deadline
     # Correct answers' times count only where they beat the deadline, so the late ones are drawn again.

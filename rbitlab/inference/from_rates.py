@@ -56,10 +56,7 @@ class RatesPosterior(Printable):
     @property
     def params(self) -> dict[str, float]:
         """Posterior medians, on the natural scale. Where people differ, of the median participant."""
-        return {
-            p.name: float(p.to_natural(np.median(x)))
-            for p, x in zip(self.model.params, self.theta, strict=True)
-        }
+        return {p.name: float(p.to_natural(np.median(x))) for p, x in zip(self.model.params, self.theta, strict=True)}
 
     def draws(self, scale: Scale = "natural") -> pd.DataFrame:
         return pd.DataFrame(
@@ -92,21 +89,14 @@ def _proportions(name: str, values: Any, count: int) -> Array:
         numbers.shape == (count,),
         f"The schedule has {count} test blocks, so give {count} {name} in order, not {numbers.size}.",
     )
-    require(
-        np.all((numbers >= 0) & (numbers <= 100)), f"The {name} must lie between 0 and 1, with none missing."
-    )
-    require(
-        numbers.max() <= 1,
-        f"These {name} look like percentages. Give proportions, such as 0.62 for 62%.",
-    )
+    require(np.all((numbers >= 0) & (numbers <= 100)), f"The {name} must lie between 0 and 1, with none missing.")
+    require(numbers.max() <= 1, f"These {name} look like percentages. Give proportions, such as 0.62 for 62%.")
     return numbers
 
 
 def _uninformed(model: Model, z: Array) -> list[Problem]:
     """Each prior has an SD of 1 in `z`."""
-    message = (
-        "{} rests mostly on its prior: these rates say little about it. It takes more tests, at other delays."
-    )
+    message = "{} rests mostly on its prior: these rates say little about it. It takes more tests, at other delays."
     return [
         Problem(message.format(name), "not identified", name)
         for name, sd in zip(model.names, z.std(0), strict=False)
@@ -143,9 +133,7 @@ def fit_rates(
     known = np.array([(spread or {}).get(name, 0.0) for name in model.names], float)
     unknown = [model[name] for name in model.varying] if spread is None and participants > 1 else []
     declared = Priors.of(model.params, priors)
-    prior = Priors(
-        [*model.params, *unknown], [*declared.each, *(_HalfNormal(0, p.width / 8) for p in unknown)]
-    )
+    prior = Priors([*model.params, *unknown], [*declared.each, *(_HalfNormal(0, p.width / 8) for p in unknown)])
     people = participants if unknown or known.any() or sds is not None else 1
     replicas = Replicas(model, schedule, people)
     observed = _proportions("rates", rates, len(replicas.blocks))

@@ -104,9 +104,7 @@ class Likelihood:
 
     def of_trials(self, index: Array | slice) -> "Likelihood":
         terms = [t if t.values is None else t._replace(values=t.values[index]) for t in self.terms]
-        return replace(
-            self, history=self.history.take(index), outcomes=self.outcomes.take(index), terms=terms
-        )
+        return replace(self, history=self.history.take(index), outcomes=self.outcomes.take(index), terms=terms)
 
     def with_terms(self, terms: Sequence[Term]) -> "Likelihood":
         changed = replace(self, terms=terms)
@@ -139,9 +137,7 @@ class Likelihood:
     @cached_property
     def at_defaults(self) -> tuple[list[Array], list[Array]]:
         """A hair off them where the model is not linear, as a default of 0 may switch another parameter off."""
-        parts = self._split(
-            self.jets(self.theta(self.center + 1e-3 * self.width * (not self.formula.linear)), 1)
-        )
+        parts = self._split(self.jets(self.theta(self.center + 1e-3 * self.width * (not self.formula.linear)), 1))
         require(
             all(np.isfinite(eta).all() for eta in parts[0]),
             f"At its defaults, {self.model.name} gives no probability for some of these trials. "
@@ -173,9 +169,7 @@ class Likelihood:
         """From a jet of order 2: [..., coefficient, coefficient, trial]."""
         count = 1 + max(term.param for term in self.terms)
         entry = dict(zip(orders(range(count), 2), jet, strict=True))
-        rows = [
-            self.by_term([entry[min(t.param, j), max(t.param, j)] for j in range(count)]) for t in self.terms
-        ]
+        rows = [self.by_term([entry[min(t.param, j), max(t.param, j)] for j in range(count)]) for t in self.terms]
         rows = [row if t.values is None else row * t.values for row, t in zip(rows, self.terms, strict=True)]
         return np.stack(np.broadcast_arrays(*rows), -3)
 
@@ -210,8 +204,7 @@ def alike(model: Model, history: History, *keys: Array) -> tuple[Array, Array]:
     Returns each trial's group, numbered in order of appearance, and the first trial of each group.
     """
     features = [
-        history.feature(name)
-        for name in ("k", "dt", *(("successes", "failures") if model.uses_outcomes else ()))
+        history.feature(name) for name in ("k", "dt", *(("successes", "failures") if model.uses_outcomes else ()))
     ]
     traces, key = history.traces, np.zeros(history.shape, np.uint64)
     if model.recall.has(Past):

@@ -61,27 +61,20 @@ class MetaAnalysis(Printable):
         rows = [(*row, w) for row, w in zip(self.studies.itertuples(), self.weights, strict=True)]
         rows.append(("Pooled", self.estimate, self.se, self.count - 1, "", np.nan))
         if self.count > 2:
-            rows.append(
-                ("A new study", self.estimate, np.hypot(self.se, self.tau), self.count - 2, "", np.nan)
-            )
+            rows.append(("A new study", self.estimate, np.hypot(self.se, self.tau), self.count - 2, "", np.nan))
         table = []
         for name, x, se, df, source, weight in rows:
             reach = critical_value(level, df) * se
             center, *limits = self.param.rescale(np.array([x, x - reach, x + reach]), "display")[0]
             table.append((name, center, *sorted(limits), weight / self.weights.sum(), source))
-        return pd.DataFrame(
-            table, columns=["study", "estimate", "low", "high", "weight", "source"]
-        ).set_index("study")
+        return pd.DataFrame(table, columns=["study", "estimate", "low", "high", "weight", "source"]).set_index("study")
 
     def headline(self) -> str:
         center, low, high = map(number, self.summary().iloc[len(self.studies), :3])
         return f"Over {self.count} studies, {self.param.label} is {center} (95% interval {low} to {high})."
 
     def notes(self) -> list[str]:
-        return [
-            f"SD between studies, on the fitting scale: {number(self.tau)}; I² = {self.i2:.0%}.",
-            *self.problems,
-        ]
+        return [f"SD between studies, on the fitting scale: {number(self.tau)}; I² = {self.i2:.0%}.", *self.problems]
 
 
 def _cochran_q(studies: pd.DataFrame, tau: float) -> float:
@@ -108,9 +101,7 @@ def _fitted(study: pd.DataFrame | Mapping, model: Model | None, rng: Rng) -> Fit
 def _from_fit(study: Fit | RatesPosterior, model: Model | None, param: Param) -> _Row:
     require(study.model is model, f"It was fitted with {study.model.name}. Fit every study with one model.")
     i = study.model.index(param.name)
-    silent = any(
-        p.parameter == param.name and p.kind in ("not identified", "one-sided") for p in study.problems
-    )
+    silent = any(p.parameter == param.name and p.kind in ("not identified", "one-sided") for p in study.problems)
     se = np.inf if silent else np.sqrt(study.x_covariance[i, i])
     if isinstance(study, RatesPosterior):
         return _Row(study.x[i], se, np.inf, "rates")
@@ -122,9 +113,7 @@ def _from_pair(study: Any, param: Param) -> _Row:
     try:
         value, se = map(float, study)
     except (TypeError, ValueError):
-        raise InputError(
-            "Give a trial table, a fit, fit_rates' arguments or (estimate, standard error)."
-        ) from None
+        raise InputError("Give a trial table, a fit, fit_rates' arguments or (estimate, standard error).") from None
     require(np.isfinite(value) and 0 < se < np.inf, "Give a finite estimate and a positive standard error.")
     require(
         not (param.decades and param.slider[0] <= value <= param.slider[1] < 1),
@@ -148,9 +137,7 @@ def meta_analyze(
     """
     from scipy.optimize import brentq
 
-    require(
-        isinstance(studies, Mapping | list | tuple), "Give the studies first, as a list or a dict by name."
-    )
+    require(isinstance(studies, Mapping | list | tuple), "Give the studies first, as a list or a dict by name.")
     named = studies if isinstance(studies, Mapping) else {f"Study {n}": s for n, s in enumerate(studies, 1)}
     model = model or next((s.model for s in named.values() if isinstance(s, Fit | RatesPosterior)), None)
     param = model[parameter or model.names[0]] if model else Param(parameter or "effect", 0)
@@ -171,9 +158,7 @@ def meta_analyze(
             progress(len(rows) / len(named))
     table = pd.DataFrame(list(rows.values()), list(rows), list(_Row._fields))
     count = np.count_nonzero(table["se"] < np.inf)
-    require(
-        count > 1, " ".join([f"Pooling takes two or more studies that determine {param.name}.", *problems])
-    )
+    require(count > 1, " ".join([f"Pooling takes two or more studies that determine {param.name}.", *problems]))
 
     def excess(tau: float) -> float:
         """Paule and Mandel (1982): at the true `tau`, Q is expected to equal its degrees of freedom."""

@@ -29,9 +29,7 @@ class _Marginal:
         self.count, self.size, self.lower = len(likelihood.terms), len(vary), np.tril_indices(len(vary))
         firsts = np.flatnonzero(np.diff(unit, prepend=-1))
         cuts = [*firsts[np.flatnonzero(np.diff(firsts // _BATCH, prepend=-1))], len(unit)]
-        self.batches = [
-            Batch(likelihood.of_trials(slice(a, b)), unit[a:b], vary, _NODES) for a, b in pairwise(cuts)
-        ]
+        self.batches = [Batch(likelihood.of_trials(slice(a, b)), unit[a:b], vary, _NODES) for a, b in pairwise(cuts)]
         self.splits = unit[cuts[1:-1]]
         self.widths = np.array([likelihood.model.params[param].width for param in vary])
         self.center = np.append(likelihood.center, np.zeros(len(self.lower[0])))
@@ -103,9 +101,7 @@ class Mixed:
             # Here a coefficient can rescale the spreads, which the rough curvature misses. So measure the
             # Hessian, by differences of the gradient along axes that are each about one standard error long.
             base = self._marginal(self._peak.point, self.units.mode, 1e-10)
-            moved = [
-                self._marginal(base.point + 1e-3 * axis, base.units.mode, 1e-12).gradient for axis in axes.T
-            ]
+            moved = [self._marginal(base.point + 1e-3 * axis, base.units.mode, 1e-12).gradient for axis in axes.T]
             measured = np.nan_to_num((base.gradient - moved) @ axes / 1e-3)
             bends, turn = np.linalg.eigh(measured + measured.T)
             axes = axes @ turn / np.sqrt(np.abs(bends / 2).clip(1e-3))
@@ -115,9 +111,7 @@ class Mixed:
         """The varying parameters of some `units`, each averaged over its trials."""
         theta, sizes = self.theta_at(self.units.mean), np.bincount(self.unit)
         estimates = (
-            np.array([np.bincount(self.unit, theta[param]) / sizes for param in self.vary])
-            .reshape(-1, len(sizes))
-            .T
+            np.array([np.bincount(self.unit, theta[param]) / sizes for param in self.vary]).reshape(-1, len(sizes)).T
         )
         names = [self.likelihood.model.names[param] for param in self.vary]
         uncertainty = self.root @ self.units.uncertainty[units] @ self.root.T
@@ -148,9 +142,7 @@ def by_cluster(values: Array, cluster: Array) -> Array:
     return sums
 
 
-def fit_mixed(
-    likelihood: Likelihood, unit: Array, vary: Sequence[int], free: Array, tolerance: float = 1e-4
-) -> Mixed:
+def fit_mixed(likelihood: Likelihood, unit: Array, vary: Sequence[int], free: Array, tolerance: float = 1e-4) -> Mixed:
     """`unit` numbers the trials' units in order. `vary` are the parameters that differ between them."""
     marginal, start = _Marginal(likelihood, unit, vary), starting_point(likelihood, free[None])
     start = maximize(on_runs(anchored, likelihood), start, likelihood.width, free, 1e-2, 40).x[0]

@@ -25,7 +25,7 @@ class Pooled(NamedTuple):
 
     @property
     def penalized(self) -> Array:
-        return self.runaway.any(-1)
+        return np.count_nonzero(self.runaway, axis=-1) > 0
 
 
 def plain(likelihood: Likelihood, x: Array) -> tuple[Array, Array, Array]:

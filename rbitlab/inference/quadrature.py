@@ -70,7 +70,7 @@ class Batch:
         def objective(moved: Array, units: Array) -> tuple[Array, Array, Array]:
             z[units] = moved
             loglik, parts = self._at(theta, z @ root.T)
-            pull, bend = 0, 0
+            pull, bend = np.zeros_like(z), np.zeros((len(z), *root.shape))
             for score, weight, slopes in parts:
                 columns = np.array([np.broadcast_to(slopes[param], score.shape) for param in self.vary])
                 pull, bend = pull + self.total(columns * score).T, bend + self.gram(columns, weight)
@@ -94,7 +94,8 @@ class Batch:
 
         # Fisher's identity: the marginal score is the posterior mean of the score at each node.
         middle, by_trial = len(z) // 2, self.spread_out(share)
-        score, pulls, joined = 0, np.zeros_like(z), 0
+        score, pulls = np.zeros((len(mode), count)), np.zeros_like(z)
+        joined = np.zeros((len(mode), *2 * [count + len(root)]))
         for residual, weight, slopes in parts:
             weighted = residual * by_trial
             by_node = [weighted * slope for slope in slopes]
@@ -105,7 +106,7 @@ class Batch:
             columns = np.vstack([self.likelihood.by_term(central), *(central[param] for param in self.vary)])
             joined = joined + self.gram(columns, np.broadcast_to(weight, residual.shape)[middle])
         # Information is that of the normal approximation at the mode, less what the unit's own z absorbs.
-        absorbed = joined[:, :, count:] @ root @ reach  # type: ignore[index]
+        absorbed = joined[:, :, count:] @ root @ reach
         left = joined - absorbed @ absorbed.mT
         lower, pull, precision = np.tril_indices(len(root)), pulls.sum(0), left[:, count:, count:]
         root_score = np.einsum("nuj,nuk->ujk", pulls, z)[:, *lower]
@@ -114,14 +115,7 @@ class Batch:
         information[:, count:, count:] = _average_information(root, pull, precision)
         mean = np.einsum("nu,nuj->uj", share, z)
         return Units(
-            marginal,
-            np.hstack([score, root_score]),
-            information,
-            pull,
-            precision,
-            mode,
-            mean,
-            reach @ reach.mT,
+            marginal, np.hstack([score, root_score]), information, pull, precision, mode, mean, reach @ reach.mT
         )
 
 

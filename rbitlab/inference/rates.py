@@ -15,9 +15,7 @@ def participant_rates(trials: pd.DataFrame | Table, by_block: bool = True) -> pd
     for column in ("condition", "participant"):
         codes, labels = table.codes(column)
         keys[column] = pd.Categorical.from_codes(codes, labels)
-    block = (
-        table.column("block").to_numpy() if "block" in table.frame else table.traces.depth[table.history.rows]
-    )
+    block = table.column("block").to_numpy() if "block" in table.frame else table.traces.depth[table.history.rows]
     groups = ["condition", "block", "participant"] if by_block else ["condition", "participant"]
     frame = pd.DataFrame({**keys, "block": block, "recall": table.correct})
     return frame.groupby(groups, observed=True)["recall"].mean()

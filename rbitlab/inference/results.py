@@ -75,9 +75,7 @@ class Population:
     uncertainty: Array  # [participant, parameter, parameter]
 
     def table(self, model: Model) -> pd.DataFrame:
-        columns = {
-            name: model[name].to_natural(x) for name, x in zip(self.names, self.estimates.T, strict=True)
-        }
+        columns = {name: model[name].to_natural(x) for name, x in zip(self.names, self.estimates.T, strict=True)}
         return pd.DataFrame(columns, pd.Index(self.participants, name="participant"))
 
 
@@ -97,20 +95,13 @@ class Estimates:
     @property
     def params(self) -> dict[str, float]:
         """On the natural scale. Where participants differ, these are the median participant's."""
-        return {
-            name: float(x)
-            for name, x in self.model.to_natural(list(self.x[: len(self.model.params)])).items()
-        }
+        return {name: float(x) for name, x in self.model.to_natural(list(self.x[: len(self.model.params)])).items()}
 
     @property
     def spread(self) -> dict[str, float]:
         """The standard deviation between participants, on each varying parameter's fitting scale."""
         people = self.population
-        return (
-            dict(zip(people.names, np.sqrt(np.diag(people.covariance)).tolist(), strict=True))
-            if people
-            else {}
-        )
+        return dict(zip(people.names, np.sqrt(np.diag(people.covariance)).tolist(), strict=True)) if people else {}
 
     def _rescaled(self, x: Array, scale: Scale) -> tuple[Array, Array]:
         values, slopes = np.array(x), np.ones_like(x)
@@ -131,9 +122,7 @@ class Estimates:
         error[[name in self.held for name in self.names]] = np.inf
         reach = critical_value(level, self.df)
         limits = (
-            self.x[:, None] + np.outer(error * reach, [-1, 1])
-            if method == "wald"
-            else self._profile(method, reach)
+            self.x[:, None] + np.outer(error * reach, [-1, 1]) if method == "wald" else self._profile(method, reach)
         )
         estimate, slopes = self._rescaled(self.x, scale)
         rows = np.column_stack([estimate, np.sort(self._rescaled(limits, scale)[0]), error * np.abs(slopes)])
@@ -142,9 +131,7 @@ class Estimates:
     def _profile(self, method: str, reach: float) -> Array:
         raise InputError('Use method="wald", or method="profile" on a fit with pooled=True.')
 
-    def ellipse(
-        self, names: Sequence[str] | None = None, level: float = 0.95, scale: Scale = "display"
-    ) -> Array:
+    def ellipse(self, names: Sequence[str] | None = None, level: float = 0.95, scale: Scale = "display") -> Array:
         """[x or y, point]: the joint confidence region of two parameters, by default the first two.
 
         It is an ellipse on the fitting scale, and bends a little on the others.
@@ -153,9 +140,7 @@ class Estimates:
         require(len(pair) == 2, "An ellipse needs two parameters. Use summary() for one.")
         df = np.broadcast_to(self.df, self.x.shape)[pair].min()
         outline = ellipse(self.x[pair], self.x_covariance[np.ix_(pair, pair)], level, df)
-        return np.array(
-            [self.model.params[i].rescale(x, scale)[0] for i, x in zip(pair, outline, strict=True)]
-        )
+        return np.array([self.model.params[i].rescale(x, scale)[0] for i, x in zip(pair, outline, strict=True)])
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -199,11 +184,7 @@ class Fit(Estimates, Printable):
         return super()._profile(method, reach)
 
     def headline(self) -> str:
-        who = (
-            f"{len(self.population.participants):,} participants who differ"
-            if self.population
-            else "one learner"
-        )
+        who = f"{len(self.population.participants):,} participants who differ" if self.population else "one learner"
         return f"{self.model.name} fitted to {self.n:,} scored trials as {who}; log-likelihood {self.loglik:,.2f}."
 
     def notes(self) -> list[str]:

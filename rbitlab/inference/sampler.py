@@ -45,9 +45,7 @@ def _flattened(log_weights: Array, least: float) -> Array:
     return np.exp(2**low * log_weights)
 
 
-def sample(
-    log_joint: Callable[[Array], Array], start: Array, draws: int, rng: np.random.Generator
-) -> Sample | None:
+def sample(log_joint: Callable[[Array], Array], start: Array, draws: int, rng: np.random.Generator) -> Sample | None:
     """Draws from `log_joint`, a function of [parameter, draw], found by setting out from the draws `start`.
 
     None if it is zero wherever that leads.
@@ -88,6 +86,4 @@ def sample(
     edges = np.cumsum(np.exp(log_weights - peak), dtype=float)
     chosen = np.searchsorted(edges, (rng.random() + np.arange(draws)) * (edges[-1] / draws))
     error = np.sqrt(max(1 / effective - 1 / len(edges), 0))
-    return Sample(
-        np.hstack(kept)[:, rng.permutation(chosen)], peak + log(edges[-1] / len(edges)), error, effective
-    )
+    return Sample(np.hstack(kept)[:, rng.permutation(chosen)], peak + log(edges[-1] / len(edges)), error, effective)

@@ -52,7 +52,9 @@ def _too_few(table: Table, pair: Pair) -> str:
 def _one_item(table: Table, pair: Pair) -> str:
     if 1 not in confounds.item_counts_if_different(table, pair):
         return ""
-    return "One of them has a single item, so technique and item cannot be told apart. Give both the same items, or more."
+    return (
+        "One of them has a single item, so technique and item cannot be told apart. Give both the same items, or more."
+    )
 
 
 def _no_overlap(table: Table, pair: Pair) -> str:
@@ -94,17 +96,12 @@ class _Examiner:
         levels, p = zip(*(test(candidate, candidate.evidence) for candidate in models), strict=True)
         values, lows, highs = np.array([level.interval(-1, 1) for level in levels]).T
         name = models[np.argmax(p)].model.name
-        worst = (
-            max(p),
-            f"the {name} model, which the data do not rule out, puts the difference down to that",
-        )
+        worst = (max(p), f"the {name} model, which the data do not rule out, puts the difference down to that")
         if lows.max() > 0 > highs.min():
             worst = (1.0, "models that the data do not rule out disagree on which is better")
         for candidate in [] if same_schedule else models:
             if worst[0] < ALPHA:
-                doubt = (
-                    f"the {candidate.model.name} model misfits these data by enough to make such a difference"
-                )
+                doubt = f"the {candidate.model.name} model misfits these data by enough to make such a difference"
                 worst = max(worst, (test(candidate, self.with_misfit(candidate))[1], doubt))
         return _Hearing((float(values[0]), float(lows.min()), float(highs.max())), p[0], *worst)
 
@@ -144,9 +141,7 @@ def judge(subject: Candidate, plausible: Sequence[Candidate]) -> list[Judgement]
                 NO_EVIDENCE,
                 f"There is no evidence that {first} and {second} differ ({p_value(p)}). {effect}",
             )
-        judgements.append(
-            Judgement(first, second, advantage, p, verdict, reason, same[pair], not apart[pair])
-        )
+        judgements.append(Judgement(first, second, advantage, p, verdict, reason, same[pair], not apart[pair]))
     return judgements
 
 

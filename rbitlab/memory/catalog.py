@@ -11,9 +11,7 @@ from rbitlab.memory.symbols import Past, age, dt, failures, k, lag, logistic, re
 
 POSITIVE = (0, inf)
 
-alpha = Param(
-    "alpha", 0.01, POSITIVE, decades=True, slider=(1e-5, 0.1), varies=True, meaning="forgetting rate"
-)
+alpha = Param("alpha", 0.01, POSITIVE, decades=True, slider=(1e-5, 0.1), varies=True, meaning="forgetting rate")
 # Below zero, repetition speeds forgetting. Real data can say so, and a bound at zero would hide it.
 beta = Param("beta", 0.4, (-inf, 1), slider=(0, 0.95), varies=True, meaning="gain from each repetition")
 a = Param("a", 1.0, slider=(0, 4), varies=True, meaning="gain from successes")
@@ -50,9 +48,7 @@ def pavlik_anderson(intercept: bool = False, slow_rest: bool = False) -> Model:
     a = Param("a", 0.177, slider=(0, 1), varies=True, meaning="least decay", prior=Uniform(0, 0.6))
     c = Param("c", 0.217, slider=(0, 1), meaning="extra decay after massed practice", prior=Uniform(0, 0.6))
     s = Param("s", 0.255, POSITIVE, slider=(0.05, 1.5), meaning="noise", prior=Uniform(0.05, 1))
-    tau = Param(
-        "tau", -0.704, slider=(-5, 2), varies=True, meaning="retrieval threshold", prior=Normal(-0.7, 1)
-    )
+    tau = Param("tau", -0.704, slider=(-5, 2), varies=True, meaning="retrieval threshold", prior=Normal(-0.7, 1))
     h = Param("h", 0.025, POSITIVE, slider=(0.002, 1), meaning="pace of time between sessions")
     t0 = Param("t0", 0.5, POSITIVE, slider=(0.1, 5), meaning="time to read and type")
     activation = log(Past((age - rest + h * rest if slow_rest else age) ** -(a + c * then)))
@@ -78,9 +74,7 @@ f = Param("f", 1.5, slider=(0, 4), meaning="how much strength speeds the answer"
 elapsed = Past(age ** Rational(2, 5)) / Past(age ** Rational(-3, 5))
 stability = Past(1 / log(lag + E)) / Max(k, 1)
 strength = (a + k + 1) ** Rational(1, 10) * elapsed ** -(b + m * stability)
-PPE = Model(
-    "PPE", logistic((strength - tau) / s), "the Predictive Performance Equation", rt=F * exp(-f * strength)
-)
+PPE = Model("PPE", logistic((strength - tau) / s), "the Predictive Performance Equation", rt=F * exp(-f * strength))
 
 # From the simplest up: where the data cannot choose, the earlier one is preferred.
 CATALOG = (EF, Weibull, ACTR, Practice, PA, PPE)

@@ -38,11 +38,7 @@ def compiled(arguments: Any, expressions: list[sp.Expr]) -> Callable[..., list[A
         e.has(sp.gamma, sp.loggamma, sp.polygamma, sp.erf, sp.erfc) for e in expressions
     )  # only these pay for importing SciPy
     return sp.lambdify(
-        arguments,
-        expressions,
-        ["scipy", "numpy"] if special else [{"reduce": reduce}, np],
-        cse=True,
-        docstring_limit=0,
+        arguments, expressions, ["scipy", "numpy"] if special else [{"reduce": reduce}, np], cse=True, docstring_limit=0
     )
 
 
@@ -94,11 +90,7 @@ class _Program:
         for expression in self.expressions:
             jet: dict[tuple[int, ...], sp.Expr] = {}
             for by in orders(list(self.x), order):
-                jet[by] = (
-                    self._derive(jet[by[:-1]], by[-1]).replace(sp.DiracDelta, lambda *_: 0)
-                    if by
-                    else expression
-                )
+                jet[by] = self._derive(jet[by[:-1]], by[-1]).replace(sp.DiracDelta, lambda *_: 0) if by else expression
             entries += jet.values()
         return entries
 

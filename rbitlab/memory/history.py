@@ -123,9 +123,7 @@ class History:
         for count, places in enumerate(np.split(order, np.cumsum(np.bincount(depth))[:-1])):
             if count and len(places):
                 rows = needed[places]
-                levels.append(
-                    Level(places, traces.seen[traces.latest[rows] - np.arange(count)[:, None]], rows)
-                )
+                levels.append(Level(places, traces.seen[traces.latest[rows] - np.arange(count)[:, None]], rows))
         return levels
 
     def ancestry(self) -> tuple[Array, Array]:

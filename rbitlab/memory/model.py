@@ -26,9 +26,7 @@ def _check_symbols(expression: sp.Expr) -> None:
     places = [(outside, symbols.TRIAL_SYMBOLS, "Outside Past")]
     places += [(past.args[0], symbols.EXPOSURE_SYMBOLS, "Inside Past") for past in pasts]
     for part, allowed, where in places:
-        require(
-            not part.has(symbols.Past), "A Past cannot hold another. Use `then` for its own earlier value."
-        )
+        require(not part.has(symbols.Past), "A Past cannot hold another. Use `then` for its own earlier value.")
         unknown = sorted(str(s) for s in part.free_symbols - set(allowed) if not isinstance(s, Param))
         require(
             not unknown,
@@ -68,11 +66,7 @@ class Model:
         require(len(set(self.names)) == len(self.names), f"Give each Param its own name: {self.names}.")
 
     def with_rt(
-        self,
-        family: str = "gamma",
-        deadline: float | None = None,
-        failures: bool = False,
-        accuracy: bool = True,
+        self, family: str = "gamma", deadline: float | None = None, failures: bool = False, accuracy: bool = True
     ) -> "TimedModel":
         """This model with its response times, for `simulate`, `fit` and `posterior`.
 
@@ -124,9 +118,7 @@ class Model:
         for name in params:
             self.index(name)
         missing = [name for name in self.names if name not in params]
-        require(
-            not missing, f"{self.name} also needs a value for {', '.join(missing)}: {self.defaults}, say."
-        )
+        require(not missing, f"{self.name} also needs a value for {', '.join(missing)}: {self.defaults}, say.")
         return [param.to_fitting(param.checked(params[param.name])) for param in self.params]
 
     def to_natural(self, theta: Theta) -> dict[str, Any]:
@@ -140,18 +132,14 @@ class Model:
         """Recall on each trial, from parameters on the fitting scale that broadcast against the trials."""
         return self.link.recall(self.formula.bind(history)(theta, 0)[0][0] + np.zeros(history.shape))
 
-    def predict(
-        self, params: Params, times: Sequence[float], outcomes: Sequence[float] | None = None
-    ) -> Array:
+    def predict(self, params: Params, times: Sequence[float], outcomes: Sequence[float] | None = None) -> Array:
         """The recall probability at each exposure after the first.
 
         `outcomes`, one for each of those, matter to a model that counts successes; by default all succeed.
         """
         return self.curve(params, times, None, outcomes)
 
-    def curve(
-        self, params: Params, times: Sequence[float], at: Any, outcomes: Sequence[float] | None = None
-    ) -> Array:
+    def curve(self, params: Params, times: Sequence[float], at: Any, outcomes: Sequence[float] | None = None) -> Array:
         """Recall at the moments `at`, given exposures at `times`; NaN until the first has passed."""
         shown = np.asarray(times, float)
         require(

@@ -48,9 +48,7 @@ class Param(sp.Symbol):
         self._bounded = (isfinite(bounds[0]), isfinite(bounds[1]))
         self.center = float(self.to_fitting(self.checked(default)))
         reach = 2.0 if any(self._bounded) else max(1.0, abs(default))
-        self.slider = slider or tuple(
-            sorted(self.to_natural(self.center + np.array([-reach, reach])).tolist())
-        )
+        self.slider = slider or tuple(sorted(self.to_natural(self.center + np.array([-reach, reach])).tolist()))
         # The yardstick for steps and weak priors, so that nothing depends on a parameter's unit.
         self.width = float(np.ptp(self.to_fitting(self.checked(self.slider))))
         require(self.width > 0, f"The slider of {name} needs two different ends.")
@@ -117,9 +115,7 @@ class Param(sp.Symbol):
 
     def rescale(self, x: Any, scale: Scale) -> tuple[Any, Any]:
         """A value on the fitting scale, on another scale, and the slope that the delta method needs."""
-        require(
-            scale in ("fitting", "natural", "display"), 'scale must be "fitting", "natural" or "display".'
-        )
+        require(scale in ("fitting", "natural", "display"), 'scale must be "fitting", "natural" or "display".')
         if scale == "fitting" or (scale == "display" and self.decades) or not any(self._bounded):
             return x, np.ones_like(x)
         value, (low, high) = self.to_natural(x), self.bounds

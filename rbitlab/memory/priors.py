@@ -90,15 +90,11 @@ class Priors:
     each: Sequence[Prior]
 
     @classmethod
-    def of(
-        cls, params: Sequence[Param], given: Mapping[str, Prior] | None = None, widen: float = 1
-    ) -> "Priors":
+    def of(cls, params: Sequence[Param], given: Mapping[str, Prior] | None = None, widen: float = 1) -> "Priors":
         """`given` replaces priors by name. `widen` multiplies the width of all."""
         given, names = given or {}, [param.name for param in params]
         require(set(given) <= set(names), f"Priors can be given for {', '.join(names)}, not {list(given)}.")
-        require(
-            0.01 <= widen <= 100, f"widen multiplies the priors' widths: give 0.01 to 100, not {widen!r}."
-        )
+        require(0.01 <= widen <= 100, f"widen multiplies the priors' widths: give 0.01 to 100, not {widen!r}.")
         each = []
         for param in params:
             prior = given.get(param.name, default_prior(param))

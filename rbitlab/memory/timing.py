@@ -23,9 +23,7 @@ _STEP = 1e-4
 class TimedModel(Model):
     """What `Model.with_rt` returns. Its expressions are the predictor, and the time's location and shape."""
 
-    def __init__(
-        self, base: Model, family: str, deadline: float | None, failures: bool, accuracy: bool
-    ) -> None:
+    def __init__(self, base: Model, family: str, deadline: float | None, failures: bool, accuracy: bool) -> None:
         require(
             base.rt is not None,
             f"{base.name} declares no response time. Use PPE or PA, or declare a model with rt=its mean.",
@@ -52,9 +50,7 @@ class TimedModel(Model):
 
     @cached_property
     def joint(self) -> Formula:
-        return _formula(
-            (self.predictor, sp.log(self.rt) + self.family.offset, self.family.shape), self.params
-        )
+        return _formula((self.predictor, sp.log(self.rt) + self.family.offset, self.family.shape), self.params)
 
     def values(self, theta: Theta, history: History) -> list[Array]:
         return [jet[0] + np.zeros(history.shape) for jet in self.joint.bind(history)(theta, 0)]
@@ -106,15 +102,7 @@ class TimedModel(Model):
         # Without accuracy, correct answers' times are seen only given that they beat the deadline.
         truncated = seen & (not self.accuracy and not self.failures and self.deadline < inf)
         in_time = 1.0 * (unknown & recalled) - truncated
-        rows = [
-            judged & recalled,
-            judged & ~recalled,
-            seen,
-            np.log(np.where(seen, rt, 1)),
-            in_time,
-            late,
-            lost,
-        ]
+        rows = [judged & recalled, judged & ~recalled, seen, np.log(np.where(seen, rt, 1)), in_time, late, lost]
         return Responses(self, np.array(rows, float))
 
 
@@ -164,8 +152,7 @@ class Responses:
         slopes = [seen * slope for slope in self.model.family.slopes(y, *etas[1:])]
         _, score, bend = self.model.link.terms(etas[0], hits, misses)
         scores, bends = (
-            [part + np.zeros(loglik.shape) for part in parts]
-            for parts in ([score, *slopes[:2]], [bend, *slopes[2:]])
+            [part + np.zeros(loglik.shape) for part in parts] for parts in ([score, *slopes[:2]], [bend, *slopes[2:]])
         )
         # The incomplete gamma function has no closed derivative by its shape, so tails use differences.
         for where, weight, tail, own in self._tails(etas):

@@ -51,9 +51,7 @@ def possible_histories(model: Model, theta: Theta, schedule: Schedule, rng: Rng 
     All ways where there are few enough, and otherwise a sample.
     """
     copies = max(_HISTORY_ROWS // len(schedule.time), 20)
-    ways = (
-        2 ** int(np.bincount(schedule.item[schedule.scored]).max()) if is_sequential(model, schedule) else 1
-    )
+    ways = 2 ** int(np.bincount(schedule.item[schedule.scored]).max()) if is_sequential(model, schedule) else 1
     if ways > copies:
         history = play(model, theta, schedule, copies, np.random.default_rng(rng))[0]
         return history, np.full(history.shape, 1 / copies)
@@ -66,9 +64,7 @@ def possible_histories(model: Model, theta: Theta, schedule: Schedule, rng: Rng 
     outcome[rows] = (np.arange(ways)[:, None] >> turn) & 1
     history = with_outcomes(traces, schedule, outcome).history(rows)
     recall = model.probability(theta, history)
-    by_item = np.multiply.reduceat(
-        np.where(outcome[rows], recall, 1 - recall), np.flatnonzero(turn == 0), axis=1
-    )
+    by_item = np.multiply.reduceat(np.where(outcome[rows], recall, 1 - recall), np.flatnonzero(turn == 0), axis=1)
     return history, (by_item / by_item.sum(0))[:, np.cumsum(turn == 0) - 1]
 
 
@@ -142,9 +138,7 @@ def information(model: Model, params: Params, schedule: AnySchedule, rng: Rng = 
     )
 
 
-def observed_information(
-    model: Model, params: Params, schedule: AnySchedule, runs: int, rng: Rng = None
-) -> Array:
+def observed_information(model: Model, params: Params, schedule: AnySchedule, runs: int, rng: Rng = None) -> Array:
     """[run, test, parameter, parameter]: minus the Hessian of each simulated test, at the truth.
 
     Its average is `information(...).matrices()` (Gori et al., Fig. 6). It is taken on the fitting scale and

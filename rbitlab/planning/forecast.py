@@ -54,9 +54,7 @@ def _outlook(model: Model, plan: Plan, schedule: Schedule, power: Power) -> Outl
     return Outlook(schedule, by_test.groupby(level=0).mean(), by_test.min(axis=None), estimates, power)
 
 
-def forecast(
-    model: Model, conditions: Mapping[str, Params], schedule: Schedule, **study: Any
-) -> Iterator[Forecast]:
+def forecast(model: Model, conditions: Mapping[str, Params], schedule: Schedule, **study: Any) -> Iterator[Forecast]:
     """A plan beside the typical schedule, first roughly and then exactly. `study` is as for `power`."""
     assumed = {name: study[name] for name in ("spread", "within", "correlation") if name in study}
     # Made first, to refuse a schedule that nobody could follow.

@@ -69,9 +69,7 @@ class _Goal:
         rows = matrices[..., own, :]
         signal = rows @ (self.techniques[1] - self.techniques[0])
         noise, along = rows[..., own] + rows * self.people @ rows.mT, solve(rows[..., own], slopes[..., own])
-        level = np.vecdot(along, signal) ** 2 / (
-            np.vecdot(along, np.vecdot(noise, along[..., None, :])) + 1e-300
-        )
+        level = np.vecdot(along, signal) ** 2 / (np.vecdot(along, np.vecdot(noise, along[..., None, :])) + 1e-300)
         shape = np.vecdot(signal, solve(noise, signal))
         # For 80% power, its test of overall recall needs a noncentrality of 8.4, and its test of shape 13.9.
         return ((level / 8.4) ** 4 + (shape / 13.9) ** 4) ** 0.25
@@ -224,9 +222,7 @@ def optimize_schedule(
     else:
         doubt = np.diag(variances_of(model, uncertainty))
     techniques = two_techniques(model, params, versus or {})[: 1 if versus is None else 2]
-    require(
-        versus is None or np.ptp(techniques, axis=0).any(), "versus equals params. Change a parameter in it."
-    )
+    require(versus is None or np.ptp(techniques, axis=0).any(), "versus equals params. Change a parameter in it.")
     people = variances_of(model, spread)
     goal = _Goal(model, techniques, doubt + np.diag(people), people, min_recall, refresh_on_failure)
     counts, hours = exposure_counts(items, exposures, frequencies), open_hours(duration, sessions)

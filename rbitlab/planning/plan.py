@@ -104,15 +104,11 @@ class Plan(Printable):
             stored = json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
         except (ValueError, RecursionError):
             raise InputError(f"This is not a plan file: it is not valid JSON. {_AGAIN}") from None
-        require(
-            isinstance(stored, dict) and stored.get("format") == FORMAT, f"This is not a plan file. {_AGAIN}"
-        )
+        require(isinstance(stored, dict) and stored.get("format") == FORMAT, f"This is not a plan file. {_AGAIN}")
         try:
             require(stored["version"] <= VERSION, "This plan comes from a newer rbitlab. Upgrade to open it.")
             conditions = {each["name"]: each["params"] for each in stored["conditions"]}
-            rest = {
-                name: stored[name] for name in ("participants", "spread", "within", "correlation", "power")
-            }
+            rest = {name: stored[name] for name in ("participants", "spread", "within", "correlation", "power")}
             return cls(_read_schedule(stored["schedule"]), stored["model"], conditions, **rest)
         except KeyError as missing:
             raise InputError(f"The plan file has no {missing}. {_AGAIN}") from None
@@ -125,9 +121,7 @@ class Plan(Printable):
             "format": FORMAT,
             "version": VERSION,
             "model": self.model,
-            "conditions": [
-                {"name": name, "params": dict(params)} for name, params in self.conditions.items()
-            ],
+            "conditions": [{"name": name, "params": dict(params)} for name, params in self.conditions.items()],
             "spread": dict(self.spread),
             **{name: getattr(self, name) for name in ("participants", "within", "correlation", "power")},
             "schedule": {

@@ -173,15 +173,11 @@ def coverage(
     require_count("participants", participants, most=max(MAX_ROWS // schedule.tests, 1))
     critical_value(level)
     theta = model.to_fitting(params)
-    require(
-        {np.shape(x) for x in theta} <= {(), (runs,)}, "Give each parameter one value, or one for each run."
-    )
+    require({np.shape(x) for x in theta} <= {(), (runs,)}, "Give each parameter one value, or one for each run.")
     truths = np.column_stack([np.broadcast_to(x, runs) for x in theta])
     reuse_memory()
     parts, done = [], 0
-    for batch, likelihood in simulated_batches(
-        model, truths, schedule, participants, np.random.default_rng(rng)
-    ):
+    for batch, likelihood in simulated_batches(model, truths, schedule, participants, np.random.default_rng(rng)):
         # A linear model has one peak, so starting at the truth saves steps and cannot flatter the result.
         found = fit_pooled(likelihood, batch if model.formula.linear else None, tolerance=1e-8)
         error = np.where(found.free, np.sqrt(np.diagonal(found.covariance, 0, 1, 2)), np.inf)
@@ -198,9 +194,7 @@ def coverage(
     return Coverage(model, schedule.tests * participants, level, truths, *columns)
 
 
-def recovery(
-    model: Model, grid: Mapping[str, Sequence[float]], schedule: AnySchedule, **options: Any
-) -> Coverage:
+def recovery(model: Model, grid: Mapping[str, Sequence[float]], schedule: AnySchedule, **options: Any) -> Coverage:
     """One study for every combination of the values in `grid` (Gori et al., Fig. 3). See `correlation`."""
     crossed = [values.ravel() for values in np.meshgrid(*grid.values(), indexing="ij")]
     return coverage(model, dict(zip(grid, crossed, strict=True)), schedule, len(crossed[0]), **options)

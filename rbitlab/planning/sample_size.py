@@ -41,9 +41,7 @@ def _group_sums(pool: Array, sizes: Array, rng: np.random.Generator) -> Iterator
     for size in sizes.tolist():
         while len(doubled) < size.bit_length():
             doubled.append(doubled[-1] + rng.permutation(doubled[-1]))
-        yield sum(
-            sums[rng.integers(len(pool), size=_BATCH)] for bit, sums in enumerate(doubled) if size >> bit & 1
-        )  # type: ignore[misc]
+        yield sum(sums[rng.integers(len(pool), size=_BATCH)] for bit, sums in enumerate(doubled) if size >> bit & 1)  # type: ignore[misc]
 
 
 def _classic_p(t: Array, df: Array, tested: Array) -> list[Array]:
@@ -79,9 +77,7 @@ def _p_values(sums: Array, size: int, shape: int) -> Array:
     return np.array([modelled, *_classic_p(t[:, :level], df[:, :level], tested[:, :level])])
 
 
-def _tally(
-    first: Scores, others: list[Scores], within: bool, sizes: Array, rng: np.random.Generator
-) -> Array:
+def _tally(first: Scores, others: list[Scores], within: bool, sizes: Array, rng: np.random.Generator) -> Array:
     """[size, method, measure] for a batch of studies: power, false positives, failures and the mean p-value.
 
     `others` are the second technique's scores, and then those of a second one that equals the first.
@@ -119,9 +115,7 @@ class Power(Printable):
         """[size, method]. Each batch has its own people, so their scatter holds all Monte Carlo error."""
         (power, false, failed, mean_p), count = np.moveaxis(self.batches.mean(0), -1, 0), len(self.batches)
         binomial = np.sqrt(power * (1 - power) / self.runs) + 1 / self.runs
-        reach = critical_value(0.95) * np.maximum(
-            self.batches[..., 0].std(0, ddof=1) / np.sqrt(count), binomial
-        )
+        reach = critical_value(0.95) * np.maximum(self.batches[..., 0].std(0, ddof=1) / np.sqrt(count), binomial)
         low, high = (power - reach).clip(0), (power + reach).clip(max=1)
         rates = {"false_positives": false, "failed": failed, "mean_p": mean_p}
         return {"power": power, "low": low, "high": high} | rates
@@ -139,10 +133,7 @@ class Power(Printable):
         """By method, the fewest participants from which power stays at `target`; None if no size does."""
         every = np.arange(self.sizes[0], self.sizes[-1] + 1)
         enough = np.minimum.accumulate(self._at(every)["power"][::-1] >= self.target)[::-1]
-        return {
-            name: int(every[own][0]) if own.any() else None
-            for name, own in zip(METHODS, enough.T, strict=True)
-        }
+        return {name: int(every[own][0]) if own.any() else None for name, own in zip(METHODS, enough.T, strict=True)}
 
     def takes(self, method: str) -> str:
         return f"{self.needed[method]:,}" if self.needed[method] else f"over {self.sizes[-1]:,}"
@@ -231,12 +222,7 @@ def refine_power(
 
 
 def power(
-    model: Model,
-    params: Params,
-    versus: Params,
-    schedule: Schedule,
-    participants: int | None = None,
-    **options: Any,
+    model: Model, params: Params, versus: Params, schedule: Schedule, participants: int | None = None, **options: Any
 ) -> Power:
     """How often a study tells `params` from `versus`, which need name only the parameters that differ.
 

@@ -93,11 +93,7 @@ class Scorer:
 
         def shrunken(own: Likelihood, x: Array) -> tuple[Array, Array, Array]:
             loglik, gradient, curvature = own(x)
-            return (
-                loglik - (x - theta) ** 2 @ prior / 2,
-                gradient - (x - theta) * prior,
-                curvature + np.diag(prior),
-            )
+            return (loglik - (x - theta) ** 2 @ prior / 2, gradient - (x - theta) * prior, curvature + np.diag(prior))
 
         modes = np.tile(theta, (likelihood.runs, 1))
         if sd.any():
@@ -105,9 +101,7 @@ class Scorer:
         _, pull, bend = (np.nan_to_num(part) for part in likelihood(modes))
         # What is left of the information once the participant's own parameters have taken their part.
         absorbed = bend * sd
-        left = (
-            bend - absorbed @ np.linalg.solve(sd[:, None] * absorbed + np.eye(len(sd)), absorbed.mT)
-        ).mean(0)
+        left = (bend - absorbed @ np.linalg.solve(sd[:, None] * absorbed + np.eye(len(sd)), absorbed.mT)).mean(0)
         precision = left[np.ix_(vary, vary)] + np.diag(1e-6 / likelihood.width[vary] ** 2)
         # A difference in a shared parameter shows up in the varying ones that can mimic it.
         mimicked = solve(precision, left[vary] @ ((theta - self.techniques.mean(0)) * ~vary))

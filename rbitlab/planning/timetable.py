@@ -27,9 +27,7 @@ def open_hours(duration: float | None, sessions: Sessions | None) -> Array:
     """[session, start or end]"""
     require(duration is not None or sessions is not None, "Give a duration in seconds, or the sessions.")
     require(duration is None or 0 < duration <= 1e9, "duration must be between 0 and 1e9 seconds.")
-    given: list[Any] = (
-        [(0, duration)] if sessions is None else list(sessions) if np.iterable(sessions) else []
-    )
+    given: list[Any] = [(0, duration)] if sessions is None else list(sessions) if np.iterable(sessions) else []
     require(
         given and all(np.shape(session) == (2,) for session in given),
         "Give each session as (start, length) in seconds: sessions=[(0, 1800), (86400, 1800)], say.",

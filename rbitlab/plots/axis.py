@@ -18,12 +18,7 @@ class Axis:
     """`unit` is "s" for durations or "%" for proportions. A limit of None follows the data, reluctantly."""
 
     def __init__(
-        self,
-        label: str,
-        low: float | None = None,
-        high: float | None = None,
-        unit: str = "",
-        log: bool = False,
+        self, label: str, low: float | None = None, high: float | None = None, unit: str = "", log: bool = False
     ) -> None:
         self.label, self.low, self.high, self.unit, self.log = label, low, high, unit, log
         self.range: Any = Range1d(start=1, end=10)

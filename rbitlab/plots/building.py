@@ -41,15 +41,11 @@ class Derivatives(View):
     def sentence(self, result: Result) -> str:
         peaks = {p.letter: np.abs(effect).argmax() for p, effect in result["effects"].items() if effect.any()}
         most = ", ".join(f"to {name} after {duration(result['delays'][at])}" for name, at in peaks.items())
-        idle = [
-            f" It does not respond to {p.letter} at all." for p in result["effects"] if p.letter not in peaks
-        ]
+        idle = [f" It does not respond to {p.letter} at all." for p in result["effects"] if p.letter not in peaks]
         return f"Within the plotted delays, recall responds most {most}.{''.join(idle)}"
 
     def table(self, result: Result) -> Result:
-        effects = {
-            f"effect of {param.letter} (points)": effect for param, effect in result["effects"].items()
-        }
+        effects = {f"effect of {param.letter} (points)": effect for param, effect in result["effects"].items()}
         return {"delay (s)": result["delays"], "recall": result["recall"]} | effects
 
 
@@ -67,20 +63,14 @@ class FitAndData(View):
 
     def sentence(self, result: Result) -> str:
         miss = 100 * np.abs(result["observed"] - result["predicted"]).max()
-        values = ", ".join(
-            f"{p.letter} = {result['fit'].params[p.name]:.3g}" for p in result["fit"].model.params
-        )
+        values = ", ".join(f"{p.letter} = {result['fit'].params[p.name]:.3g}" for p in result["fit"].model.params)
         return f"With {values}, the worst miss is {miss:.1f} points and the BIC is {result['bic']:,.0f}."
 
     def notes(self, result: Result) -> list[str]:
         return [problem.partition(". ")[0] + "." for problem in result["fit"].problems]
 
     def table(self, result: Result) -> Result:
-        return {
-            "delay (s)": result["delays"],
-            "observed": result["observed"],
-            "predicted": result["predicted"],
-        }
+        return {"delay (s)": result["delays"], "observed": result["observed"], "predicted": result["predicted"]}
 
 
 def _unidentified(check: Coverage) -> str:
@@ -93,9 +83,7 @@ class PlansChecked(View):
 
     def __init__(self) -> None:
         self.delays = Plot("Two schedules", "Test", log_time_axis())
-        self.coverage = Plot(
-            "Do the intervals hold the truth?", "Parameter", Axis("Coverage", None, 1, unit="%")
-        )
+        self.coverage = Plot("Do the intervals hold the truth?", "Parameter", Axis("Coverage", None, 1, unit="%"))
 
     def draw(self, result: Result) -> None:
         self.coverage.rule(y=0.95)
@@ -120,9 +108,5 @@ class PlansChecked(View):
         return " ".join(sentences)
 
     def table(self, result: Result) -> pd.DataFrame:
-        summaries = {
-            label: check.summary() for label, check in result["checks"].items() if not _unidentified(check)
-        }
-        return pd.concat(summaries, names=["schedule"])[
-            ["bias", "sd", "coverage", "coverage_low", "coverage_high"]
-        ]
+        summaries = {label: check.summary() for label, check in result["checks"].items() if not _unidentified(check)}
+        return pd.concat(summaries, names=["schedule"])[["bias", "sd", "coverage", "coverage_low", "coverage_high"]]

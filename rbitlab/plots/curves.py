@@ -19,10 +19,7 @@ class ForgettingCurves(View):
 
     def draw(self, result: Result) -> None:
         for label, memory in result.items():
-            tips = [
-                f"{p:.1%} at {duration(t)}"
-                for t, p in zip(memory["times"][1:], memory["recall"], strict=True)
-            ]
+            tips = [f"{p:.1%} at {duration(t)}" for t, p in zip(memory["times"][1:], memory["recall"], strict=True)]
             self.plot.line(memory["at"], memory["curve"], label)
             self.plot.dots(memory["times"][1:], memory["recall"], label, size=10, tips=tips)
 

@@ -70,9 +70,7 @@ class Recall(View):
                 recall = np.where(unknown, np.nan, recall)
                 tips = [f"{name}: {p:.1%}" for name, p in zip(rows.index, recall, strict=True)]
                 self.common.segments(x, low, x, high, color=color)
-                self.common.dots(
-                    x, recall, label, color, marker="square" if shift > 0 else "circle", tips=tips
-                )
+                self.common.dots(x, recall, label, color, marker="square" if shift > 0 else "circle", tips=tips)
 
 
 class Parameters(View):
@@ -95,9 +93,7 @@ class PooledEllipses(View):
 
 class ModelCheck(View):
     def __init__(self) -> None:
-        self.bins = Plot(
-            "Observed against predicted", recall_axis("Predicted recall"), recall_axis("Observed")
-        )
+        self.bins = Plot("Observed against predicted", recall_axis("Predicted recall"), recall_axis("Observed"))
         self.rivals = Plot("Rivals, on held-out data", "", "Log-loss per trial (lower is better)")
 
     def draw(self, result: Analysis) -> None:
@@ -112,17 +108,13 @@ class ModelCheck(View):
         for x, (name, value) in enumerate(loss.items()):
             out = rivals["standing"][name] == "ruled out"
             label, color = ("Ruled out", GREY) if out else ("Not ruled out", INK)
-            self.rivals.dots(
-                x, value, label, color, 10, marker="x" if out else "circle", tips=[f"{value:.4f}"]
-            )
+            self.rivals.dots(x, value, label, color, 10, marker="x" if out else "circle", tips=[f"{value:.4f}"])
 
 
 class TimesCheck(View):
     def __init__(self) -> None:
         self.bins = Plot("Observed against predicted", "Predicted mean time (s)", "Observed mean time (s)")
-        self.inside = Plot(
-            "Times inside their 95% interval", "Predicted mean time (s)", Axis("Share", None, 1, "%")
-        )
+        self.inside = Plot("Times inside their 95% interval", "Predicted mean time (s)", Axis("Share", None, 1, "%"))
 
     def draw(self, result: Analysis) -> None:
         if result.joint and result.joint.times:

@@ -42,9 +42,7 @@ class InformationByTest(View):
     def sentence(self, result: Result) -> str:
         information, reference = result["information"], result["reference"]
         weak = (information.weight < 0.1).sum()  # recall is over 90%, or under 0.3%
-        against = (
-            f": {information.total / reference:,.2f} times the two-day schedule's" if reference > 1e-3 else ""
-        )
+        against = f": {information.total / reference:,.2f} times the two-day schedule's" if reference > 1e-3 else ""
         tests = f"These {len(information.recall)} tests"
         carry = f"carry an information of {_amount(information.total)}{against}."
         if isinstance(result["schedule"], IidSchedule):

@@ -35,10 +35,7 @@ class HandFit(View):
         self.surface = Plot("The log-likelihood (darker is higher)", "log₁₀ α", "β")
 
     def draw(self, result: Result) -> None:
-        for label, color, marker, recalled in [
-            ("Recalled", BLUE, "circle", 1),
-            ("Forgotten", ORANGE, "x", 0),
-        ]:
+        for label, color, marker, recalled in [("Recalled", BLUE, "circle", 1), ("Forgotten", ORANGE, "x", 0)]:
             chosen = result["recalled"] == recalled
             self.trials.dots(result["delay"][chosen], result["k"][chosen], label, color, 7, marker=marker)
         self.trials.line(result["half_lives"], range(len(result["half_lives"])), "Your 50% line", RED)
@@ -49,9 +46,7 @@ class HandFit(View):
         guess, peak = result["loglik"], result["fit"].loglik
         gap = peak - guess
         odds = f"{np.exp(gap):,.{int(gap < 3)}f}" if gap < np.log(1e6) else "over a million"
-        verdict = (
-            "You have found it." if gap < 0.2 else f"The peak makes the answers {odds} times as probable."
-        )
+        verdict = "You have found it." if gap < 0.2 else f"The peak makes the answers {odds} times as probable."
         return f"Your guess has a log-likelihood of {guess:,.1f}, and the peak {peak:,.1f}. {verdict}"
 
     def table(self, result: Result) -> Any:
@@ -84,10 +79,7 @@ class Derivation(View):
             if result["gradient"][0].could_extract_minus_sign()
             else "A failure pulls α up and β down"
         )
-        alone = (
-            " By ln α, α appears only inside u, so the shape is the same whatever its size."
-            * result["in_logs"]
-        )
+        alone = " By ln α, α appears only inside u, so the shape is the same whatever its size." * result["in_logs"]
         return f"{pull}, but a first test (k = 0) says nothing about β.{alone}"
 
 

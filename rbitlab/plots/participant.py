@@ -50,8 +50,7 @@ class OwnMemory(FitsView):
 
     def table(self, result: Result) -> Any:
         return [
-            {"technique": label, "round": n, "mean delay (s)": delay, "recall": recall}
-            | result["fits"][label].params
+            {"technique": label, "round": n, "mean delay (s)": delay, "recall": recall} | result["fits"][label].params
             for label, tests in result["tests"].items()
             for n, (delay, recall) in enumerate(tests[["delay", "recall"]].to_numpy(), 1)
         ]

@@ -35,9 +35,7 @@ class TwoAnalyses(View):
 
     def sentence(self, result: Result) -> str:
         def finding(p: float) -> str:
-            return (
-                f"{'finds a difference: a false alarm' if p < 0.05 else 'finds no difference'} ({p_value(p)})"
-            )
+            return f"{'finds a difference: a false alarm' if p < 0.05 else 'finds no difference'} ({p_value(p)})"
 
         _, low, high = result["mixed"].effects.iloc[0]
         return (
@@ -64,25 +62,20 @@ class FalseAlarms(View):
         found, runs = (p < 0.05).sum(1), p.shape[1]
         low, high = share_interval(found, runs)
         index = pd.MultiIndex.from_product([["Pooled", "Mixed"], result["spreads"]], names=["method", "SD"])
-        return pd.DataFrame(
-            {"found": found / runs, "low": low, "high": high, "failed": np.isnan(p).sum(1)}, index
-        )
+        return pd.DataFrame({"found": found / runs, "low": low, "high": high, "failed": np.isnan(p).sum(1)}, index)
 
     def draw(self, result: Result) -> None:
         self.plot.title = "Power: the techniques differ" if result["gap"] else "False positives"
         self.plot.rule(y=0.05, label="5%")
         for method, color in (("Pooled", 1), ("Mixed", 0)):
             rows = self.table(result).loc[method]
-            self.plot.series(
-                rows.index, rows["found"], method, color, tips=[f"{p:.1%}" for p in rows["found"]]
-            )
+            self.plot.series(rows.index, rows["found"], method, color, tips=[f"{p:.1%}" for p in rows["found"]])
             self.plot.band(rows.index, rows["low"], rows["high"], label=method)
 
     def sentence(self, result: Result) -> str:
         rows, widest = self.table(result), max(result["spreads"])
         pooled, mixed = (
-            "{:.0%} ({:.0%} to {:.0%})".format(*rows.loc[method].loc[widest])
-            for method in ("Pooled", "Mixed")
+            "{:.0%} ({:.0%} to {:.0%})".format(*rows.loc[method].loc[widest]) for method in ("Pooled", "Mixed")
         )
         kind = "real" if result["gap"] else "nonexistent"
         return (

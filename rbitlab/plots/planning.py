@@ -49,9 +49,7 @@ class PowerByRecall(View):
 
     def __init__(self) -> None:
         label = "Recall that the schedule holds"
-        self.p = Plot(
-            "Mean p-value (Fig. 12)", recall_axis(label), Axis("Mean p-value (log scale)", high=1, log=True)
-        )
+        self.p = Plot("Mean p-value (Fig. 12)", recall_axis(label), Axis("Mean p-value (log scale)", high=1, log=True))
         self.power = Plot("Power", recall_axis(label), Axis("Studies with p < 0.05", 0, 1, unit="%"))
 
     def draw(self, result: Sweep) -> None:
@@ -80,10 +78,7 @@ class FalsePositives(View):
     """`Power` for identical techniques, by the SD between people."""
 
     def __init__(self) -> None:
-        spread, alarms = (
-            Axis("SD of log₁₀ α between people", 0, 0.5),
-            Axis("Studies with p < 0.05", 0, 0.7, "%"),
-        )
+        spread, alarms = (Axis("SD of log₁₀ α between people", 0, 0.5), Axis("Studies with p < 0.05", 0, 0.7, "%"))
         self.plot = Plot("False positives between identical techniques", spread, alarms)
 
     def draw(self, result: Sweep) -> None:
@@ -103,9 +98,7 @@ class FalsePositives(View):
         )
 
     def table(self, result: Sweep) -> Any:
-        return _stacked(result, "SD")[["power", "low", "high", "failed"]].rename(
-            columns={"power": "p < 0.05"}
-        )
+        return _stacked(result, "SD")[["power", "low", "high", "failed"]].rename(columns={"power": "p < 0.05"})
 
     def notes(self, result: Sweep) -> list[str]:
         return _failures(*result.values())
@@ -144,14 +137,10 @@ class Sentence(View):
 
 class PlanAndTypical(View):
     def __init__(self) -> None:
-        self.recall = Plot(
-            "Predicted recall", "Block of tests", recall_axis("Recall of the median participant")
-        )
+        self.recall = Plot("Predicted recall", "Block of tests", recall_axis("Recall of the median participant"))
         self.ellipses = Plot("Expected 95% ellipses", "", "")
         self.power = _power_plot("Power")
-        self.times = Plot(
-            "When your trials come", Axis("Time since the start", 0, unit="s"), "Item", 200, 800
-        )
+        self.times = Plot("When your trials come", Axis("Time since the start", 0, unit="s"), "Item", 200, 800)
 
     def draw(self, result: Forecast) -> None:
         for color, (label, outlook) in enumerate(result.outlooks.items()):
@@ -190,9 +179,7 @@ class PlanAndTypical(View):
     def notes(self, result: Forecast) -> list[str]:
         power = result.outlooks["Your schedule"].power
         short = power.power < power.target - 0.005
-        advice = (
-            "This plan falls short of the power you asked for. Optimize it, or add items or participants."
-        )
+        advice = "This plan falls short of the power you asked for. Optimize it, or add items or participants."
         return [*result.cautions, *[advice] * short, *_failures(power)]
 
     def table(self, result: Forecast) -> Any:

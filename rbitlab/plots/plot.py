@@ -42,9 +42,7 @@ class Plot:
         self.x, self.y = (Axis(axis) if isinstance(axis, str) else axis for axis in (x, y))
         self.title, self.width = title, width
         scales = {f"{name}_axis_type": "log" for name, axis in (("x", self.x), ("y", self.y)) if axis.log}
-        self.figure = styled_figure(
-            title, height=height, x_range=self.x.range, y_range=self.y.range, **scales
-        )
+        self.figure = styled_figure(title, height=height, x_range=self.x.range, y_range=self.y.range, **scales)
         self._renderers: dict[str, Any] = {}
         self._shown_key: dict[str, tuple[str, str, str]] = {}
         self.begin({})
@@ -55,9 +53,7 @@ class Plot:
     ) -> None:  # fmt: skip
         """NaN breaks the line."""
         style = {"line_color": self._color(label, color, "line", dash), "line_width": width}
-        self._add(
-            "multi_line", x, y, xs=[_floats(x)], ys=[_floats(y)], line_dash=dash, line_alpha=alpha, **style
-        )
+        self._add("multi_line", x, y, xs=[_floats(x)], ys=[_floats(y)], line_dash=dash, line_alpha=alpha, **style)
 
     def segments(self, x0: ArrayLike, y0: ArrayLike, x1: ArrayLike, y1: ArrayLike, **style: Any) -> None:
         """Separate strokes, such as intervals. `style` is as for `line`."""
@@ -82,9 +78,7 @@ class Plot:
         self.line(x, y, label, color, width=1.5)
         self.dots(x, y, label, color, **dots)
 
-    def area(
-        self, x: ArrayLike, y: ArrayLike, label: str = "", color: Color = None, alpha: float = 0.16
-    ) -> None:
+    def area(self, x: ArrayLike, y: ArrayLike, label: str = "", color: Color = None, alpha: float = 0.16) -> None:
         """A filled outline, such as an ellipse."""
         color = self._color(label, color, "scatter", "square")
         self._add("patches", x, y, xs=[_floats(x)], ys=[_floats(y)], fill_color=color, fill_alpha=alpha)

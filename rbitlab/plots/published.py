@@ -65,9 +65,7 @@ class Forest(View):
                     {"trials": BLUE, "rates": RED, "estimate": GREEN}[source],
                 )
                 plot.segments(low, y, high, y, color=color)
-                plot.dots(
-                    x, y, label, color, 24 * weight**0.5, marker="square", tips=[f"Weight {weight:.0%}"]
-                )
+                plot.dots(x, y, label, color, 24 * weight**0.5, marker="square", tips=[f"Weight {weight:.0%}"])
 
     def sentence(self, result: MetaAnalysis) -> str:
         x, low, high = result.summary().iloc[len(result.studies), :3]

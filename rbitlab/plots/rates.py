@@ -58,12 +58,9 @@ class _RatesAndFits(FitsView):
             rates = result["rates"].loc[label]
             rows += [(label, f"recall, test {n}", *row[:3]) for n, row in enumerate(rates.to_numpy(), 1)]
             estimates = fit.summary(scale="display").to_numpy()
-            rows += [
-                (label, param.label, *row[:3]) for param, row in zip(fit.model.params, estimates, strict=True)
-            ]
+            rows += [(label, param.label, *row[:3]) for param, row in zip(fit.model.params, estimates, strict=True)]
         return [
-            dict(zip(("condition", "measure", "estimate", "95% low", "95% high"), row, strict=True))
-            for row in rows
+            dict(zip(("condition", "measure", "estimate", "95% low", "95% high"), row, strict=True)) for row in rows
         ]
 
 

@@ -16,9 +16,7 @@ class Spacing(View):
 
     def __init__(self) -> None:
         self.tests = Plot("One schedule, six models", "Test", recall_axis())
-        self.final = Plot(
-            "The final test, at every gap", log_time_axis("Gap between practices"), recall_axis()
-        )
+        self.final = Plot("The final test, at every gap", log_time_axis("Gap between practices"), recall_axis())
 
     def draw(self, result: Result) -> None:
         self.final.x.low, self.final.x.high = result["gaps"][[0, -1]]
@@ -32,26 +30,18 @@ class Spacing(View):
         table = self.table(result)
         gains = dict(zip(table["model"], table["gain over massed (points)"], strict=True))
         groups = {
-            "raises final recall": [
-                f"{name} (by {gain:.1f} points)" for name, gain in gains.items() if gain > 0.05
-            ],
-            "lowers final recall": [
-                f"{name} (by {-gain:.1f})" for name, gain in gains.items() if gain < -0.05
-            ],
+            "raises final recall": [f"{name} (by {gain:.1f} points)" for name, gain in gains.items() if gain > 0.05],
+            "lowers final recall": [f"{name} (by {-gain:.1f})" for name, gain in gains.items() if gain < -0.05],
             "changes nothing": [name for name, gain in gains.items() if abs(gain) <= 0.05],
         }
-        found = ". It ".join(
-            f"{effect} under {', '.join(names)}" for effect, names in groups.items() if names
-        )
+        found = ". It ".join(f"{effect} under {', '.join(names)}" for effect, names in groups.items() if names)
         if result["gap"] == result["gaps"][0]:
             return "These gaps are as short as they go. Lengthen them, and see what each model makes of it."
         return f"Against gaps of {duration(result['gaps'][0])}, a gap of {duration(result['gap'])} {found}."
 
     def table(self, result: Result) -> dict[str, list]:
         final = [float(recall[-1]) for recall in result["tests"].values()]
-        gains = [
-            100 * (p - float(curve[0])) for p, curve in zip(final, result["final"].values(), strict=True)
-        ]
+        gains = [100 * (p - float(curve[0])) for p, curve in zip(final, result["final"].values(), strict=True)]
         return {"model": list(result["tests"]), "final recall": final, "gain over massed (points)": gains}
 
 

@@ -12,23 +12,15 @@ from rbitlab.plots.plot import Plot
 from rbitlab.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED
 from rbitlab.plots.view import Result, View
 
-_HESSIANS: dict[Hessian, tuple[str, str]] = {
-    "raw": ("Raw", ORANGE),
-    "log": ("Log", INK),
-    "bfgs": ("BFGS", PINK),
-}
+_HESSIANS: dict[Hessian, tuple[str, str]] = {"raw": ("Raw", ORANGE), "log": ("Log", INK), "bfgs": ("BFGS", PINK)}
 
 
 class IntervalsOneByOne(View):
     """The intervals for the first parameter in the first `shown` of the `studies`."""
 
     def __init__(self, low: float, high: float) -> None:
-        self.intervals = Plot(
-            "One interval from each study", Axis("Study", 0), Axis("", low, high), width=420
-        )
-        self.running = Plot(
-            "Coverage so far", Axis("Studies", 0), Axis("Share that hold the truth", 0, 1, "%")
-        )
+        self.intervals = Plot("One interval from each study", Axis("Study", 0), Axis("", low, high), width=420)
+        self.running = Plot("Coverage so far", Axis("Studies", 0), Axis("Share that hold the truth", 0, 1, "%"))
 
     def draw(self, result: Result) -> None:
         studies, rows = result["studies"], self.table(result)
@@ -76,9 +68,7 @@ class Recovered(View):
 
     def draw(self, result: Coverage) -> None:
         truths, estimates = result.truths().to_numpy().T, result.estimates().to_numpy().T
-        for plot, param, truth, estimate in zip(
-            self.panels, result.model.params, truths, estimates, strict=False
-        ):
+        for plot, param, truth, estimate in zip(self.panels, result.model.params, truths, estimates, strict=False):
             ends, margin = np.array([truth.min(), truth.max()]), np.ptp(truth) * np.array([-0.3, 0.3])
             plot.title, (plot.y.low, plot.y.high) = param.label, ends + margin
             plot.line(ends, ends, "Perfect", INK, width=1)
@@ -88,9 +78,7 @@ class Recovered(View):
             plot.dots(truth[result.penalized], shown[result.penalized], "No maximum", RED, 5, 0.6)
 
     def sentence(self, result: Coverage) -> str:
-        found = " and ".join(
-            f"{r:.3f} for {result.model[name].label}" for name, r in result.correlation.items()
-        )
+        found = " and ".join(f"{r:.3f} for {result.model[name].label}" for name, r in result.correlation.items())
         return f"The correlation between truth and estimate is {found}. {_troubles([result])}"
 
     def table(self, result: Coverage) -> Any:

@@ -19,9 +19,7 @@ def _in_flags(question: NeedsOption) -> InputError:
     for option in question.options:
         if option == "columns":
             choices = (
-                f": {listed(question.choices, 30)}"
-                if question.options == ("columns",) and question.choices
-                else ""
+                f": {listed(question.choices, 30)}" if question.options == ("columns",) and question.choices else ""
             )
             lines.append(f"  --column {question.role}=NAME  The column to use (no name for none){choices}")
         else:
@@ -35,10 +33,7 @@ def run(args: argparse.Namespace) -> None:
     model = models.get(re.sub(r"\W", "", args.model or "").lower())
     require(model or not args.model, f"--model must be one of {', '.join(map(python_name, CATALOG))}.")
     # A slip such as `--report *.csv` must not overwrite a log.
-    require(
-        not args.report or args.report.suffix in (".html", ".htm"),
-        "--report takes a name that ends in .html.",
-    )
+    require(not args.report or args.report.suffix in (".html", ".htm"), "--report takes a name that ends in .html.")
     require(all("=" in each for each in args.column), "Write --column as ROLE=NAME, such as item=Verb.")
     columns = {role: name or None for role, name in (each.split("=", 1) for each in args.column)}
     try:

@@ -67,11 +67,7 @@ def estimates(analysis: Analysis) -> pd.DataFrame:
     """Every estimate on its natural scale, one a row. `fit` says which fit it is from."""
     joint = {min(analysis.estimates): analysis.joint} if analysis.joint else {}
     tables = []
-    for kind, fits in {
-        "main": analysis.estimates,
-        "pooled": analysis.pooled,
-        "with response times": joint,
-    }.items():
+    for kind, fits in {"main": analysis.estimates, "pooled": analysis.pooled, "with response times": joint}.items():
         for label, part in fits.items():
             rows = [part.summary().drop(columns="se", index=list(part.held)).reset_index()]
             if part.population and kind == "main":

@@ -13,11 +13,7 @@ from rbitlab.inference.verdict import CANNOT_TELL, DIFFER, NO_EVIDENCE
 from rbitlab.report.section import Section
 from rbitlab.text import p_value
 
-_TITLES = {
-    DIFFER: "The conditions differ",
-    NO_EVIDENCE: "No evidence of a difference",
-    CANNOT_TELL: "Cannot tell",
-}
+_TITLES = {DIFFER: "The conditions differ", NO_EVIDENCE: "No evidence of a difference", CANNOT_TELL: "Cannot tell"}
 
 
 def _interval(x: float, low: float, high: float, style: str = "") -> str:
@@ -46,9 +42,7 @@ def _pairs(comparison: Comparison) -> pd.DataFrame:
         p = p_value(each.p_value).removeprefix("p ").removeprefix("= ")
         untested = ("too few participants or items" if each.comparable else "delays do not overlap", "")
         rows.append((each.first, each.second, *((lead, p) if was_tested(each) else untested), each.verdict))
-    return pd.DataFrame(
-        rows, columns=["first", "second", "first's lead, in points", "corrected p", "verdict"]
-    )
+    return pd.DataFrame(rows, columns=["first", "second", "first's lead, in points", "corrected p", "verdict"])
 
 
 def verdict(analysis: Analysis) -> Section:
@@ -120,22 +114,14 @@ def parameters(analysis: Analysis) -> Section:
     whose = "are the median participant's" if first.population else "treat all trials as one learner's"
     lead = f"The model is {model.name}: {model.meaning}. These estimates {whose}."
     if first.spread:
-        spread = " and ".join(
-            f"{sd:.2g} in {_fitting_scale(first, name)}" for name, sd in first.spread.items()
-        )
+        spread = " and ".join(f"{sd:.2g} in {_fitting_scale(first, name)}" for name, sd in first.spread.items())
         lead += f" Participants differ with an SD of {spread}."
     tables = {"Estimates, with 95% intervals": _parameter_table(analysis.estimates)}
     if comparison and len(comparison.conditions) == 2 and comparison.verdict != CANNOT_TELL:
         effects = comparison.effects
-        rows = {
-            "parameter": effects.index.get_level_values("parameter"),
-            "difference": _intervals(effects),
-        }
+        rows = {"parameter": effects.index.get_level_values("parameter"), "difference": _intervals(effects)}
         tables[" minus ".join(comparison.conditions)] = pd.DataFrame(rows)
-    note, cautions = (
-        "An ellipse shows how well the parameters are known, if the model is right.",
-        analysis.problems,
-    )
+    note, cautions = ("An ellipse shows how well the parameters are known, if the model is right.", analysis.problems)
     if comparison:
         note += " The verdict does not rest on whether the ellipses overlap."
         if any(each.verdict == CANNOT_TELL for each in comparison.judgements):
@@ -148,15 +134,12 @@ def parameters(analysis: Analysis) -> Section:
 def pooled(analysis: Analysis) -> Section | None:
     if not (fits := analysis.pooled):
         return None
-    lead = (
-        f"As in Gori et al. (2024), {analysis.model.name} is fitted to each condition as if to one learner."
-    )
+    lead = f"As in Gori et al. (2024), {analysis.model.name} is fitted to each condition as if to one learner."
     cautions = problems_of(fits)
     if len(analysis.table.codes("participant")[1]) > 1:
         cautions.insert(
             0,
-            "Pooling ignores that people differ, so these intervals are too narrow. Do "
-            "not compare conditions by them.",
+            "Pooling ignores that people differ, so these intervals are too narrow. Do not compare conditions by them.",
         )
     totals = [(label, f"{fit.loglik:,.3f}", f"{fit.n:,}") for label, fit in fits.items()]
     tables = {
@@ -171,9 +154,7 @@ def check(analysis: Analysis) -> Section:
     rows = {
         "model": rivals.index,
         "log-loss": [f"{loss:.4f}" for loss in rivals["log_loss"]],
-        "behind the leader (SE)": [
-            f"{gap:,.1f} ({se:,.1f})" for gap, se in rivals[["behind", "se"]].to_numpy()
-        ],
+        "behind the leader (SE)": [f"{gap:,.1f} ({se:,.1f})" for gap, se in rivals[["behind", "se"]].to_numpy()],
         "standing": list(rivals["standing"]),
     }
     note = (

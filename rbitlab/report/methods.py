@@ -27,16 +27,10 @@ def _data(analysis: Analysis) -> Iterator[str]:
     counts = {noun: len(table.codes(noun)[1]) for noun in ("participant", "item", "condition")}
     sizes = _listed(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
     simulated = " simulated" * bool(analysis.study.about)
-    yield (
-        f"We analyzed {len(table.correct):,}{simulated} scored trials ({sizes}) with "
-        f"rbitlab {version('rbitlab')}."
-    )
+    yield (f"We analyzed {len(table.correct):,}{simulated} scored trials ({sizes}) with rbitlab {version('rbitlab')}.")
     yield "An item's first exposure was not scored."
     if reading.left_out:
-        yield (
-            "Rows left out of the log: "
-            f"{'; '.join(f'{part.rows:,} ({part.reason})' for part in reading.left_out)}."
-        )
+        yield (f"Rows left out of the log: {'; '.join(f'{part.rows:,} ({part.reason})' for part in reading.left_out)}.")
     if reading.how.get("time", "").startswith("rebuilt"):
         yield "The trials' times were rebuilt from durations and pauses."
     exposure = table.traces.exposure
@@ -112,14 +106,10 @@ def _paragraph(analysis: Analysis) -> Iterator[str]:
         yield from _tests(analysis.comparison)
     if analysis.pooled:
         yield (
-            "For reference, we also pooled each condition's trials as one learner's "
-            "(Gori, Fruchard and Bailly, 2024)."
+            "For reference, we also pooled each condition's trials as one learner's (Gori, Fruchard and Bailly, 2024)."
         )
     if joint := analysis.joint:
-        yield (
-            f"Separately, {joint.model.name} was fitted to {joint.model.observes}, "
-            "with gamma-distributed times."
-        )
+        yield (f"Separately, {joint.model.name} was fitted to {joint.model.observes}, with gamma-distributed times.")
         if analysis.timing and analysis.timing.covariates:
             yield f"There, condition was a covariate on {_listed(analysis.timing.covariates)}."
 
@@ -149,10 +139,7 @@ def _lines(analysis: Analysis) -> Iterator[str]:
         yield fit_each("pooled", ", pooled=True")
     if analysis.timing and analysis.joint:
         covariates = f", covariates={analysis.timing.covariates}" if analysis.timing.covariates else ""
-        yield (
-            f"joint = rb.fit(rb.{python_name(analysis.timing.model)}.with_rt(), "
-            f"trials{covariates})\nprint(joint)"
-        )
+        yield (f"joint = rb.fit(rb.{python_name(analysis.timing.model)}.with_rt(), trials{covariates})\nprint(joint)")
 
 
 def methods(analysis: Analysis) -> Section:

@@ -115,9 +115,7 @@ class PageHandler(SiteHandler):
         await renderer.initialize()
         cells = renderer.notebook.cells
         cells[:] = [cell for cell in cells if "lab-only" not in cell.metadata.get("tags", [])]
-        renderer.exporter.environment.globals.update(
-            site=self.site, base=self.base_url, page=page, pages=pages
-        )
+        renderer.exporter.environment.globals.update(site=self.site, base=self.base_url, page=page, pages=pages)
         return renderer
 
     async def _start_kernel(self, name: str) -> str:

@@ -29,9 +29,7 @@ def _read_page(path: Path) -> Page:
         raise InputError(f"{path.name} is not a notebook. Repair it, or move it elsewhere.") from error
     number = re.match(r"\d+", path.stem)
     lesson = int(number[0]) if number else None
-    return Page(
-        path.stem, about.get("title", path.stem), about.get("summary", ""), about.get("minutes"), lesson
-    )
+    return Page(path.stem, about.get("title", path.stem), about.get("summary", ""), about.get("minutes"), lesson)
 
 
 def find_pages(folder: Path = NOTEBOOKS) -> list[Page]:

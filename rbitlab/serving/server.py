@@ -32,8 +32,7 @@ from rbitlab.serving.handlers import ONE_THREAD, GalleryHandler, Site, SiteHandl
 from rbitlab.serving.pages import find_pages
 
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self' 'unsafe-inline' 'unsafe-eval' blob: data:; "
-    "frame-ancestors 'self'",
+    "Content-Security-Policy": "default-src 'self' 'unsafe-inline' 'unsafe-eval' blob: data:; frame-ancestors 'self'",
     "Referrer-Policy": "same-origin",
 }
 
@@ -149,9 +148,7 @@ async def _run(site: Site, host: str, port: int | None, token: str, browser: boo
     await application.settings["kernel_manager"].shutdown_all(now=True)
 
 
-def serve(
-    folder: Path, host: str, port: int | None, token: str | None, max_kernels: int, browser: bool
-) -> None:
+def serve(folder: Path, host: str, port: int | None, token: str | None, max_kernels: int, browser: bool) -> None:
     """Serve the notebooks in `folder` until interrupted."""
     require(port is None or 0 <= port < 2**16, f"There is no port {port}. Choose one from 1024 to 65535.")
     require(max_kernels > 0, "--max-kernels must be 1 or more.")

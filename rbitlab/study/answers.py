@@ -48,9 +48,7 @@ QUESTIONS = {
     "session_gap": Question("Seconds between sessions (86400 for a day, or a list: 600, 86400)", _seconds),
     "intertrial": Question("Seconds between trials, to rebuild a missing clock", _seconds),
     "block_pause": Question("Seconds between blocks, to rebuild a missing clock (one, or a list)", _seconds),
-    "studied_at": Question(
-        "When were the items studied? Seconds on the log's clock, or a column", _time_or_column
-    ),
+    "studied_at": Question("When were the items studied? Seconds on the log's clock, or a column", _time_or_column),
     "outcomes": Question("What do the outcomes mean? Such as: good=1; partial=0; none=skip", _meanings),
     "sheet": Question("Which sheet holds the trials? Put ; between several", _sheets),
 }

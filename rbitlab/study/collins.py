@@ -47,9 +47,7 @@ def collins_design(items: int = 3, trial_time: float = 5, rng: Rng = 0) -> Sched
     return Schedule(np.concatenate(sessions), time, np.ones(len(time), bool), block, trial_time)
 
 
-def simulate_collins(
-    model: Model, params: Params, items: int = 3, rng: Rng = None, **options: Any
-) -> pd.DataFrame:
+def simulate_collins(model: Model, params: Params, items: int = 3, rng: Rng = None, **options: Any) -> pd.DataFrame:
     """`simulate` on that design, with the columns `schedule`, `day` and `presentation`, counted from 1."""
     rng = np.random.default_rng(rng)
     trials = simulate(model, params, collins_design(items, rng=rng), rng=rng, **options)

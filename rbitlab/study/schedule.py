@@ -40,24 +40,18 @@ class Schedule(Printable):
     def __post_init__(self) -> None:
         item, time = np.asarray(self.item), np.asarray(self.time, float)
         require(
-            time.ndim == 1
-            and len(time)
-            and np.shape(self.scored) == np.shape(self.block) == item.shape == time.shape,
+            time.ndim == 1 and len(time) and np.shape(self.scored) == np.shape(self.block) == item.shape == time.shape,
             "A schedule needs an item, a time, a scored flag and a block for each of its trials.",
         )
         require(np.isfinite(time).all(), "A schedule's times must be finite numbers of seconds.")
         require(item.dtype.kind in "iu" and item.min() >= 0, "Number a schedule's items from 0.")
-        require(
-            np.bincount(item).max() <= MAX_EXPOSURES, f"An item may have at most {MAX_EXPOSURES:,} exposures."
-        )
+        require(np.bincount(item).max() <= MAX_EXPOSURES, f"An item may have at most {MAX_EXPOSURES:,} exposures.")
         order = np.argsort(time, kind="stable")
         for name in ("item", "time", "scored", "block"):
             object.__setattr__(self, name, np.asarray(getattr(self, name))[order])
         scored = self.scored.astype(bool)
         scored[np.unique(self.item, return_index=True)[1]] = False
-        require(
-            scored.any(), "The schedule has no test. Score a trial that follows an item's first exposure."
-        )
+        require(scored.any(), "The schedule has no test. Score a trial that follows an item's first exposure.")
         object.__setattr__(self, "scored", scored)
         object.__setattr__(self, "time", time[order])
 
@@ -72,8 +66,7 @@ class Schedule(Printable):
     ) -> "Schedule":
         """Blocks that each show every item in the same order. `tests` are the scored ones, counted from 0."""
         require(
-            trial_time > 0 and all(pause >= 0 for pause in pauses),
-            "Give a positive trial_time, and no negative pause.",
+            trial_time > 0 and all(pause >= 0 for pause in pauses), "Give a positive trial_time, and no negative pause."
         )
         starts = np.cumsum([0, *(items * trial_time + pause for pause in pauses)])
         return cls.from_times(starts.tolist(), items, tests, trial_time, refresh_on_failure)
@@ -162,20 +155,17 @@ class Schedule(Printable):
         item, time, outcome = (
             np.tile(x[order], copies) for x in (self.item, self.time, np.where(self.scored, 1, np.nan))
         )
-        return Traces(
-            learner * (self.item.max() + 1) + item, time, outcome, np.ones(len(time), bool), learner
-        )
+        return Traces(learner * (self.item.max() + 1) + item, time, outcome, np.ones(len(time), bool), learner)
 
     def with_refresh(self, on_failure: bool) -> "Schedule":
         return replace(self, refresh_on_failure=on_failure)
 
     def to_frame(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            {"block": self.block, "item": self.item, "time_s": self.time, "scored": self.scored}
-        )
+        return pd.DataFrame({"block": self.block, "item": self.item, "time_s": self.time, "scored": self.scored})
 
     def headline(self) -> str:
-        return f"{len(self.time):,} trials of {self.items:,} items over {duration(self.duration)}; {self.tests:,} are tests."
+        size = f"{len(self.time):,} trials of {self.items:,} items"
+        return f"{size} over {duration(self.duration)}; {self.tests:,} are tests."
 
     def summary(self) -> pd.DataFrame:
         blocks = self.to_frame().groupby("block")

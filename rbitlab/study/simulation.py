@@ -68,9 +68,7 @@ def _play(
     return traces.history(history.rows), np.array([outcome[history.rows], times][: len(answers)])
 
 
-def _deviations(
-    model: Model, spread: Mapping[str, float] | None, count: int, rng: np.random.Generator
-) -> Array:
+def _deviations(model: Model, spread: Mapping[str, float] | None, count: int, rng: np.random.Generator) -> Array:
     sd = np.zeros(len(model.params))
     for name, value in (spread or {}).items():
         require(0 <= value < np.inf, f"The spread of {name} is a standard deviation: give 0 or more.")
@@ -124,12 +122,10 @@ def simulate(
     else:
         size, tested = schedule.tests * (schedule.max_k + 2), np.arange(schedule.tests)
     require(
-        len(people) * size <= MAX_ROWS,
-        f"That is over {MAX_ROWS:,} trials, the limit. Simulate fewer participants.",
+        len(people) * size <= MAX_ROWS, f"That is over {MAX_ROWS:,} trials, the limit. Simulate fewer participants."
     )
     theta = [
-        x + people[name].to_numpy()[:, None]
-        for name, x in zip(model.names, model.to_fitting(params), strict=True)
+        x + people[name].to_numpy()[:, None] for name, x in zip(model.names, model.to_fitting(params), strict=True)
     ]
     if item_spread:
         items = _deviations(

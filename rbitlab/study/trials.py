@@ -51,9 +51,7 @@ class Table:
         missing = [column for column in ("item", "time_s", "correct") if column not in trials]
         require(not missing, f"The trial table has no column {', '.join(missing)}. {_TIDY}")
         require(len(trials), "The trial table has no rows. Check the filter that made it.")
-        require(
-            len(trials) <= MAX_ROWS, f"The limit is {MAX_ROWS:,} rows. Analyze fewer participants at once."
-        )
+        require(len(trials) <= MAX_ROWS, f"The limit is {MAX_ROWS:,} rows. Analyze fewer participants at once.")
         time, outcome = _numbers(trials, "time_s"), _numbers(trials, "correct")
         require(np.isfinite(time).all(), "Some trials have no time_s. Fill it in, or drop those rows.")
         require(
@@ -67,9 +65,7 @@ class Table:
         for codes, labels in labelled.values():
             trace = trace * len(labels) + codes
         rows = np.lexsort((time, trace))
-        traces = Traces(
-            trace[rows], time[rows], outcome[rows], exposure[rows], labelled["participant"][0][rows]
-        )
+        traces = Traces(trace[rows], time[rows], outcome[rows], exposure[rows], labelled["participant"][0][rows])
         require(
             (traces.depth + traces.exposure).max() <= MAX_EXPOSURES,
             f"An item has more than {MAX_EXPOSURES:,} exposures, the limit. Check the item and participant columns.",

@@ -45,10 +45,7 @@ class _DataView(plots.View):
         said = tables = ""
         if isinstance(error, NeedsOption):
             said = f'<p class="rb-question"><b>Please answer above.</b> {escape(cause(error))}'
-            said += (
-                " If a column was misread, change the columns instead." * ("columns" in error.options[1:])
-                + "</p>"
-            )
+            said += " If a column was misread, change the columns instead." * ("columns" in error.options[1:]) + "</p>"
         elif error:
             said = f'<p class="rb-error">{escape(str(error))}</p>'
         if look:
@@ -96,19 +93,14 @@ def _option_controls() -> dict[str, Control]:
         controls[name] = replace(control, label=text, group="More about the log", linked=False)
     # No log shows whether failures got feedback, so this one is always asked.
     rule = {"Yes: the answer is shown": "", "No: there is no feedback": "no"}
-    return controls | {
-        "refresh_on_failure": Choice(rule, label=QUESTIONS["refresh_on_failure"].text, linked=False)
-    }
+    return controls | {"refresh_on_failure": Choice(rule, label=QUESTIONS["refresh_on_failure"].text, linked=False)}
 
 
 def _column_controls(look: Preview) -> Iterator[tuple[str, Control]]:
     columns = {f"“{name}”": name for name in look.cells}
     for role in look.columns:
         options = {"Automatic": ..., "None": None} | columns
-        yield (
-            f"column_{role}",
-            Choice(options, label=f"Column for {role}", group="Change the columns", linked=False),
-        )
+        yield (f"column_{role}", Choice(options, label=f"Column for {role}", group="Change the columns", linked=False))
 
 
 class Analyzer(VBox):

@@ -22,11 +22,7 @@ def script(*names: str) -> str:
 
 
 def plain_message(error: BaseException) -> str:
-    return (
-        str(error)
-        if isinstance(error, InputError)
-        else f"That did not work ({type(error).__name__}: {error})."
-    )
+    return str(error) if isinstance(error, InputError) else f"That did not work ({type(error).__name__}: {error})."
 
 
 def source(function: Callable[..., Any]) -> str:
@@ -37,11 +33,7 @@ def source(function: Callable[..., Any]) -> str:
 
 
 def code_html(code: str) -> str:
-    return (
-        f'<pre class="rb-code">{highlight(code, PythonLexer(), HtmlFormatter(nowrap=True))}</pre>'
-        if code
-        else ""
-    )
+    return f'<pre class="rb-code">{highlight(code, PythonLexer(), HtmlFormatter(nowrap=True))}</pre>' if code else ""
 
 
 class Widget(anywidget.AnyWidget):

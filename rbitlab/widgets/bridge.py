@@ -23,10 +23,7 @@ class Bridge:
     """Patches are numbered, so that a browser can tell which of them its copy already holds."""
 
     def __init__(self, figures: list[Any], send: Callable[[dict[str, Any], list[bytes]], None]) -> None:
-        require(
-            not any(figure.document for figure in figures),
-            "That view is in use. Give each explorer a new one.",
-        )
+        require(not any(figure.document for figure in figures), "That view is in use. Give each explorer a new one.")
         self._document = Document()
         with self._document.models.freeze():
             for figure in figures:

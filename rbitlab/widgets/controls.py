@@ -123,9 +123,7 @@ class Text(Control):
     max_length: int = 2000
 
     def clean(self, value: Any) -> str:
-        require(
-            len(str(value)) <= self.max_length, f"{self.label} takes at most {self.max_length} characters."
-        )
+        require(len(str(value)) <= self.max_length, f"{self.label} takes at most {self.max_length} characters.")
         return str(value)
 
 
@@ -143,9 +141,7 @@ class Times(Control):
     def clean(self, value: Any) -> list[float]:
         typed = isinstance(value, str) or not isinstance(value, Iterable)
         times = str(value).replace(",", " ").split() if typed else list(value)
-        require(
-            self.fewest <= len(times) <= self.most, f"{self.label}: give {self.fewest} to {self.most} times."
-        )
+        require(self.fewest <= len(times) <= self.most, f"{self.label}: give {self.fewest} to {self.most} times.")
         return sorted(self._number(time, self.low, self.high) for time in times)
 
     def fallback(self) -> list[float]:
@@ -179,9 +175,7 @@ class Upload(Control):
     def clean(self, value: Any) -> list[str]:
         """The files' names, sent last, turn the chunks received into the control's value."""
         require(len(value) in (0, len(self._arriving)), "The upload was interrupted. Choose the files again.")
-        self._files = [
-            (str(name), file.getvalue()) for name, file in zip(value, self._arriving, strict=False)
-        ]
+        self._files = [(str(name), file.getvalue()) for name, file in zip(value, self._arriving, strict=False)]
         self._arriving = []
         return [name for name, _ in self._files]
 
@@ -212,8 +206,7 @@ def sliders(model: Any, only: Iterable[str] | None = None, **options: Any) -> di
     return {
         param.name: Slider(
             *map(float, param.slider),
-            **{"label": f"{param.letter} {param.meaning}", "default": param.default, "log": param.decades}
-            | options,
+            **{"label": f"{param.letter} {param.meaning}", "default": param.default, "log": param.decades} | options,
         )
         for param in model.params
         if only is None or param.name in only

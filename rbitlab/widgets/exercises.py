@@ -40,13 +40,7 @@ class Exercise(Widget):
     feedback = traitlets.Dict().tag(sync=True)
 
     def __init__(
-        self,
-        prompt: str,
-        right: Any,
-        wrong: Mapping[str, Any],
-        hints: Sequence[str],
-        solution: str,
-        **spec: Any,
+        self, prompt: str, right: Any, wrong: Mapping[str, Any], hints: Sequence[str], solution: str, **spec: Any
     ) -> None:
         ON_THIS_PAGE[prompt] = self
         self.right, self.wrong = right, dict(wrong)
@@ -85,15 +79,10 @@ class Question(Exercise):
     def _judge(self, answer: Any) -> Feedback:
         text = str(answer).strip().replace("−", "-").removesuffix(self.spec["unit"])
         try:
-            value = float(text.removesuffix("%")) / (
-                100 if text.endswith("%") and not self.spec["unit"] else 1
-            )
+            value = float(text.removesuffix("%")) / (100 if text.endswith("%") and not self.spec["unit"] else 1)
         except ValueError:
             raise InputError("Type one number, such as 0.25 or 1200.") from None
-        near = {
-            message: abs(value - wrong) <= self.tolerance * abs(wrong)
-            for message, wrong in self.wrong.items()
-        }
+        near = {message: abs(value - wrong) <= self.tolerance * abs(wrong) for message, wrong in self.wrong.items()}
         right = abs(value - self.right) <= self.tolerance * abs(self.right)
         return self._verdict(right, near, "Not yet. A hint may help.")
 
@@ -107,9 +96,7 @@ class Task(Exercise):
         """Judges the controls as they stand, or else with `answer` in place of their defaults."""
         explorer = self.explorer
         if answer is not None:
-            explorer.set(
-                **{name: control.default for name, control in explorer.controls.items()} | dict(answer)
-            )
+            explorer.set(**{name: control.default for name, control in explorer.controls.items()} | dict(answer))
             explorer.wait()
         now = SimpleNamespace(result=explorer.current_result(), **explorer.arguments())
         made = {message: sign(now) for message, sign in self.signs.items()}

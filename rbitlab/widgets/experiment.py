@@ -22,9 +22,7 @@ _COMMANDS = [f"{verb} {noun}".strip() for noun in ["", *_NOUNS.split()] for verb
 _SHORTEST_TRIAL_S = 1
 
 
-def _design(
-    schedules: Mapping[str, Schedule], trial_time: float, *, within: bool, planned: bool
-) -> dict[str, Any]:
+def _design(schedules: Mapping[str, Schedule], trial_time: float, *, within: bool, planned: bool) -> dict[str, Any]:
     """What the browser needs for a run. It draws the order, the words and the keys for each participant."""
     each = list(schedules.values())
     items = (sum if within else max)(schedule.items for schedule in each)

@@ -51,9 +51,7 @@ class Explorer(Widget):
         self._bridge = Bridge([plot.figure for plot in view.plots], self.send)
         super().__init__()
         with self.hold_sync():
-            self.offer(
-                **controls, **({"seed": Seed()} if "seed" in self._parameters.keys() - controls else {})
-            )
+            self.offer(**controls, **({"seed": Seed()} if "seed" in self._parameters.keys() - controls else {}))
             self.presets = {name: self._cleaned(values) for name, values in presets.items()}
             self.spec = self.spec | {
                 "name": self.name,
@@ -76,9 +74,7 @@ class Explorer(Widget):
                 else:
                     control = as_control(name, given, None if default is inspect.Parameter.empty else default)
                     self.controls[name], self.values[name] = control, control.default
-            self.spec = self.spec | {
-                "controls": [c.spec() | {"name": name} for name, c in self.controls.items()]
-            }
+            self.spec = self.spec | {"controls": [c.spec() | {"name": name} for name, c in self.controls.items()]}
             self._publish()
 
     def set(self, **values: Any) -> Self:
@@ -201,13 +197,7 @@ class Explorer(Widget):
             stale = runner.cancelled or self._outdated
             self.status = {
                 "values": dict(self.values),
-                "state": "busy"
-                if runner.busy
-                else "stale"
-                if stale
-                else "error"
-                if runner.error
-                else "ready",
+                "state": "busy" if runner.busy else "stale" if stale else "error" if runner.error else "ready",
                 "fraction": runner.fraction,
                 "error": plain_message(runner.error) if runner.error else "",
             }

@@ -58,30 +58,16 @@ def _parameter_controls(model: Model) -> Iterator[tuple[str, Slider]]:
         yield (
             key,
             Slider(
-                low,
-                high,
-                log=param.decades,
-                default=param.default,
-                label=f"{param.letter} {param.meaning}",
-                **place,
+                low, high, log=param.decades, default=param.default, label=f"{param.letter} {param.meaning}", **place
             ),
         )
         gap = float(f"{reach / 5:.1g}") * (param.name == model.varying[0])
-        yield (
-            f"{key}_gap",
-            Slider(-reach, reach, default=gap, label=f"{param.label}, second minus first", **place),
-        )
+        yield (f"{key}_gap", Slider(-reach, reach, default=gap, label=f"{param.label}, second minus first", **place))
         spread = float(f"{param.width / 25:.1g}") * varies
-        scale = (
-            param.label
-            if param.decades or not np.isfinite(param.bounds).any()
-            else f"{param.letter} (log scale)"
-        )
+        scale = param.label if param.decades or not np.isfinite(param.bounds).any() else f"{param.letter} (log scale)"
         yield (
             f"{key}_sd",
-            Slider(
-                0.0, round(param.width / 4, 2), default=spread, label=f"SD of {scale} between people", **place
-            ),
+            Slider(0.0, round(param.width / 4, 2), default=spread, label=f"SD of {scale} between people", **place),
         )
 
 
@@ -95,9 +81,7 @@ def _controls() -> dict[str, Control]:
         "items": Slider(1, 100, default=15, **own),
         "trial_time": Slider(1, 30, 0.5, default=5.0, unit="s", **own),
         "starts": Text(
-            default="0, 100, 200, 300, 400, 500, 600, 700",
-            label="Blocks start at (seconds)",
-            when={"mode": [EDIT]},
+            default="0, 100, 200, 300, 400, 500, 600, 700", label="Blocks start at (seconds)", when={"mode": [EDIT]}
         ),
         "exposures": Slider(2, 30, default=8, label="Exposures of each item", **limit),
         "sessions": Slider(1, 10, default=1, **limit),
@@ -118,9 +102,7 @@ def _controls() -> dict[str, Control]:
         "model": Choice(MODELS, group="Memory: the model and your guesses"),
         "first": Text(default="A", max_length=80, label="Name of the first technique", **people),
         "second": Text(default="B", max_length=80, label="Name of the second technique", **people),
-        "within": Choice(
-            {"Between participants": False, "Within participants": True}, label="Design", **people
-        ),
+        "within": Choice({"Between participants": False, "Within participants": True}, label="Design", **people),
         "correlation": Slider(
             0.0,
             1.0,
@@ -133,13 +115,7 @@ def _controls() -> dict[str, Control]:
         "target": Slider(0.5, 0.99, 0.01, default=0.8, label="Power wanted", **people),
         "fixed": Toggle(label="Fix the sample size", **people),
         "participants": Slider(
-            3,
-            1024,
-            default=24,
-            log=True,
-            label="Participants for each technique",
-            when={"fixed": [True]},
-            **people,
+            3, 1024, default=24, log=True, label="Participants for each technique", when={"fixed": [True]}, **people
         ),
         **{name: control for model in CATALOG for name, control in _parameter_controls(model)},
     }
@@ -181,20 +157,14 @@ class Planner(Explorer):
     def _schedule(
         self, now: dict[str, Any], first: Params, second: Params, spread: Params, progress: Progress
     ) -> Schedule:
-        shared = {
-            "items": now["items"],
-            "trial_time": now["trial_time"],
-            "refresh_on_failure": now["feedback"],
-        }
+        shared = {"items": now["items"], "trial_time": now["trial_time"], "refresh_on_failure": now["feedback"]}
         if now["mode"] == LOADED and self.loaded:
             return self.loaded
         if now["mode"] == EDIT:
             try:
                 starts = [float(word) for word in now["starts"].replace(",", " ").replace(";", " ").split()]
             except ValueError:
-                raise InputError(
-                    "Give the blocks' starts as seconds with commas between: 0, 100, 86400."
-                ) from None
+                raise InputError("Give the blocks' starts as seconds with commas between: 0, 100, 86400.") from None
             require(len(starts) <= 30, "This page takes up to 30 blocks. Remove some.")
             length, gaps = now["items"] * now["trial_time"], np.diff(starts)
             require(
@@ -250,12 +220,7 @@ class Planner(Explorer):
         self.ruled_out = [each.model for each in adequacy.candidates if each not in adequacy.plausible]
         self._adopt(_memory(pilot.model, pilot.params, pilot.spread))
         few = "So few participants say little about how people differ. Try larger SDs too, under Memory."
-        notes = [
-            *reading.notes(),
-            *adequacy.problems,
-            *pilot.problems,
-            *[few] * (len(pilot.participants) < 20),
-        ]
+        notes = [*reading.notes(), *adequacy.problems, *pilot.problems, *[few] * (len(pilot.participants) < 20)]
         return [
             f"{reading.headline()} {adequacy.headline()} The plan below now takes that fit for the first "
             "technique. The second's difference from it is yours to set, under Memory: choose the smallest "
@@ -265,8 +230,7 @@ class Planner(Explorer):
 
     def _open_plan(self, plan: Plan) -> list[str]:
         require(
-            plan.model in MODELS,
-            f"This page knows {', '.join(MODELS)}, but not {plan.model}. Use rb.Plan.from_json.",
+            plan.model in MODELS, f"This page knows {', '.join(MODELS)}, but not {plan.model}. Use rb.Plan.from_json."
         )
         model, (first, second) = MODELS[plan.model], plan.conditions.values()
         for params in (first, second):
@@ -280,11 +244,7 @@ class Planner(Explorer):
         values |= {name: getattr(plan, name) for name in ("within", "correlation", "participants")}
         self.loaded = schedule = plan.schedule
         self.offer(mode=Buttons([EDIT, OPTIMIZE, LOADED], label="Schedule"))
-        pace = {
-            "items": schedule.items,
-            "trial_time": schedule.trial_time,
-            "feedback": schedule.refresh_on_failure,
-        }
+        pace = {"items": schedule.items, "trial_time": schedule.trial_time, "feedback": schedule.refresh_on_failure}
         self._adopt(values | pace | _as_blocks(schedule) | {"mode": LOADED, "fixed": True})
         return [f"The plan is loaded below: {schedule.headline()}"]
 
@@ -293,9 +253,7 @@ class Planner(Explorer):
         for name, value in values.items():
             control = self.controls[name]
             if isinstance(control, Slider) and not control.low <= value <= control.high:
-                self.offer(
-                    **{name: replace(control, low=min(value, control.low), high=max(value, control.high))}
-                )
+                self.offer(**{name: replace(control, low=min(value, control.low), high=max(value, control.high))})
         self.set(**values)
 
 

@@ -240,10 +240,7 @@ class AnalyzePage:
 
     def upload(self, *files):
         """Paths, or (name, bytes) pairs. Returns once the page has read them, or has a question."""
-        given = [
-            {"name": f[0], "mimeType": "text/csv", "buffer": f[1]} if isinstance(f, tuple) else f
-            for f in files
-        ]
+        given = [{"name": f[0], "mimeType": "text/csv", "buffer": f[1]} if isinstance(f, tuple) else f for f in files]
         data = self.card("data")
         if data.get_by_role("button", name="Remove").is_visible():
             data.get_by_role("button", name="Remove").click()
@@ -257,9 +254,7 @@ class AnalyzePage:
         """The verdict's heading and its reason."""
         card = self.card("verdict")
         sample = not self.card("data").get_by_role("button", name="Remove").is_visible()
-        kicker = card.locator(".rb-kicker").filter(
-            **{"has_text" if sample else "has_not_text": "Simulated data"}
-        )
+        kicker = card.locator(".rb-kicker").filter(**{"has_text" if sample else "has_not_text": "Simulated data"})
         kicker.wait_for()
         expect(card).to_have_attribute("data-state", "ready")
         return card.locator("h2").inner_text(), card.locator(".rb-lead").inner_text()

@@ -15,8 +15,7 @@ NAMES = ["<script>alert(1)</script>", "=1+1", "$x$", "$$x$$"]
 def shows(page, values, kind="scatter", column="y"):
     """Whether some plot holds all these values."""
     return any(
-        all(np.isclose(marks[column], value, atol=1e-6).any() for value in values)
-        for marks in page.sources(kind)
+        all(np.isclose(marks[column], value, atol=1e-6).any() for value in values) for marks in page.sources(kind)
     )
 
 
@@ -88,9 +87,7 @@ def test_a_question_is_asked_and_answered(open_analysis):
     page.tab.get_by_label("What unit are the times in?").select_option("ms")
     assert page.verdict() == ("Cannot tell", rb.compare(trials).reason)
     page.tab.get_by_label("Does a failed test refresh memory?").select_option("No: there is no feedback")
-    expect(page.card("methods")).to_contain_text(
-        f"{(trials['correct'] == 0).sum():,} failed tests did not count"
-    )
+    expect(page.card("methods")).to_contain_text(f"{(trials['correct'] == 0).sum():,} failed tests did not count")
 
 
 def test_real_data_gives_the_reference_pooled_fits(open_analysis, shared):
@@ -98,12 +95,8 @@ def test_real_data_gives_the_reference_pooled_fits(open_analysis, shared):
     page.tab.get_by_label("Model", exact=True).select_option("EF")
     page.tab.get_by_label("pooled fit").check()
     log = pd.read_csv(shared / "data" / "lkt.csv", dtype=str).drop(columns="rt_s")
-    assert (
-        page.upload(("lkt.csv", log.to_csv(index=False).encode())).verdict()[0] == "A fit, without a verdict"
-    )
-    expect(page.card("pooled")).to_contain_text(
-        re.compile(r"-4\.3160 .* 0\.1150 .*-95,717\.363\s+47,294", re.S)
-    )
+    assert page.upload(("lkt.csv", log.to_csv(index=False).encode())).verdict()[0] == "A fit, without a verdict"
+    expect(page.card("pooled")).to_contain_text(re.compile(r"-4\.3160 .* 0\.1150 .*-95,717\.363\s+47,294", re.S))
     page.tab.get_by_label("Model", exact=True).select_option("Weibull")
     reference = r"-0\.5032 .* 0\.0683 .* 0\.1179 .*-30,707\.508\s+47,294"
     expect(page.card("pooled")).to_contain_text(re.compile(reference, re.S))
@@ -124,7 +117,5 @@ def test_false_alarms_climb_for_the_pooled_method_only(open_page):
     page.until(check)
     page.get_by_role("button", name="All alike").click()
     rng, plan = np.random.default_rng(1), rb.Schedule.blocks(50, 10, [10, 200, 200, 200, 200], [1, 3, 5])
-    groups = [
-        rb.simulate(rb.EF, {"alpha": 10**-2.5, "beta": 0.5}, plan, 24, {"alpha": 0}, c, rng) for c in "AB"
-    ]
+    groups = [rb.simulate(rb.EF, {"alpha": 10**-2.5, "beta": 0.5}, plan, 24, {"alpha": 0}, c, rng) for c in "AB"]
     page.until(lambda: shows(page, [rb.fit(rb.EF, group, pooled=True).params["beta"] for group in groups]))

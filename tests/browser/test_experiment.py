@@ -142,9 +142,7 @@ def test_a_plan_runs_over_two_days_and_its_names_stay_text(visit, tmp_path):
     student.play("Continue", seconds=20)
     path, table = student.finish(tmp_path)
     expect(page.locator(".rb-sentence")).to_contain_text(f"With {names[0]}, you recalled")
-    assert set(table["condition"]) == {f"'{names[0]}"} and set(rb.read_trials(path)["condition"]) == {
-        names[0]
-    }
+    assert set(table["condition"]) == {f"'{names[0]}"} and set(rb.read_trials(path)["condition"]) == {names[0]}
     np.testing.assert_allclose(table["time_s"][:6], schedule.time[:6], atol=0.002)
     assert table["time_s"][6] >= 86_400 and not table["exposure"][6:].any()
     assert list(table["exposure"]) == list(table["correct"] != 0)

@@ -105,26 +105,13 @@ def test_a_visitor_cannot_run_code(arrive, tmp_path, protocol):
             heard.append(str(socket.recv(30)))
     assert not marker.exists()
     assert [request for request in refused if request in "".join(heard)] == []
-    for path in [
-        "/api/kernels",
-        "/api/sessions",
-        "/api/terminals",
-        f"/api/kernels/{visitor.kernels[0]}/restart",
-    ]:
+    for path in ["/api/kernels", "/api/sessions", "/api/terminals", f"/api/kernels/{visitor.kernels[0]}/restart"]:
         assert visitor.request(path, "POST")[0] == 404
 
 
 def test_a_visitor_cannot_read_files(arrive, small_site):
     visitor, outside = arrive(), small_site.parent / "outside.txt"
-    roots = [
-        "",
-        "/files",
-        "/api/contents",
-        "/voila/files",
-        "/voila/api/contents",
-        "/voila/render",
-        "/voila/tree",
-    ]
+    roots = ["", "/files", "/api/contents", "/voila/files", "/voila/api/contents", "/voila/render", "/voila/tree"]
     roots += ["/voila/static", "/voila/labextensions", "/voila/templates/lab/static", "/rbitlab/static"]
     names = ["grades.csv", "figure.svg", "../outside.txt", f"../{small_site.name}/1_double.ipynb"]
     names += [str(outside), "../" * 20 + str(outside)[1:], "%2e%2e%2f" * 20 + str(outside)[1:]]
@@ -170,9 +157,7 @@ def test_other_web_pages_cannot_use_a_server_that_has_no_token(start_server, sma
         assert visitor.request(PAGE, Host="elsewhere.example")[0] == 403
         assert visitor.request(PAGE, **{"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "image"})[0] == 403
         assert server.kernels() == []
-        assert (
-            visitor.request(PAGE, **{"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"})[0] == 200
-        )
+        assert visitor.request(PAGE, **{"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"})[0] == 200
         (kernel,) = visitor.kernels
         with pytest.raises(InvalidStatus, match="403"):
             visitor.socket(kernel, Origin="http://elsewhere.example")

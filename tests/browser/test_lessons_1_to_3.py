@@ -66,9 +66,7 @@ def test_exposures_move_by_pointer_and_by_keyboard(lesson_1):
 def test_half_lives_follow_a_typed_value(lesson_1):
     box = explorer(lesson_1, "half_lives").get_by_role("textbox", name="α")
     box.fill("0.002"), box.press("Enter")
-    lesson_1.until(
-        lambda: assert_allclose(dots(lesson_1, "half_lives")[0], np.log(2) / 0.002 * 2 ** np.arange(5))
-    )
+    lesson_1.until(lambda: assert_allclose(dots(lesson_1, "half_lives")[0], np.log(2) / 0.002 * 2 ** np.arange(5)))
 
 
 def test_a_task_is_done_beside_its_controls_and_handed_in(lesson_1):
@@ -95,9 +93,7 @@ def test_a_lesson_has_no_serious_accessibility_violation(lesson_1):
     expect(lesson_1.locator(".rb-table table")).to_have_count(2)
     expect(lesson_1.locator(".rb-exercise mjx-container").first).to_be_visible()
     violations = Axe().run(lesson_1.page, context=".rb").response["violations"]
-    assert [
-        (v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")
-    ] == []
+    assert [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")] == []
 
 
 def test_distortion(open_page):
@@ -108,9 +104,7 @@ def test_distortion(open_page):
     explorer(page, "distortion").get_by_role("button", name="New sample").click()
     rng, truth = np.random.default_rng(2), {"alpha": 10**-2.5, "beta": 0.5}
     plans = [rb.Schedule.blocks(50, pace, [10, 200, 200, 200, 200], [1, 3, 5]) for pace in (10, 15)]
-    rates, fits = zip(
-        *(independent_analysis(rb.simulate(rb.EF, truth, p, 24, rng=rng)) for p in plans), strict=True
-    )
+    rates, fits = zip(*(independent_analysis(rb.simulate(rb.EF, truth, p, 24, rng=rng)) for p in plans), strict=True)
     page.until(lambda: assert_allclose(dots(page, "distortion")[1], np.ravel(rates)))
     assert_allclose(dots(page, "distortion", 1).T[:2], fits, atol=1e-5)
     expect(explorer(page, "distortion").locator(".rb-sentence")).to_contain_text("in favour of A")

@@ -76,17 +76,13 @@ def test_likelihood(open_page):
     tests = trials.assign(k=items.cumcount() - 1, delay=items.time_s.diff()).dropna(subset="correct")
     peak, _, error = glm(*(x.to_numpy() for x in (tests.k, tests.delay, 1 - tests.correct)))
     parabola = -((np.linspace(-3.5, -0.5, 121) - peak) ** 2) / error**2 / 2
-    page.until(
-        lambda: assert_allclose(column(page, "curvature", 1, "multi_line", "ys")[1], parabola, atol=0.01)
-    )
+    page.until(lambda: assert_allclose(column(page, "curvature", 1, "multi_line", "ys")[1], parabola, atol=0.01))
 
 
 def test_coverage(open_page):
     page = open_page("05_coverage")
     type_in(page, "one_by_one", "Confidence level", "50")
-    estimate, _, error = np.transpose(
-        [glm(*study) for study in zip(*drawn_studies(200, 100, 1), strict=True)]
-    )
+    estimate, _, error = np.transpose([glm(*study) for study in zip(*drawn_studies(200, 100, 1), strict=True)])
     holds = (abs(estimate + 2) <= 0.67449 * error)[:40]
     running = holds.cumsum() / np.arange(1, 41)
     page.until(lambda: assert_allclose(column(page, "one_by_one", 1, "multi_line", "ys")[0], running))

@@ -40,9 +40,7 @@ def test_rival_models(open_page):
     contest = panel(page, "model_recovery")
 
     def wins():
-        return np.array([int(n or 0) for n in contest.evaluate(MARKS, [0, "text"])["text"]]).reshape(6, 6)[
-            ::-1
-        ]
+        return np.array([int(n or 0) for n in contest.evaluate(MARKS, [0, "text"])["text"]]).reshape(6, 6)[::-1]
 
     assert wins().sum(1).tolist() == [20] * 6 and wins().trace() < 70
     contest.get_by_role("button", name="Massed against spaced").click()
@@ -88,13 +86,9 @@ def test_typed_rates_give_back_their_parameters(lesson_12):
 
 def test_typed_studies_are_pooled_as_statsmodels_does(lesson_12):
     page, forest = lesson_12, panel(lesson_12, "your_studies")
-    forest.get_by_role("textbox").fill(
-        "<b>A</b>: −2.1, 0.1\n\n$x$ (2019): -2.6 0.05\nC: -2.9 0.2\nD: -2.4 0.1"
-    )
+    forest.get_by_role("textbox").fill("<b>A</b>: −2.1, 0.1\n\n$x$ (2019): -2.6 0.05\nC: -2.9 0.2\nD: -2.4 0.1")
     forest.get_by_role("textbox").blur()
-    theirs = combine_effects(
-        np.array([-2.1, -2.6, -2.9, -2.4]), np.array([0.1, 0.05, 0.2, 0.1]) ** 2, use_t=True
-    )
+    theirs = combine_effects(np.array([-2.1, -2.6, -2.9, -2.4]), np.array([0.1, 0.05, 0.2, 0.1]) ** 2, use_t=True)
     low, high = theirs.conf_int(use_t=True)[3]
     diamond = [low, theirs.mean_effect_re, high]
     assert_plotted(page, forest, 0, "patches", lambda marks: marks["xs"][0][:3], diamond, atol=1e-4)

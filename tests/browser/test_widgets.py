@@ -163,16 +163,12 @@ def test_uploads_arrive_whole_or_are_refused_and_downloads_are_exact(page, tmp_p
 
 def test_every_control_passes_axe(page):
     violations = Axe().run(page.page, context=".rb").response["violations"]
-    assert [
-        (v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")
-    ] == []
+    assert [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")] == []
 
 
 def test_a_link_restores_every_control_but_nothing_out_of_range(open_page, kit_server):
     page = open_page("kit", "slow.steps=1e12&token=secret", server=kit_server)
-    expect(explorer(page, "slow").locator(".rb-note")).to_contain_text(
-        "Steps must be a number from 1 to 10000"
-    )
+    expect(explorer(page, "slow").locator(".rb-note")).to_contain_text("Steps must be a number from 1 to 10000")
     expect(explorer(page, "slow").locator(".rb-sentence")).to_have_text("1")
     settings = explorer(page, "settings")
     expect(settings.get_by_label("Note")).to_be_hidden()
@@ -194,19 +190,8 @@ def jupyterlab(tmp_path, until):
     """The address of a lesson in a JupyterLab of our own."""
     lesson = Path(__file__).parents[2] / "notebooks" / "01_forgetting_curves.ipynb"
     (tmp_path / lesson.name).write_bytes(lesson.read_bytes())
-    folders = (
-        "JUPYTER_RUNTIME_DIR",
-        "JUPYTER_CONFIG_DIR",
-        "JUPYTERLAB_SETTINGS_DIR",
-        "JUPYTERLAB_WORKSPACES_DIR",
-    )
-    options = [
-        "--no-browser",
-        "--allow-root",
-        "--ip=127.0.0.1",
-        "--expose-app-in-browser",
-        "--log-level=ERROR",
-    ]
+    folders = ("JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTERLAB_SETTINGS_DIR", "JUPYTERLAB_WORKSPACES_DIR")
+    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--expose-app-in-browser", "--log-level=ERROR"]
     options += ["--LabApp.news_url=None", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
     options += ["--LabApp.extension_manager=readonly", "--port=0"]
     env = os.environ | dict.fromkeys(folders, str(tmp_path / ".state"))
@@ -222,9 +207,7 @@ def jupyterlab(tmp_path, until):
 
 def test_a_lesson_in_jupyterlab_and_after_a_reload(jupyterlab, open_page):
     page = open_page(jupyterlab, live=False)
-    page.wait_for_function(
-        "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
-    )
+    page.wait_for_function("window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'")
     page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
     expect(page.get_by_text("Your function returns nothing yet")).to_be_visible()
     page.evaluate("jupyterapp.shell.currentWidget.content.scrollToItem(4)")
@@ -235,9 +218,7 @@ def test_a_lesson_in_jupyterlab_and_after_a_reload(jupyterlab, open_page):
     expected = np.exp(-0.005 * np.diff([0, 240, 600, last]))
 
     def plot_is_current():
-        return any(
-            len(dots["y"]) == 3 and np.allclose(dots["y"], expected) for dots in page.sources("scatter")
-        )
+        return any(len(dots["y"]) == 3 and np.allclose(dots["y"], expected) for dots in page.sources("scatter"))
 
     assert last < 1200
     page.until(plot_is_current)

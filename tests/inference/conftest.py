@@ -23,11 +23,7 @@ def with_history():
 
     def add(trials):
         trials = trials.sort_values("time_s", kind="stable")
-        traces = trials.groupby(
-            [column for column in ("participant", "condition", "item") if column in trials]
-        )
-        return trials.assign(k=traces.cumcount() - 1, dt=traces["time_s"].diff()).dropna(
-            subset=["dt", "correct"]
-        )
+        traces = trials.groupby([column for column in ("participant", "condition", "item") if column in trials])
+        return trials.assign(k=traces.cumcount() - 1, dt=traces["time_s"].diff()).dropna(subset=["dt", "correct"])
 
     return add

@@ -11,9 +11,7 @@ PLAN = rb.Schedule.from_times([0, 20, 300, 330, 4000, 4100, 90_000], items=20)
 WEIBULL = {"alpha": 0.1, "beta": 0.2, "gamma": 0.3}
 
 
-@pytest.mark.parametrize(
-    ("model", "truth"), [(rb.Weibull, WEIBULL), (rb.ACTR, {"d": 0.5, "s": 0.3, "tau": -2})]
-)
+@pytest.mark.parametrize(("model", "truth"), [(rb.Weibull, WEIBULL), (rb.ACTR, {"d": 0.5, "s": 0.3, "tau": -2})])
 def test_the_true_model_is_chosen_and_ef_is_ruled_out(model, truth):
     trials = rb.simulate(model, truth, PLAN, 24, {model.varying[0]: 0.1}, rng=1)
     adequacy = rb.fit(rb.EF, trials).adequacy
@@ -43,9 +41,7 @@ def test_calibration_intervals_are_wilsons():
     rng = np.random.default_rng(0)
     predicted = rng.random(500)
     bins = calibration(predicted, (rng.random(500) < predicted).astype(float), predicted)
-    low, high = proportion_confint(
-        (bins["observed"] * bins["trials"]).round(), bins["trials"], method="wilson"
-    )
+    low, high = proportion_confint((bins["observed"] * bins["trials"]).round(), bins["trials"], method="wilson")
     assert bins["trials"].tolist() == [50] * 10
     assert np.allclose(bins["low"], low) and np.allclose(bins["high"], high)
 
@@ -59,9 +55,9 @@ def test_a_rival_past_its_limit_is_left_out_by_name(monkeypatch):
 
 
 def test_ranking_on_real_data(shared):
-    loss = check_adequacy(
-        pd.read_csv(shared / "data/lkt.csv"), rivals=[rb.EF, rb.Weibull, rb.Practice]
-    ).summary()["log_loss"]
+    loss = check_adequacy(pd.read_csv(shared / "data/lkt.csv"), rivals=[rb.EF, rb.Weibull, rb.Practice]).summary()[
+        "log_loss"
+    ]
     assert loss.index.tolist() == ["Practice", "Weibull", "Constant", "EF"]
     assert loss["Practice"] <= 0.60
 
@@ -69,9 +65,6 @@ def test_ranking_on_real_data(shared):
 def test_one_trial_a_participant_does_not_look_miscalibrated():
     plans = [rb.Schedule.from_times([0, delay]) for delay in (20, 80, 200)]
     trials = pd.concat(
-        [
-            rb.simulate(rb.EF, rb.EF.defaults, plan, 300, {"alpha": 0.3}, str(n), rng=n)
-            for n, plan in enumerate(plans)
-        ]
+        [rb.simulate(rb.EF, rb.EF.defaults, plan, 300, {"alpha": 0.3}, str(n), rng=n) for n, plan in enumerate(plans)]
     )
     assert not check_adequacy(trials.drop(columns="condition"), rb.EF, rivals=()).problems

@@ -135,16 +135,8 @@ def test_a_verdict_must_hold_at_every_width():
         (lambda: rb.bayes_factor(PPE, rb.PA, TRIALS), "the same data"),
         (lambda: rb.bayes_factor(rb.EF, rb.PA, TRIALS, TRIALS.block == 2), "last trials"),
         (lambda: rb.bayes_factor(rb.EF, rb.PA, TRIALS, widths=[1]), "sensitivity"),
-        (
-            lambda: rb.posterior(
-                rb.PA, pd.concat(TRIALS.assign(participant=n) for n in range(20)), draws=10**5
-            ),
-            "share",
-        ),
-        (
-            lambda: rb.posterior(rb.Model("Bad", logistic(log(k - 99 - rb.Param("x", 0) ** 2))), TRIALS),
-            "no chance",
-        ),
+        (lambda: rb.posterior(rb.PA, pd.concat(TRIALS.assign(participant=n) for n in range(20)), draws=10**5), "share"),
+        (lambda: rb.posterior(rb.Model("Bad", logistic(log(k - 99 - rb.Param("x", 0) ** 2))), TRIALS), "no chance"),
     ],
 )
 def test_refusals(call, words):

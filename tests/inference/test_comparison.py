@@ -25,9 +25,7 @@ def count_differ(study, seeds):
 
 
 def test_identical_techniques_seldom_differ():
-    counts = [
-        count_differ(study, range(8 * n, 8 * n + 8)) for n, study in enumerate(studies["IDENTICAL"].values())
-    ]
+    counts = [count_differ(study, range(8 * n, 8 * n + 8)) for n, study in enumerate(studies["IDENTICAL"].values())]
     assert sum(counts) <= stats.binom.ppf(0.999, 8 * len(counts), 0.05)
     assert max(counts) <= stats.binom.ppf(0.9999, 8, 0.05)
 
@@ -64,9 +62,7 @@ def test_curves_that_cross_differ():
 def test_delays_that_do_not_overlap_cannot_tell():
     plans = {"soon": [0, 60, 120], "late": [0, 9000, 18_000]}
     parts = [
-        rb.simulate(
-            rb.Weibull, rb.Weibull.defaults, rb.Schedule.from_times(times, 20), 10, condition=name, rng=1
-        )
+        rb.simulate(rb.Weibull, rb.Weibull.defaults, rb.Schedule.from_times(times, 20), 10, condition=name, rng=1)
         for name, times in plans.items()
     ]
     for model in (None, rb.EF):
@@ -99,11 +95,7 @@ def test_within_and_partly_within_designs_use_the_pairing():
     dropouts = trials[~((trials["participant"] < "a03") & (trials["condition"] == "B"))].sample(
         frac=0.95, random_state=0
     )
-    assert [rb.compare(table).verdict for table in (trials, dropouts, unpaired)] == [
-        "differ",
-        "differ",
-        "no evidence",
-    ]
+    assert [rb.compare(table).verdict for table in (trials, dropouts, unpaired)] == ["differ", "differ", "no evidence"]
 
 
 @pytest.mark.parametrize("within", [False, True])
@@ -144,9 +136,7 @@ def test_hard_files_give_finite_answers(shared, name):
     result = rb.compare(trials)
     for table in (result.summary(), result.parameters, result.effects, rb.fit(rb.EF, trials).summary()):
         assert np.isfinite(table).all(axis=None)
-    assert any(problem.kind == "one-sided" for problem in result.problems) == (
-        name == "one_condition_all_correct"
-    )
+    assert any(problem.kind == "one-sided" for problem in result.problems) == (name == "one_condition_all_correct")
 
 
 def test_one_condition_is_refused_with_the_remedy():
@@ -161,10 +151,7 @@ def test_the_effect_under_practice_includes_what_works_through_successes():
         "B": {"alpha": 0.04, "a": 1.5, "b": -0.3, "gamma": 0.4},
     }
     trials = pd.concat(
-        [
-            rb.simulate(rb.Practice, t, plan, 8, condition=name, rng=n)
-            for n, (name, t) in enumerate(truths.items())
-        ]
+        [rb.simulate(rb.Practice, t, plan, 8, condition=name, rng=n) for n, (name, t) in enumerate(truths.items())]
     )
     result = rb.compare(trials, rb.Practice, rivals=())
     subject = result.adequacy.subject

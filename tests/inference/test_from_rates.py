@@ -121,9 +121,7 @@ def test_names_a_parameter_that_the_rates_leave_to_its_prior():
     schedule = rb.Schedule.blocks(15, 10, [0])
     posterior = rb.fit_rates(rb.EF, [0.5], schedule, 24, {}, 1, priors={"beta": Uniform(0.2, 0.6)})
     assert [problem.parameter for problem in posterior.problems] == ["beta"]
-    assert posterior.draws()["beta"].quantile([0, 0.5, 1]).tolist() == pytest.approx(
-        [0.2, 0.4, 0.6], abs=0.02
-    )
+    assert posterior.draws()["beta"].quantile([0, 0.5, 1]).tolist() == pytest.approx([0.2, 0.4, 0.6], abs=0.02)
     assert posterior.params["alpha"] == pytest.approx(np.log(2) / 150, rel=0.03)
 
 
@@ -154,10 +152,7 @@ def test_a_seed_repeats_and_progress_ends_at_one():
         ({"spread": {"alpha": -1}}, "standard deviation"),
         ({"spread": {"gamma": 0.1}}, "no parameter"),
         ({"schedule": [0, 100]}, "then a Schedule"),
-        (
-            {"model": rb.ACTR, "schedule": rb.Schedule.evenly_spaced(40, 60, refresh_on_failure=False)},
-            "too many",
-        ),
+        ({"model": rb.ACTR, "schedule": rb.Schedule.evenly_spaced(40, 60, refresh_on_failure=False)}, "too many"),
     ],
 )
 def test_bad_input(change, message):

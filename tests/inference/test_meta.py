@@ -35,9 +35,7 @@ def test_matches_statsmodels(studies):
 def test_equal_errors_give_the_t_interval_and_the_textbook_prediction():
     x = np.array([0.1, 0.9, 0.4, 1.6])
     summary = rb.meta_analyze([(each, 0.1) for each in x]).summary()[["low", "high"]]
-    assert summary.loc["Pooled"].tolist() == pytest.approx(
-        list(stats.ttest_1samp(x, 0).confidence_interval())
-    )
+    assert summary.loc["Pooled"].tolist() == pytest.approx(list(stats.ttest_1samp(x, 0).confidence_interval()))
     new = stats.t.interval(0.95, 2, x.mean(), np.sqrt(x.var(ddof=1) * 1.25 - 0.01))
     assert summary.loc["A new study"].tolist() == pytest.approx(list(new))
 
@@ -70,10 +68,7 @@ def test_a_bounded_parameter_stays_within_its_bounds():
 def test_a_study_that_cannot_tell_gets_no_weight():
     silent = rb.fit(rb.EF, rb.simulate(rb.EF, TRUTH, rb.Schedule.blocks(15, 10, [0]), 8, rng=1), pooled=True)
     others = [(0.5, 0.05), (0.7, 0.04)]
-    result, without = (
-        rb.meta_analyze([*others, silent], parameter="beta"),
-        rb.meta_analyze(others, rb.EF, "beta"),
-    )
+    result, without = (rb.meta_analyze([*others, silent], parameter="beta"), rb.meta_analyze(others, rb.EF, "beta"))
     pd.testing.assert_series_equal(result.summary().loc["Pooled"], without.summary().loc["Pooled"])
     assert "Study 3: It gets no weight" in repr(result)
 

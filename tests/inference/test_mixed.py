@@ -16,7 +16,8 @@ PLAN = rb.Schedule.from_times([0, 60, 200, 260, 900, 1500], items=15)
 LME4 = """
 d <- read.csv(commandArgs(TRUE)[1])
 m <- lme4::glmer(1 - correct ~ k + log(dt) + (k | participant), d, binomial("cloglog"))
-cat("[", paste(c(lme4::fixef(m), sqrt(diag(as.matrix(vcov(m)))), attr(lme4::VarCorr(m)[[1]], "stddev")), collapse = ","), "]")
+found <- c(lme4::fixef(m), sqrt(diag(as.matrix(vcov(m)))), attr(lme4::VarCorr(m)[[1]], "stddev"))
+cat("[", paste(found, collapse = ","), "]")
 """
 
 
@@ -33,9 +34,7 @@ def test_likelihood_and_shrinkage_match_a_dense_grid(model, trials):
     varying = [model.index(name) for name in fit.population.names]
     theta = np.tile(fit.x[:, None], z.shape[1])
     theta[varying] += axes * np.sqrt(variances.clip(0)) @ z
-    recall = model.probability(list(theta[:, :, None]), fit.table.history.take(slice(5))).clip(
-        1e-300, 1 - 1e-16
-    )
+    recall = model.probability(list(theta[:, :, None]), fit.table.history.take(slice(5))).clip(1e-300, 1 - 1e-16)
     hits = trials.dropna().groupby(["participant", "block"])["correct"].sum().unstack().to_numpy()
     prior = -(z**2).sum(0) / 2
     joint = hits @ np.log(recall).T + (15 - hits) @ np.log1p(-recall).T + prior - logsumexp(prior)
@@ -51,9 +50,7 @@ def test_agrees_with_lme4(trials, with_history, tmp_path):
     if not has_lme4 and not os.environ.get("CI"):
         pytest.skip("needs R with lme4")
     with_history(trials).to_csv(tmp_path / "trials.csv")
-    printed = subprocess.run(
-        ["Rscript", "-e", LME4, tmp_path / "trials.csv"], capture_output=True, check=True
-    )
+    printed = subprocess.run(["Rscript", "-e", LME4, tmp_path / "trials.csv"], capture_output=True, check=True)
     means, errors, spread = np.split(json.loads(printed.stdout), [3, 6])
     fit, to_ln = rb.fit(rb.Weibull, trials), np.array([np.log(10), 1, 1])
     assert (np.abs(fit.x * to_ln - means) < errors / 5).all()
@@ -136,8 +133,7 @@ def test_an_effect_that_differs_from_person_to_person_keeps_its_coverage():
     runs, covered = 60, 0
     for seed in range(runs):
         both = [
-            rb.simulate(rb.EF, TRUTH, PLAN, 16, {"alpha": 0.3}, rng=[seed, n]).assign(condition=str(n))
-            for n in (0, 1)
+            rb.simulate(rb.EF, TRUTH, PLAN, 16, {"alpha": 0.3}, rng=[seed, n]).assign(condition=str(n)) for n in (0, 1)
         ]
         effect = rb.fit(rb.EF, pd.concat(both), covariates={"alpha": "condition"}).summary().iloc[-1]
         covered += effect["low"] < 0 < effect["high"]

@@ -67,11 +67,7 @@ def test_converges_from_a_millisecond_to_a_year(log_delay, decades, seed):
         {"item": np.repeat(range(40), 4), "time_s": times.ravel(), "correct": rng.integers(0, 2, 160)}
     )
     fit = rb.fit(rb.EF, trials, pooled=True)
-    frame = {
-        "k": np.arange(3),
-        "dt": np.diff(times),
-        "correct": trials["correct"].to_numpy().reshape(40, 4)[:, 1:],
-    }
+    frame = {"k": np.arange(3), "dt": np.diff(times), "correct": trials["correct"].to_numpy().reshape(40, 4)[:, 1:]}
     polished = minimize(lambda x: -ef_loglik(frame, *x), fit.x, method="Nelder-Mead")
     assert fit.loglik == pytest.approx(-polished.fun, abs=1e-5)
 
@@ -91,9 +87,7 @@ def test_every_model_recovers_its_parameters(model):
     truth = model.defaults | ({"alpha": 0.05} if "gamma" in model.names else {})
     schedules = [[0, 5, 10, 15, 900, 90_000], [0, 300, 600, 605, 4000, 4060], [0, 40, 2000, 2010, 2100, 9000]]
     plans = [rb.Schedule.from_times(times, items=2000) for times in schedules]
-    trials = pd.concat(
-        [rb.simulate(model, truth, plan, condition=str(n), rng=n) for n, plan in enumerate(plans)]
-    )
+    trials = pd.concat([rb.simulate(model, truth, plan, condition=str(n), rng=n) for n, plan in enumerate(plans)])
     fit = rb.fit(model, trials, pooled=True)
     error = fit.x - model.to_fitting(truth)
     assert not fit.problems

@@ -20,9 +20,7 @@ def test_gamma_times_agree_with_a_glm():
     fit = rb.fit(own.with_rt(), trials)
     tests = trials.assign(delay=np.log(trials.groupby("item").time_s.diff())).query("correct == 1")
     design = np.column_stack([np.ones(len(tests)), tests.block - 1, tests.delay])
-    glm = sm.GLM(tests.rt_s, design, sm.families.Gamma(sm.families.links.Log())).fit(
-        scale=1 / fit.params["K"]
-    )
+    glm = sm.GLM(tests.rt_s, design, sm.families.Gamma(sm.families.links.Log())).fit(scale=1 / fit.params["K"])
     assert_allclose(fit.x[2:5], glm.params, atol=1e-5)
     assert_allclose(fit.summary().se.iloc[2:5], glm.bse, 0.03)
     assert fit.loglik == pytest.approx(glm.llf + rb.fit(rb.EF, trials).loglik)
@@ -44,9 +42,7 @@ def test_a_deadline_leaves_no_bias_and_honest_errors():
 
 def test_people_differ_in_speed_and_a_wrong_family_shows():
     model = rb.PPE.with_rt("lognormal")
-    trials = simulate_collins(
-        model, model.defaults | {"sigma": 0.9}, 1, 1, participants=16, spread={"F": 0.4}
-    )
+    trials = simulate_collins(model, model.defaults | {"sigma": 0.9}, 1, 1, participants=16, spread={"F": 0.4})
     right, wrong = (rb.fit(rb.PPE.with_rt(family), trials, vary=["F"]) for family in ("lognormal", "gamma"))
     assert right.spread["F"] == pytest.approx(0.4, abs=0.2) and right.loglik > wrong.loglik + 50
     assert not right.times.notes() and "another family" in repr(wrong)

@@ -40,9 +40,7 @@ def by_hand(model, p, times, outcomes):
             stability = sum(1 / math.log(lag + math.e) for lag in np.diff(times[:n])) / max(n - 1, 1)
             elapsed = sum(age**0.4 for age in ages) / sum(age**-0.6 for age in ages)
             strength = (p["a"] + n) ** 0.1 * elapsed ** -(p["b"] + p["m"] * stability)
-        recall.append(
-            math.exp(-hazard) if "alpha" in p else 1 / (1 + math.exp((p["tau"] - strength) / p["s"]))
-        )
+        recall.append(math.exp(-hazard) if "alpha" in p else 1 / (1 + math.exp((p["tau"] - strength) / p["s"])))
     return recall
 
 

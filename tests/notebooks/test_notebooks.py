@@ -63,18 +63,14 @@ def check_explorer(explorer, **values):
     json.dumps([explorer.spec, explorer.status, explorer.shown], allow_nan=False)
     if result is not None:
         explorer.on_numbers()
-        assert not {"nan", "nan%", "inf"} & {
-            word.strip("().,;") for word in explorer.shown["sentence"].split()
-        }
+        assert not {"nan", "nan%", "inf"} & {word.strip("().,;") for word in explorer.shown["sentence"].split()}
 
 
 def check_exercise(exercise):
     assert exercise.check(exercise.right).right, exercise.spec["prompt"]
     assert exercise.spec["solution"]
     if not isinstance(exercise, exercises.Prediction):
-        assert exercise.wrong and exercise.spec["hints"], (
-            f"name a mistake and give a hint: {exercise.spec['prompt']}"
-        )
+        assert exercise.wrong and exercise.spec["hints"], f"name a mistake and give a hint: {exercise.spec['prompt']}"
     for message, answer in exercise.wrong.items():
         assert vars(exercise.check(answer)) == {"right": False, "message": message}
     if isinstance(exercise, exercises.Task):

@@ -41,12 +41,7 @@ def by_enumeration(model, params, times, refresh):
     return matrix
 
 
-@given(
-    st.floats(-4, -1),
-    st.floats(-0.5, 0.9),
-    st.lists(st.floats(1, 1e4), min_size=2, max_size=12),
-    st.integers(1, 5),
-)
+@given(st.floats(-4, -1), st.floats(-0.5, 0.9), st.lists(st.floats(1, 1e4), min_size=2, max_size=12), st.integers(1, 5))
 def test_ef_matches_its_closed_form(log_alpha, beta, delays, items):
     plan = rb.Schedule.from_times(np.cumsum([0, *delays]), items)
     found = rb.information(rb.EF, {"alpha": 10**log_alpha, "beta": beta}, plan).matrices()
@@ -67,9 +62,7 @@ def test_where_failures_do_not_refresh(model):
     plan = rb.Schedule.from_times(times, items=3, refresh_on_failure=False)
     found = rb.information(model, model.defaults, plan).matrix()
     assert_allclose(found, 3 * by_enumeration(model, model.defaults, times, refresh=False), rtol=1e-5)
-    assert not np.allclose(
-        found, rb.information(model, model.defaults, plan.with_refresh(True)).matrix(), 0.1
-    )
+    assert not np.allclose(found, rb.information(model, model.defaults, plan.with_refresh(True)).matrix(), 0.1)
 
 
 def test_sampled_histories_agree_with_listing_them_all(monkeypatch):
@@ -98,9 +91,7 @@ def test_it_predicts_the_scatter_of_fits_where_failures_do_not_refresh():
 
 
 def test_the_table_follows_time_and_adds_up():
-    result = rb.information(
-        rb.EF, TRUTH, rb.Schedule.from_times(TIMES, items=2, trial_time=5, tests=[1, 3, 5])
-    )
+    result = rb.information(rb.EF, TRUTH, rb.Schedule.from_times(TIMES, items=2, trial_time=5, tests=[1, 3, 5]))
     assert_allclose(result.by_trial["recall"], np.repeat(rb.EF.predict(TRUTH, TIMES)[::2], 2))
     assert list(result.cumulative[:2]) == [0, 0]
     assert result.by_trial["gain"].sum() == pytest.approx(np.sqrt(np.linalg.det(result.matrix())))

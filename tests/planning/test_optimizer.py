@@ -150,8 +150,7 @@ def test_simulated_experiments_show_the_promised_errors():
 
 def test_averaging_over_doubt_pays_when_the_guess_is_wrong():
     sure, wary = (
-        rb.optimize_schedule(rb.EF, TRUTH, 1, 10, 86400, 5, uncertainty=doubt)
-        for doubt in (None, {"alpha": 0.5})
+        rb.optimize_schedule(rb.EF, TRUTH, 1, 10, 86400, 5, uncertainty=doubt) for doubt in (None, {"alpha": 0.5})
     )
     truths = [TRUTH | {"alpha": 0.01 * 10**shift} for shift in np.random.default_rng(0).normal(0, 0.5, 50)]
     assert total(sure) > total(wary)
@@ -163,11 +162,7 @@ def test_a_fit_brings_its_spread_and_uncertainty():
     fit = rb.fit(rb.EF, trials)
     whole, parts, point = (
         rb.optimize_schedule(rb.EF, params, duration=86400, **options)
-        for params, options in [
-            (fit, {}),
-            (fit.params, {"spread": fit.spread, "uncertainty": fit}),
-            (fit.params, {}),
-        ]
+        for params, options in [(fit, {}), (fit.params, {"spread": fit.spread, "uncertainty": fit}), (fit.params, {})]
     )
     assert np.array_equal(whole.time, parts.time) and whole.duration < point.duration
     with pytest.raises(rb.InputError, match="fit of Weibull"):

@@ -73,9 +73,7 @@ def test_the_monte_carlo_intervals_have_the_right_width():
 @given(st.integers(1, 5000), st.floats(0, 1))
 def test_share_interval_is_wilsons(runs, share):
     count = round(share * runs)
-    assert_allclose(
-        share_interval(count, runs), binomtest(count, runs).proportion_ci(method="wilson"), atol=1e-12
-    )
+    assert_allclose(share_interval(count, runs), binomtest(count, runs).proportion_ci(method="wilson"), atol=1e-12)
 
 
 @pytest.mark.parametrize("model", CATALOG, ids=str)
@@ -109,12 +107,8 @@ def test_recovery_crosses_the_grid_and_pairs_each_estimate_with_its_truth():
     result = rb.recovery(rb.EF, grid, rb.Schedule.iid(30_000), rng=1)
     assert_allclose(result.truths("natural"), [[a, b] for b in grid["beta"] for a in grid["alpha"]])
     assert np.all(abs(result.x - result.x_truth) < 3.5 * result.x_error)
-    assert result.correlation["beta"] == pytest.approx(
-        np.corrcoef(result.truths().beta, result.estimates().beta)[0, 1]
-    )
-    assert list(rb.recovery(rb.EF, grid | {"beta": 0.4}, rb.Schedule.iid(100), rng=1).correlation.index) == [
-        "alpha"
-    ]
+    assert result.correlation["beta"] == pytest.approx(np.corrcoef(result.truths().beta, result.estimates().beta)[0, 1])
+    assert list(rb.recovery(rb.EF, grid | {"beta": 0.4}, rb.Schedule.iid(100), rng=1).correlation.index) == ["alpha"]
 
 
 def test_progress_rises_to_one_and_can_cancel():

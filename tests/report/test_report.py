@@ -47,9 +47,7 @@ def test_the_replica_is_labelled_and_its_truth_recovered(replica):
 
 
 def test_the_rates_shown_are_the_participants_means(replica):
-    means = (
-        samples.bodyloci().groupby(["condition", "participant"])["correct"].mean().groupby("condition").mean()
-    )
+    means = samples.bodyloci().groupby(["condition", "participant"])["correct"].mean().groupby("condition").mean()
     (table,) = findings.verdict(replica).tables.values()
     assert [cell.split()[0] for cell in table["recall rate"]] == [f"{mean:.1%}" for mean in means]
 
@@ -58,9 +56,7 @@ def test_the_rates_shown_are_the_participants_means(replica):
 def test_the_lines_repeat_a_comparison_with_its_options(model, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     trials = timed_study()
-    log = trials.assign(time_s=(1000 * trials["time_s"]).round()).rename(
-        columns={"time_s": "t", "item": "it's"}
-    )
+    log = trials.assign(time_s=(1000 * trials["time_s"]).round()).rename(columns={"time_s": "t", "item": "it's"})
     log.to_csv("a 'log'.csv", index=False)
     options = {"columns": {"time": "t", "item": "it's"}, "time_unit": "ms", "refresh_on_failure": False}
     analysis = analyze(Study.read(["a 'log'.csv"], **options), model).with_pooled()

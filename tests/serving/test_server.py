@@ -46,11 +46,7 @@ def test_the_links_name_this_computer_and_carry_the_token(monkeypatch):
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [
-        (["--port", "70000"], "no port 70000"),
-        (["--max-kernels", "0"], "1 or more"),
-        (["nowhere"], "no notebooks"),
-    ],
+    [(["--port", "70000"], "no port 70000"), (["--max-kernels", "0"], "1 or more"), (["nowhere"], "no notebooks")],
 )
 def test_bad_options_are_explained(settings, arguments, message):
     with pytest.raises(SystemExit, match=message):

@@ -15,11 +15,7 @@ def test_every_reading_option_has_a_question():
 
 def test_answers_become_options():
     typed = {"outcomes": "a=b=1; not sure = skip;", "day_first": "no", "studied_at": "Seen", "sheet": " "}
-    assert as_options(typed) == {
-        "day_first": False,
-        "studied_at": "Seen",
-        "outcomes": {"a=b": 1, "not sure": None},
-    }
+    assert as_options(typed) == {"day_first": False, "studied_at": "Seen", "outcomes": {"a=b": 1, "not sure": None}}
 
 
 @given(st.lists(st.floats(0, 1e7), min_size=2, max_size=6))

@@ -66,10 +66,7 @@ def table(**columns):
         (lambda: rb.Schedule.from_times([0, 1], items=10**9), "items must be"),
         (lambda: rb.Schedule.constant_recall(rb.EF, TRUTH, 0.2, 100), "fewer exposures"),
         (lambda: rb.simulate(rb.EF, TRUTH, rb.Schedule.from_times([0, 1], 1000), 2000), "the limit"),
-        (
-            lambda: rb.simulate(rb.EF, TRUTH, rb.Schedule.from_times([0, 1]), spread={"alpha": -1}),
-            "0 or more",
-        ),
+        (lambda: rb.simulate(rb.EF, TRUTH, rb.Schedule.from_times([0, 1]), spread={"alpha": -1}), "0 or more"),
         (lambda: Table.of("log.csv"), "read_trials"),
         (lambda: Table.of(table().drop(columns="time_s")), "no column time_s"),
         (lambda: Table.of(table(correct=[0, 2])), "only 1, 0"),

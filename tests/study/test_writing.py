@@ -25,9 +25,7 @@ def test_formulas_stay_text_and_numbers_stay_numbers():
 @example(["=1+1", "'=1+1", "NA"], [0.0, 0.1 + 0.2, 1e8 / 3])
 @example(["007", "null", "-1"], [0.0, 0.0, 1.234])
 def test_a_trial_table_reads_back_identical(names, times):
-    trials = pd.DataFrame(
-        dict(zip(["participant", "condition", "item"], names, strict=True)), range(3)
-    ).assign(
+    trials = pd.DataFrame(dict(zip(["participant", "condition", "item"], names, strict=True)), range(3)).assign(
         time_s=sorted(times),
         correct=[np.nan, 0, 1],
         rt_s=[np.nan, 1.618, 1 / 3],

@@ -71,10 +71,7 @@ def test_a_mistyped_answer_is_named_and_can_be_mended(page):
     upload(page, "words.csv", words.to_csv(index=False).encode())
     assert asked(page) == {"outcomes"}
     assert "not understood" in answer(page, outcomes="sure").data.shown["html"]
-    assert (
-        answer(page, outcomes="sure=1; lost=0").analysis.table.correct.sum()
-        == separate_delays().correct.sum()
-    )
+    assert answer(page, outcomes="sure=1; lost=0").analysis.table.correct.sum() == separate_delays().correct.sum()
 
 
 def test_a_workbook_asks_for_its_sheet(page):

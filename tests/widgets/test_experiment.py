@@ -32,9 +32,7 @@ def test_a_large_plan_gets_distinct_commands(page, within, commands):
     assert len(set(page[0].on_plan(plan_file(300, 2, within))["commands"])) == commands
 
 
-@pytest.mark.parametrize(
-    ("items", "trial_time", "message"), [(400, 2, "800 commands"), (5, 0.5, "1 s or more")]
-)
+@pytest.mark.parametrize(("items", "trial_time", "message"), [(400, 2, "800 commands"), (5, 0.5, "1 s or more")])
 def test_a_plan_that_nobody_could_play_is_refused(page, items, trial_time, message):
     with pytest.raises(rb.InputError, match=message):
         page[0].on_plan(plan_file(items, trial_time, within=True))

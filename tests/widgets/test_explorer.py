@@ -29,25 +29,9 @@ def full_explorer():
 
 def test_a_link_gives_text_and_the_study_gets_values():
     explorer = full_explorer()
-    link = {
-        "count": "4",
-        "rate": "1",
-        "kind": "one",
-        "loud": "true",
-        "times": "7,2",
-        "note": "=1+1",
-        "seed": "8",
-    }
+    link = {"count": "4", "rate": "1", "kind": "one", "loud": "true", "times": "7,2", "note": "=1+1", "seed": "8"}
     assert explorer.on_set(link, opening=True) == []
-    expected = {
-        "count": 4,
-        "rate": 1.0,
-        "kind": 1,
-        "loud": True,
-        "times": [2.0, 7.0],
-        "note": "=1+1",
-        "seed": 8,
-    }
+    expected = {"count": 4, "rate": 1.0, "kind": 1, "loud": True, "times": [2.0, 7.0], "note": "=1+1", "seed": 8}
     assert repr(explorer.wait()) == repr(expected)
 
 
@@ -88,10 +72,7 @@ def test_an_error_is_a_message_and_the_next_change_clears_it():
         return 1 / x
 
     explorer = explore(study, Echo(), x=(0, 2), downloads={"x.txt": str})
-    for x, message in [
-        (2, "Two is too many."),
-        (0, "That did not work (ZeroDivisionError: division by zero)."),
-    ]:
+    for x, message in [(2, "Two is too many."), (0, "That did not work (ZeroDivisionError: division by zero).")]:
         with pytest.raises((rb.InputError, ZeroDivisionError)):
             explorer.set(x=x).wait()
         assert (explorer.status["state"], explorer.status["error"]) == ("error", message)

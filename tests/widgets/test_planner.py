@@ -21,12 +21,7 @@ def test_an_optimized_schedule_can_be_edited():
     best = planner.set(mode=OPTIMIZE, length=1500, min_recall=0.1).wait().plan.schedule
     assert 1000 < best.duration <= 1500
     assert np.array_equal(planner.set(mode=EDIT).wait().plan.schedule.time, best.time)
-    for starts, message in [
-        ("0, 10", "overlap"),
-        ("0, soon", "as seconds"),
-        ("0, inf", "finite"),
-        ("", "two"),
-    ]:
+    for starts, message in [("0, 10", "overlap"), ("0, soon", "as seconds"), ("0, inf", "finite"), ("", "two")]:
         with pytest.raises(rb.InputError, match=message):
             planner.set(starts=starts).wait()
 

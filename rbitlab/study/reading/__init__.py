@@ -93,23 +93,17 @@ def preview(source: Source, columns: Columns = None, rows: int = 8, **options: A
     return Preview(log.cells.head(rows).astype(object).map(as_text), guesses, len(log.cells))
 
 
-def read_log(
-    source: Source, columns: Columns = None, time_unit: str | None = None, **options: Any
-) -> Reading:
+def read_log(source: Source, columns: Columns = None, time_unit: str | None = None, **options: Any) -> Reading:
     """As `read_trials`, and also says how each column was read and which rows were left out."""
     options = {"time_unit": time_unit, **options}
     log = _open(source, columns, options)
     assign(log)
     trials = tidy(log)
     given = _given({"columns": columns or None, **options})
-    return Reading(
-        trials, log.columns, log.how, tuple(log.left_out), log.lost, log.notes, given, log.files, log.tool
-    )
+    return Reading(trials, log.columns, log.how, tuple(log.left_out), log.lost, log.notes, given, log.files, log.tool)
 
 
-def read_trials(
-    source: Source, columns: Columns = None, time_unit: str | None = None, **options: Any
-) -> pd.DataFrame:
+def read_trials(source: Source, columns: Columns = None, time_unit: str | None = None, **options: Any) -> pd.DataFrame:
     """The trial table of a path, a folder, a (name, bytes) pair, a list of those, or a DataFrame.
 
     No option is needed unless the log is ambiguous, and then the error names the one to give.

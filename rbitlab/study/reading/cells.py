@@ -43,9 +43,7 @@ def words(column: pd.Series) -> pd.Series:
     return labels(column, fold)
 
 
-def numbers(
-    column: pd.Series, decimal: str | None = None, commas: bool = False
-) -> tuple[pd.Series, pd.Series]:
+def numbers(column: pd.Series, decimal: str | None = None, commas: bool = False) -> tuple[pd.Series, pd.Series]:
     """The column as floats, and which cells hold something that is neither a number nor missing.
 
     `commas` says that the file separates its cells with commas, and so does not write 1.234 for 1234.

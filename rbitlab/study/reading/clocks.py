@@ -9,9 +9,7 @@ from rbitlab.study.reading.log import Log
 from rbitlab.study.reading.options import NeedsOption
 from rbitlab.study.reading.times import in_seconds, read_seconds, read_unit
 
-_ONE_SESSION = (
-    'session_gap is given, but no sessions were found. Name their column: columns={"session": "…"}.'
-)
+_ONE_SESSION = 'session_gap is given, but no sessions were found. Name their column: columns={"session": "…"}.'
 
 
 def read_clock(log: Log, stamps: pd.Series, dated: bool, table: pd.DataFrame, trace: pd.Series) -> pd.Series:
@@ -57,9 +55,7 @@ def _pauses(log: Log, option: str, number: pd.Series) -> np.ndarray:
     given = getattr(log.options, option)
     if np.ndim(given) == 0:
         return np.full(len(number), float(given))
-    require(
-        len(given) == number.max(), f"{option} has {len(given)} pauses, but the log needs {number.max()}."
-    )
+    require(len(given) == number.max(), f"{option} has {len(given)} pauses, but the log needs {number.max()}.")
     return np.asarray(given, float)[np.maximum(number - 1, 0)]
 
 

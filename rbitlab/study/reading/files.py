@@ -52,9 +52,7 @@ def tables(source: Source, options: Options) -> dict[str, pd.DataFrame]:
             data = content.read_bytes() if isinstance(content, Path) else content
             found |= _parse(name, data, options)
         except _UNREADABLE as error:
-            raise InputError(
-                f"{name} is not a readable table ({error}). Mend it, or export it again."
-            ) from None
+            raise InputError(f"{name} is not a readable table ({error}). Mend it, or export it again.") from None
         _check_size(rows=sum(map(len, found.values())))
     return found
 
@@ -80,9 +78,7 @@ def _size(name: str, content: Path | bytes) -> int:
             with zipfile.ZipFile(content if isinstance(content, Path) else io.BytesIO(content)) as archive:
                 for part in archive.namelist():
                     # A sheet is loaded as a full rectangle, so one stray cell far out could fill the memory.
-                    if span := re.search(
-                        rb'<dimension ref="\w+:([A-Z]+)(\d+)"', archive.open(part).read(2000)
-                    ):
+                    if span := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', archive.open(part).read(2000)):
                         width = sum((letter - 64) * 26**i for i, letter in enumerate(span[1][::-1]))
                         _check_size(rows=int(span[2]), width=width)
                 return sum(part.file_size for part in archive.infolist())
@@ -136,10 +132,7 @@ def _named(body: pd.DataFrame, header: Any, lines: np.ndarray) -> pd.DataFrame:
 def _delimited(name: str, text: str, options: Options) -> pd.DataFrame:
     top = text[:1_000_000].split("\n")[:_HEADER_LINES]
     skip = _header([re.split(f"[{_SEPARATORS}]", line.replace('"', "")) for line in top], options)
-    require(
-        re.search(f"[{_SEPARATORS}]", top[skip]),
-        f"{name} has one column. Separate cells with commas or tabs.",
-    )
+    require(re.search(f"[{_SEPARATORS}]", top[skip]), f"{name} has one column. Separate cells with commas or tabs.")
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_SEPARATORS)
     separator = sniffer.sniff(top[skip][:2000], _SEPARATORS).delimiter
@@ -235,8 +228,6 @@ def _records(node: Any, outer: dict) -> Iterator[dict]:
             named = {"participant": key} if len(nested) > 1 and not plain and not outer else {}
             yield from _records(lists[key], outer | plain | named)
         if not nested and not plain and len({len(column) for column in lists.values()}) == 1:
-            yield from (
-                outer | dict(zip(node, row, strict=True)) for row in zip(*lists.values(), strict=True)
-            )
+            yield from (outer | dict(zip(node, row, strict=True)) for row in zip(*lists.values(), strict=True))
         elif not nested:
             yield outer | node

@@ -73,9 +73,7 @@ def candidates(role: str, names: Iterable[str], first: str = "") -> list[str]:
     """The columns that suit a role best. More than one is a tie. A pattern with a dot is for whole names."""
     keys = {name: key(as_written(name)) for name in names}
     for pattern in [*first.split(), *NAMES[role].split()]:
-        if found := [
-            name for name in keys if re.fullmatch(pattern, name if "\\." in pattern else keys[name])
-        ]:
+        if found := [name for name in keys if re.fullmatch(pattern, name if "\\." in pattern else keys[name])]:
             exact = [name for name in found if as_written(name) == TIDY.get(role, role)]
             return exact or found
     return []

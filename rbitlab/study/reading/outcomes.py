@@ -17,11 +17,7 @@ _YES = "1 true t yes y correct right hit success pass passed recalled remembered
 _YES += " wahr vrai verdadero vero waar"  # Spreadsheets save TRUE and FALSE in their own language.
 _NO = "0 false f no n incorrect wrong miss error failure fail failed forgot forgotten timeout ✗"
 _NO += " falsch faux falso onwaar"
-_MEANINGS = (
-    dict.fromkeys(MISSING | _STUDY, np.nan)
-    | dict.fromkeys(_YES.split(), 1.0)
-    | dict.fromkeys(_NO.split(), 0.0)
-)
+_MEANINGS = dict.fromkeys(MISSING | _STUDY, np.nan) | dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys(_NO.split(), 0.0)
 _RATINGS = {"1": 0.0, "again": 0.0} | dict.fromkeys(["2", "3", "4", "hard", "good", "easy"], 1.0)
 
 
@@ -68,9 +64,7 @@ def read_outcomes(log: Log) -> pd.Series:
     values = np.array([meanings.get(word) for word in cells.cat.categories], float)
     correct = pd.Series(values[cells.cat.codes], cells.index)
     if correct.isna().all():
-        log.ask_column(
-            "correct", f"Column {log.columns['correct']!r} holds no outcomes: it is empty on every test."
-        )
+        log.ask_column("correct", f"Column {log.columns['correct']!r} holds no outcomes: it is empty on every test.")
     sides = {side: listed(sorted(w for w in seen if meanings[w] == side)) or "none" for side in (0, 1)}
     log.how["correct"] = f"recalled: {sides[1]}; not recalled: {sides[0]}"
     return correct

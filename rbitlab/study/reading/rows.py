@@ -66,9 +66,7 @@ def _settle_phase(log: Log) -> None:
         if words(log["correct"]).where(tests).groupby(trace, observed=True).first().dropna().eq("").all():
             return
         if labels(log[role]).nunique() > kinds.nunique():
-            log.ask_column(
-                role, f"Column {log.columns[role]!r} mixes the condition with the phase. Split it."
-            )
+            log.ask_column(role, f"Column {log.columns[role]!r} mixes the condition with the phase. Split it.")
         log.columns["phase"] = log.columns.pop("condition")
 
 
@@ -76,9 +74,7 @@ def require_most(log: Log, role: str, missing: pd.Series) -> None:
     """A few trials may lack a value. Many mean that the column is the wrong one."""
     if missing.groupby(log.file).mean().max() > 0.1 and missing.sum() > 1:
         problem = f"Column {log.columns[role]!r} is empty on {missing.sum():,} of {len(missing):,} trials"
-        log.ask_column(
-            role, f"{problem}, first on {log.place(missing.idxmax())}. Fill it in if it is the right one."
-        )
+        log.ask_column(role, f"{problem}, first on {log.place(missing.idxmax())}. Fill it in if it is the right one.")
     log.leave_out(missing, f"no {role}", trials=True)
 
 

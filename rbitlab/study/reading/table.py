@@ -75,9 +75,7 @@ def _in_order(log: Log, table: pd.DataFrame, trace: pd.Series) -> pd.DataFrame:
     first = time.idxmin()
     untaught = first[table["correct"][first].notna().to_numpy()]
     if "exposure" in log and not table["exposure"][first].any():
-        log.ask_column(
-            "exposure", "No item's first trial is an exposure. If that column is a count, pass None."
-        )
+        log.ask_column("exposure", "No item's first trial is an exposure. If that column is a count, pass None.")
     backward = (time.diff() < 0).any()
     if log.options.studied_at is not None and len(untaught):
         table = pd.concat([_study_trials(log, table.loc[untaught]), table])
@@ -89,9 +87,7 @@ def _in_order(log: Log, table: pd.DataFrame, trace: pd.Series) -> pd.DataFrame:
             "studied_at", "columns", role="item",
         )  # fmt: skip
     elif len(untaught):
-        log.notes.append(
-            f"{len(untaught):,} first trials of an item have an outcome. They count as study trials."
-        )
+        log.notes.append(f"{len(untaught):,} first trials of an item have an outcome. They count as study trials.")
     if backward or len(table) > len(trace):
         return table.sort_values(["participant", "time_s"], kind="stable")
     return table

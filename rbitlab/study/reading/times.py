@@ -44,9 +44,7 @@ def read_stamps(log: Log) -> tuple[pd.Series, bool]:
         unreadable = values.isna() & ~missing
         log.how["time"] = log.how.get("time", "dates" if dated else "hours, minutes and seconds")
     if (unreadable := unreadable | np.isinf(values)).any():
-        log.refuse(
-            "time", unreadable, "which is not a time. Use plain numbers, h:mm:ss or full dates throughout."
-        )
+        log.refuse("time", unreadable, "which is not a time. Use plain numbers, h:mm:ss or full dates throughout.")
     return values, dated
 
 
@@ -65,9 +63,7 @@ def _dates(log: Log, texts: pd.Series) -> pd.Series:
         # JavaScript's "GMT+0100 (CET)" is an hour east, but the parser would take it as an hour west.
         rest = rest.str.replace(r"(?:GMT|UTC)(?=[+-])| \(.*\)$", "", regex=True)
         day_first = _day_first(log, rest)
-        rest = rest.str.replace(
-            f"^{_DAY_AND_MONTH.pattern}", r"\2/\1/\3" if day_first else r"\1/\2/\3", regex=True
-        )
+        rest = rest.str.replace(f"^{_DAY_AND_MONTH.pattern}", r"\2/\1/\3" if day_first else r"\1/\2/\3", regex=True)
         rest = rest[~rest.str.match(r"(1[3-9]|[2-9]\d)/")]
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             for layout in (guess_datetime_format("".join(rest[:1])) or "mixed", "mixed"):
@@ -126,9 +122,7 @@ def delay_since(log: Log, name: str, rows: pd.Index) -> pd.Series:
     other = copy(log)
     other.columns, other.how = log.columns | {"time": name}, {}
     (now, dated), (then, also_dated) = read_stamps(log), read_stamps(other)
-    require(
-        dated == also_dated, f"Write the times in {name!r} as those in {log.columns['time']!r} are written."
-    )
+    require(dated == also_dated, f"Write the times in {name!r} as those in {log.columns['time']!r} are written.")
     return (in_seconds(now, log.time_unit) - in_seconds(then, unit_in(name) or log.time_unit))[rows]
 
 

@@ -14,14 +14,10 @@ def clean():
             for block in (1, 2, 3, 4):
                 for item in rng.permutation(["save", "undo", "copy", "paste"]):
                     answer = (float(rng.random() < 0.6), rng.integers(400, 4000) / 1000)
-                    rows.append(
-                        (person, condition, block, str(item), now, *(answer if block > 1 else [np.nan] * 2))
-                    )
+                    rows.append((person, condition, block, str(item), now, *(answer if block > 1 else [np.nan] * 2)))
                     now += rng.integers(8, 16) / 2
                 now += 100 * block
-    return pd.DataFrame(
-        rows, columns=["participant", "condition", "block", "item", "time_s", "correct", "rt_s"]
-    )
+    return pd.DataFrame(rows, columns=["participant", "condition", "block", "item", "time_s", "correct", "rt_s"])
 
 
 @pytest.fixture

@@ -29,15 +29,9 @@ def test_a_point_is_decimal_where_commas_separate_the_cells():
         read_trials(("log.csv", text.replace(",", ";").encode()))
 
 
-@pytest.mark.parametrize(
-    "words", [("CORRECT", "Incorrect", "STUDY"), ("TRUE", "false", "null"), ("y", "n", "NA")]
-)
+@pytest.mark.parametrize("words", [("CORRECT", "Incorrect", "STUDY"), ("TRUE", "false", "null"), ("y", "n", "NA")])
 def test_outcome_words(words, clean, same, upload):
-    same(
-        read_trials(
-            upload(clean.assign(correct=clean["correct"].map({1: words[0], 0: words[1]}).fillna(words[2])))
-        )
-    )
+    same(read_trials(upload(clean.assign(correct=clean["correct"].map({1: words[0], 0: words[1]}).fillna(words[2])))))
 
 
 def test_outcomes_that_are_not_known_are_asked_about(clean, same):
@@ -57,33 +51,21 @@ def test_an_empty_outcome_column_is_mended_by_another(clean, same):
 
 @pytest.mark.parametrize("study", ["study", "Study 1", "learning_phase"])
 def test_study_trials_are_not_scored(study, clean, same):
-    table = clean.assign(
-        phase=np.where(clean["block"] == 1, study, "test"), correct=clean["correct"].fillna(1)
-    )
+    table = clean.assign(phase=np.where(clean["block"] == 1, study, "test"), correct=clean["correct"].fillna(1))
     same(read_trials(table))
     assert read_trials(table, {"phase": None})["correct"].notna().all()
 
 
 def test_phases_and_conditions_are_told_apart_by_their_cells(clean, same):
-    same(
-        read_trials(
-            clean.assign(type=clean["condition"].map({"menu": "feedback", "gesture": "feedback later"}))
-        )
-    )
+    same(read_trials(clean.assign(type=clean["condition"].map({"menu": "feedback", "gesture": "feedback later"}))))
     menu = clean[clean["condition"] == "menu"]
-    assert "condition" not in read_trials(
-        menu.assign(condition=np.where(menu["block"] == 1, "study", "test"))
-    )
-    assert "condition" in read_trials(
-        menu.assign(condition=np.where(menu["item"] == "save", "study", "test"))
-    )
+    assert "condition" not in read_trials(menu.assign(condition=np.where(menu["block"] == 1, "study", "test")))
+    assert "condition" in read_trials(menu.assign(condition=np.where(menu["item"] == "save", "study", "test")))
 
 
 def test_a_failed_test_may_not_refresh(clean):
     assert "exposure" not in read_trials(clean)
-    assert (
-        read_trials(clean, refresh_on_failure=False)["exposure"].tolist() == (clean["correct"] != 0).tolist()
-    )
+    assert read_trials(clean, refresh_on_failure=False)["exposure"].tolist() == (clean["correct"] != 0).tolist()
 
 
 def test_response_times(clean, same):
@@ -111,9 +93,7 @@ def test_letter_case(clean, same):
 
 
 def test_other_columns_are_kept_and_roles_can_be_declined(clean, upload):
-    trials = read_trials(
-        upload(clean.assign(age=31.5, hand="left"), sep=";", decimal=","), {"condition": None}
-    )
+    trials = read_trials(upload(clean.assign(age=31.5, hand="left"), sep=";", decimal=","), {"condition": None})
     assert "condition" not in trials
     assert trials.loc[0, ["age", "hand", "condition (unused)"]].tolist() == [31.5, "left", "menu"]
 
@@ -136,13 +116,7 @@ def test_a_lost_trial_is_never_silent(clean):
 
 @pytest.mark.parametrize(
     "options",
-    [
-        {"time_unit": "weeks"},
-        {"session_gap": -1},
-        {"session_gap": "a day"},
-        {"columns": {"who": "x"}},
-        {"unit": "s"},
-    ],
+    [{"time_unit": "weeks"}, {"session_gap": -1}, {"session_gap": "a day"}, {"columns": {"who": "x"}}, {"unit": "s"}],
 )
 def test_bad_options_are_named(options, clean):
     with pytest.raises(InputError, match=next(iter(options))):

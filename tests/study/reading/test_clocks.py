@@ -59,11 +59,7 @@ def test_dates_across_a_clock_change(layout, clean, same, upload):
 def test_datetime_columns_and_times_of_day(clean, same):
     night = moments(clean, "2024-03-12 23:50")
     same(read_trials(timed(clean, "time", night)))
-    same(
-        read_trials(
-            timed(clean, "time", night.dt.strftime("%X.%f")).assign(date=night.dt.strftime("%Y-%m-%d"))
-        )
-    )
+    same(read_trials(timed(clean, "time", night.dt.strftime("%X.%f")).assign(date=night.dt.strftime("%Y-%m-%d"))))
     same(read_trials(timed(clean, "time", moments(clean, "2024-03-12 11:50").dt.strftime("%I:%M:%S.%f %p"))))
 
 
@@ -77,9 +73,7 @@ def test_day_or_month_first_is_asked_about(clean, same):
 
 def test_times_that_lost_their_precision_are_refused(clean, upload):
     with pytest.raises(InputError, match="rounded.*Export the log again"):
-        read_trials(
-            upload(timed(clean, "timestamp", [f"{1.71184e12 + 1000 * t:.5E}" for t in clean["time_s"]]))
-        )
+        read_trials(upload(timed(clean, "timestamp", [f"{1.71184e12 + 1000 * t:.5E}" for t in clean["time_s"]])))
     for layout in ("%Y-%m-%d", "%m/%d/%Y %H:%M"):
         with pytest.raises(InputError, match="too coarse"):
             read_trials(timed(clean, "date", moments(clean, "2024-03-12").dt.strftime(layout)))
@@ -96,9 +90,7 @@ def test_sessions_whose_clock_starts_again(marked_by, clean, upload):
     source = {
         "column": menu,
         "nothing": menu.drop(columns="session"),
-        "file": [
-            upload(rows.drop(columns="session"), f"day{day}.csv") for day, rows in menu.groupby("session")
-        ],
+        "file": [upload(rows.drop(columns="session"), f"day{day}.csv") for day, rows in menu.groupby("session")],
     }[marked_by]
     with pytest.raises(NeedsOption, match="overlap.*session_gap"):
         read_trials(source)
@@ -123,18 +115,13 @@ def test_a_clock_is_rebuilt_from_durations_and_pauses():
     assert asked.value.options == ("intertrial", "block_pause", "session_gap", "columns")
     by_hand = [0, 9, 49, 60, 86472, 86485] * 2
     assert read_trials(log, intertrial=8, block_pause=30, session_gap=86400)["time_s"].tolist() == by_hand
-    assert (
-        read_trials(log, {"session": None}, intertrial=8, block_pause=[30, 86400])["time_s"].tolist()
-        == by_hand
-    )
+    assert read_trials(log, {"session": None}, intertrial=8, block_pause=[30, 86400])["time_s"].tolist() == by_hand
     with pytest.raises(InputError, match="needs 2"):
         read_trials(log, {"session": None}, intertrial=8, block_pause=[30])
 
 
 def test_study_trials_can_be_supplied():
-    tests = pd.DataFrame(
-        {"item": ["a", "b"], "time_ms": [60000, 90000], "correct": [1, 0], "shown": [0, 5000]}
-    )
+    tests = pd.DataFrame({"item": ["a", "b"], "time_ms": [60000, 90000], "correct": [1, 0], "shown": [0, 5000]})
     with pytest.raises(NeedsOption, match="studied_at"):
         read_trials(tests)
     trials = read_trials(tests, studied_at="shown")

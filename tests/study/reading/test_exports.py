@@ -16,12 +16,7 @@ def with_screens(trials, **screen):
 def test_psychopy(clock, clean, same, upload):
     late = clean["block"] == 4
     log = clean[["participant", "condition", "item"]].assign(
-        **{
-            clock: clean["time_s"],
-            "go.rt": 9.0,
-            "expStart": "2024-05-19 16h20.01.792",
-            "psychopyVersion": "2024.1",
-        },
+        **{clock: clean["time_s"], "go.rt": 9.0, "expStart": "2024-05-19 16h20.01.792", "psychopyVersion": "2024.1"},
         **{"test.corr": clean["correct"].mask(late), "test.rt": clean["rt_s"].mask(late)},
         **{"final.corr": clean["correct"].where(late), "final.rt": clean["rt_s"].where(late)},
         date="2024-05-19_16h20.01.792",
@@ -61,9 +56,7 @@ def test_opensesame(clean, same, upload):
     same(read_trials(upload(log)))
 
 
-@pytest.mark.parametrize(
-    ("kind", "answer"), [("Zone Type", "response_keyboard"), ("Response Type", "response")]
-)
+@pytest.mark.parametrize(("kind", "answer"), [("Zone Type", "response_keyboard"), ("Response Type", "response")])
 def test_gorilla(kind, answer, clean, same):
     log = pd.DataFrame(
         {
@@ -86,14 +79,10 @@ def test_gorilla(kind, answer, clean, same):
 
 
 @pytest.mark.parametrize(
-    "header",
-    ["review_time,card_id,review_rating,review_duration", "id,cid,ease,time"],
-    ids=["FSRS", "revlog"],
+    "header", ["review_time,card_id,review_rating,review_duration", "id,cid,ease,time"], ids=["FSRS", "revlog"]
 )
 def test_anki(header):
-    rows = [
-        f"{1711684180217 + 60_000 * i},1711684000001,{ease},4500" for i, ease in enumerate([3, 1, 0, 2, 4])
-    ]
+    rows = [f"{1711684180217 + 60_000 * i},1711684000001,{ease},4500" for i, ease in enumerate([3, 1, 0, 2, 4])]
     trials = read_trials(("me.csv", "\n".join([header, *rows]).encode()))
     assert trials.to_dict("list") == {
         "participant": ["me"] * 4,

@@ -24,9 +24,7 @@ SAVED = {
     "trailing separator": lambda text: text.replace("\n", ",\n").replace("rt_s,", "rt_s"),
     "no empty cells at the end": lambda text: text.replace(",,\n", "\n"),
     "header twice": lambda text: text + text.splitlines()[0],
-    "other names": lambda text: (
-        "Subject ID,Technique,Block,Command,Onset (s),Accuracy,RT" + text[text.index("\n") :]
-    ),
+    "other names": lambda text: "Subject ID,Technique,Block,Command,Onset (s),Accuracy,RT" + text[text.index("\n") :],
 }
 
 
@@ -35,13 +33,9 @@ def test_a_file_reads_the_same_however_it_is_saved(style, clean, same):
     same(read_trials(("log.csv", SAVED[style](clean.to_csv(index=False)).encode())))
 
 
-@pytest.mark.parametrize(
-    ("item", "encoding"), [("élève", "cp1252"), ("蓟磕贡继", "utf-8"), ("Тупу", "utf-16")]
-)
+@pytest.mark.parametrize(("item", "encoding"), [("élève", "cp1252"), ("蓟磕贡继", "utf-8"), ("Тупу", "utf-16")])
 def test_encodings(item, encoding, clean):
-    assert item in set(
-        read_trials(("log.csv", clean.replace("save", item).to_csv().encode(encoding)))["item"]
-    )
+    assert item in set(read_trials(("log.csv", clean.replace("save", item).to_csv().encode(encoding)))["item"])
 
 
 def test_a_folder_names_participants_after_its_files(clean, same, tmp_path):
@@ -69,9 +63,7 @@ def test_rows_that_two_sessions_share_by_chance_are_kept(clock, upload):
     day, options = (day, {}) if clock else (day.drop(columns="time_s"), {"intertrial": 10})
     outcomes = {"day1.csv": [0, 0, 1, 0, 1, 1], "day2.csv": [0, 1, 1, 1, 1, 1]}
     files = [upload(day.assign(correct=correct), name) for name, correct in outcomes.items()]
-    assert read_trials(files, session_gap=86400, **options)["correct"].tolist() == [
-        *chain(*outcomes.values())
-    ]
+    assert read_trials(files, session_gap=86400, **options)["correct"].tolist() == [*chain(*outcomes.values())]
 
 
 def test_a_file_with_other_columns_is_not_dropped(clean, upload):
@@ -82,10 +74,7 @@ def test_a_file_with_other_columns_is_not_dropped(clean, upload):
 
 def test_json_layouts(clean, same):
     nested = [
-        {
-            "participant": person,
-            "trials": json.loads(rows.drop(columns="participant").to_json(orient="records")),
-        }
+        {"participant": person, "trials": json.loads(rows.drop(columns="participant").to_json(orient="records"))}
         for person, rows in clean.groupby("participant")
     ]
     for text in (
