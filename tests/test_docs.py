@@ -1,14 +1,16 @@
 """Every Python example in the docs runs, and every link between them leads somewhere."""
 
 import re
+from inspect import signature
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
 
+import rbitlab as rb
+
 ROOT = Path(__file__).parents[1]
-each_page = pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
-)
+each_page = pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)
 
 
 @each_page
@@ -24,3 +26,13 @@ def test_links_lead_to_files(page):
     prose = re.sub(r"^```.*?^```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.S | re.M)
     targets = re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_has_every_public_name_with_its_real_arguments():
+    reference = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert [name for name in rb.__all__ if f"`{name}" not in reference] == []
+    for name, arguments in re.findall(r"^\| `([\w.]+)\(([^)]*)\)`", reference, re.M):
+        function = attrgetter(name)(rb)
+        real = signature(function.__init__ if isinstance(function, type) else function).parameters
+        listed = arguments.split(", ")
+        assert [argument for argument in real if argument in listed] == listed, name
