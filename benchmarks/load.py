@@ -36,13 +36,16 @@ show(plot)"""
 
 
 def use(tab):
-    """Move the first slider by a step, and see the plotted numbers change."""
+    """Move the first slider towards its far end, and see the plotted numbers change."""
     tab.wait_live()
     tab.until(lambda: tab.locator('.rb[data-state="busy"]').count() == 0, timeout=300)
     explorer = tab.locator(".rb-explorer:has(input[type=range]:visible)").first
     before, run = str(tab.sources()), explorer.get_by_role("button", name="Run", exact=True)
     slider = explorer.locator("input[type=range]:visible").first
-    slider.press("PageUp" if slider.input_value() == slider.get_attribute("min") else "PageDown")
+    low, high = (float(slider.get_attribute(end)) for end in ("min", "max"))
+    key = "PageUp" if float(slider.input_value()) < (low + high) / 2 else "PageDown"
+    for _ in range(4):  # a small step can leave a simulated sample just as it was
+        slider.press(key)
     if run.is_visible():
         run.click()
     tab.until(lambda: str(tab.sources()) != before, timeout=60)
