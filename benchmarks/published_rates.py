@@ -1,6 +1,6 @@
 """How often the 95% intervals of fit_rates and meta_analyze cover the truth, and how long fit_rates takes.
 
-Run all cases (about 5 CPU-minutes), or name some: python benchmarks/published_rates.py alike pooling
+Run all cases (about 8 CPU-minutes), or name some: python benchmarks/published_rates.py alike pooling
 """
 
 import sys
@@ -21,10 +21,10 @@ DIFFER = {"alpha": 0.3, "beta": 0.2}
 # The true spread, what fit_rates is told of it, whether it gets the SDs, and the number of studies.
 CASES = {
     "alike": ({}, {}, False, 1000),
-    "alike-unknown": ({}, None, False, 50),
+    "alike-unknown": ({}, None, False, 400),
     "differ-ignored": (DIFFER, {}, False, 100),
     "differ-given": (DIFFER, DIFFER, False, 80),
-    "differ-unknown": (DIFFER, None, False, 100),
+    "differ-unknown": (DIFFER, None, False, 400),
     "differ-sds": (DIFFER, None, True, 60),
 }
 
