@@ -85,10 +85,12 @@ def test_intervals_cover_on_the_setting_of_fig_14():
 
 
 def test_rates_of_identical_learners_tell_nearly_as_much_as_their_trials():
-    trials = rb.simulate(rb.EF, TRUTH, FIG14, 24, rng=1)
-    posterior = rb.fit_rates(rb.EF, each_rate(trials).mean().round(2), FIG14, 24, spread={}, rng=1)
-    errors = np.sqrt(np.diag(rb.fit(rb.EF, trials, pooled=True).x_covariance))
-    assert posterior.theta.std(1) == pytest.approx(errors, rel=0.2)
+    ratios = []
+    for seed in range(10):
+        trials = rb.simulate(rb.EF, TRUTH, FIG14, 24, rng=seed)
+        posterior = rb.fit_rates(rb.EF, each_rate(trials).mean().round(2), FIG14, 24, spread={}, rng=seed)
+        ratios.append(posterior.theta.std(1) / np.sqrt(np.diag(rb.fit(rb.EF, trials, pooled=True).x_covariance)))
+    assert np.mean(ratios, 0) == pytest.approx(1, rel=0.1)
 
 
 def test_an_unknown_spread_widens_the_posterior_and_printed_sds_pin_it_down():
