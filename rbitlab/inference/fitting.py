@@ -104,7 +104,6 @@ def fit(
         x, loglik = single.x[0], float(single.loglik[0])
         problems = estimation_problems(likelihood, single, "Firth's bias-reducing penalty")
         problems += search_problems(likelihood, x, single.converged[0]) + baseline_problems(model, table, loglik)
-        predicted = likelihood.recall(likelihood.theta(x))[place]
         return Fit(
             model,
             names,
@@ -113,7 +112,6 @@ def fit(
             held,
             table=table,
             loglik=loglik,
-            predicted=predicted,
             problems=tuple(problems),
             _theta=likelihood.theta(x),
             _pooled=(likelihood, single),
@@ -145,7 +143,6 @@ def fit(
         df,
         table=table,
         loglik=loglik,
-        predicted=mixed.predicted[place],
         problems=tuple(problems),
         _theta=mixed.theta_at(mixed.units.mean),
     )

@@ -145,11 +145,10 @@ class Estimates:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Fit(Estimates, Printable):
-    """A fitted model. `predicted` is the recall probability of each scored trial in `table`."""
+    """A model fitted to the scored trials of `table`."""
 
     table: Table
     loglik: float
-    predicted: Array
     problems: tuple[Problem, ...]
     _theta: Theta
     _pooled: tuple[Likelihood, Pooled] | None = None

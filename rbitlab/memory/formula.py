@@ -34,12 +34,10 @@ def reuse_memory() -> None:
 
 
 def compiled(arguments: Any, expressions: list[sp.Expr]) -> Callable[..., list[Any]]:
-    special = any(
-        e.has(sp.gamma, sp.loggamma, sp.polygamma, sp.erf, sp.erfc) for e in expressions
-    )  # only these pay for importing SciPy
-    return sp.lambdify(
-        arguments, expressions, ["scipy", "numpy"] if special else [{"reduce": reduce}, np], cse=True, docstring_limit=0
-    )
+    # Only these functions pay for importing SciPy.
+    special = any(e.has(sp.gamma, sp.loggamma, sp.polygamma, sp.erf, sp.erfc) for e in expressions)
+    modules = ["scipy", "numpy"] if special else [{"reduce": reduce}, np]
+    return sp.lambdify(arguments, expressions, modules, cse=True, docstring_limit=0)
 
 
 class _Program:
