@@ -117,7 +117,9 @@ class Adequacy(Printable):
 
     def headline(self) -> str:
         held = "participants" if self.best.mixed.vary else "items"
-        constant = "It beats a constant." if self._trails(self.baseline, 2, self.best) else "A constant does as well."
+        constant = f"A constant does {'better' if self._trails(self.best, 2, self.baseline) else 'as well'}."
+        if self._trails(self.baseline, 2, self.best):
+            constant = "It beats a constant."
         return f"{self.best.model.name} is the simplest model that predicts held-out {held} as well as any. {constant}"
 
     def notes(self) -> list[str]:

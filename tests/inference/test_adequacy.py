@@ -68,3 +68,9 @@ def test_one_trial_a_participant_does_not_look_miscalibrated():
         [rb.simulate(rb.EF, rb.EF.defaults, plan, 300, {"alpha": 0.3}, str(n), rng=n) for n, plan in enumerate(plans)]
     )
     assert not check_adequacy(trials.drop(columns="condition"), rb.EF, rivals=()).problems
+
+
+def test_the_headline_says_when_a_constant_is_better():
+    trials = rb.simulate(rb.Weibull, {"alpha": 0.7, "beta": 0.0, "gamma": 0.0}, PLAN, 8, rng=1)
+    assert check_adequacy(trials, rivals=[rb.EF]).headline().endswith("A constant does better.")
+    assert check_adequacy(trials, rivals=[rb.Weibull]).headline().endswith("A constant does as well.")
