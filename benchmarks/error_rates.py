@@ -28,14 +28,18 @@ def verdicts(study, seeds):
             told = {frozenset(pair): verdict for pair, verdict in result.pairs["verdict"].items()}
             results["A and B differ"] += told[frozenset("AB")] == "differ"
             results["ranked A, B, C"] += result.ranking == ["A", "B", "C"]
-    return {"differ": 0} | dict(sorted(results.items(), key=lambda entry: (entry[0].startswith("chose"), entry[0])))
+    return {"differ": 0} | dict(
+        sorted(results.items(), key=lambda entry: (entry[0].startswith("chose"), entry[0]))
+    )
 
 
 def covered(population, seeds):
     model, truth, schedule, people, spread = population
     results = Counter()
     for seed in seeds:
-        summary = rb.fit(model, rb.simulate(model, truth, schedule, people, spread, rng=seed)).summary()
+        summary = rb.fit(
+            model, rb.simulate(model, truth, schedule, people, spread, rng=seed)
+        ).summary()
         for name, value in truth.items():
             results[f"covers {name}"] += summary.low[name] <= value <= summary.high[name]
     return results
@@ -49,7 +53,10 @@ if __name__ == "__main__":
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.runs)
     real = studies.REAL if studies.DATA.is_dir() else {}
-    rows = [(name, verdicts, study) for name, study in (studies.IDENTICAL | studies.DIFFERENT | real).items()]
+    rows = [
+        (name, verdicts, study)
+        for name, study in (studies.IDENTICAL | studies.DIFFERENT | real).items()
+    ]
     rows += [(name, covered, population) for name, population in studies.POPULATIONS.items()]
     print(
         f"{options.runs} runs a row; a rate near 5% or 95% has a standard error of {np.sqrt(0.0475 / options.runs):.1%}"
@@ -57,5 +64,10 @@ if __name__ == "__main__":
     for name, measure, design in rows:
         if not options.words or any(word in name for word in options.words):
             start = time.process_time()
-            shares = ", ".join(f"{key} {count / options.runs:.1%}" for key, count in measure(design, seeds).items())
-            print(f"{name}: {shares} ({(time.process_time() - start) / options.runs:.2f} s a run)", flush=True)
+            shares = ", ".join(
+                f"{key} {count / options.runs:.1%}" for key, count in measure(design, seeds).items()
+            )
+            print(
+                f"{name}: {shares} ({(time.process_time() - start) / options.runs:.2f} s a run)",
+                flush=True,
+            )

@@ -29,14 +29,24 @@ def with_statsmodels(plan, runs, seed, guess=None):
     family, seconds, answers = sm.families.Binomial(sm.families.links.CLogLog()), 0.0, []
     truths = np.tile(rb.EF.to_fitting(TRUTH), (runs, 1))
     for batch, studies in simulated_batches(rb.EF, truths, plan, 1, np.random.default_rng(seed)):
-        columns = (studies.outcomes.misses, studies.history.feature("k"), studies.history.feature("dt"))
+        columns = (
+            studies.outcomes.misses,
+            studies.history.feature("k"),
+            studies.history.feature("dt"),
+        )
         start = time.process_time()
-        for forgot, k, delay in zip(*(column.reshape(len(batch), -1) for column in columns), strict=True):
-            glm = sm.GLM(forgot, np.column_stack([np.ones(len(k)), k]), family, offset=np.log(delay))
+        for forgot, k, delay in zip(
+            *(column.reshape(len(batch), -1) for column in columns), strict=True
+        ):
+            glm = sm.GLM(
+                forgot, np.column_stack([np.ones(len(k)), k]), family, offset=np.log(delay)
+            )
             x = glm.fit(guess).params
             # The default covariance is from the expected information, and the paper's from the observed.
             errors = np.sqrt(np.diag(np.linalg.pinv(-glm.hessian(x, scale=1.0))))
-            answers.append([[x[0] / np.log(10), -np.expm1(x[1])], errors * [1 / np.log(10), np.exp(x[1])]])
+            answers.append(
+                [[x[0] / np.log(10), -np.expm1(x[1])], errors * [1 / np.log(10), np.exp(x[1])]]
+            )
         seconds += time.process_time() - start
     return seconds, np.array(answers)
 
@@ -49,14 +59,22 @@ def with_rbitlab(plan, runs, seed):
 
 
 def timings(ours, *theirs):
-    return f"{ours:6.2f} s" + "".join(f" {seconds:7.2f} s {seconds / ours:4.0f}x" for seconds in theirs)
+    return f"{ours:6.2f} s" + "".join(
+        f" {seconds:7.2f} s {seconds / ours:4.0f}x" for seconds in theirs
+    )
 
 
 if __name__ == "__main__":
-    warnings.filterwarnings("ignore", module="statsmodels|__main__")  # it warns where no maximum exists
+    warnings.filterwarnings(
+        "ignore", module="statsmodels|__main__"
+    )  # it warns where no maximum exists
     runs, seed = int(sys.argv[1]) if sys.argv[1:] else 1000, int(time.time())
-    print(f"Seed {seed}. Compiling EF, once: {with_rbitlab(rb.Schedule.iid(10), 10, seed)[0]:.2f} s.")
-    print("     N  rbitlab     statsmodels            warm  no maximum  agree  coverage (ours; theirs)")
+    print(
+        f"Seed {seed}. Compiling EF, once: {with_rbitlab(rb.Schedule.iid(10), 10, seed)[0]:.2f} s."
+    )
+    print(
+        "     N  rbitlab     statsmodels            warm  no maximum  agree  coverage (ours; theirs)"
+    )
     totals = np.zeros(3)
     for size in (10, 100, 1000, 10_000):
         ours, result = with_rbitlab(rb.Schedule.iid(size), runs, seed)
@@ -67,7 +85,10 @@ if __name__ == "__main__":
         estimate, reach = answers[:, 0], 1.959964 * answers[:, 1]
         gap = np.maximum(abs(estimate - reach - low), abs(estimate + reach - high)) / (high - low)
         agree = (gap < 0.01).all(1)[finite].mean()
-        covered = [result.covered("log").to_numpy(), abs(estimate - result.truths().to_numpy()) <= reach]
+        covered = [
+            result.covered("log").to_numpy(),
+            abs(estimate - result.truths().to_numpy()) <= reach,
+        ]
         print(
             f"{size:>6} {timings(*seconds)} {(~finite).sum():11} {agree:6.1%} ",
             "; ".join("{:.3f} {:.3f}".format(*hits[finite].mean(0)) for hits in covered),
@@ -76,4 +97,6 @@ if __name__ == "__main__":
         if size > 10 and agree < 0.99:
             sys.exit("The answers differ.")
     print(f" whole {timings(*totals)}")
-    print("Of runs with a finite maximum, 'agree' is the share whose limits match to 1% of the interval.")
+    print(
+        "Of runs with a finite maximum, 'agree' is the share whose limits match to 1% of the interval."
+    )

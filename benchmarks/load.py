@@ -67,18 +67,24 @@ def load(server, browser, visitors):
         tab.set_default_timeout(300_000)
         tab.goto(f"{server.url}voila/render/{LESSONS[i % len(LESSONS)]}.ipynb", wait_until="commit")
     working = sum(map(works, tabs))
-    print(f"{working} of {visitors} pages work, {time.monotonic() - start:.0f} s after the first arrival")
+    print(
+        f"{working} of {visitors} pages work, {time.monotonic() - start:.0f} s after the first arrival"
+    )
 
     # PSS splits each shared page between the processes that share it, so it adds up to what is in use.
     main = psutil.Process(server.process.pid)
-    total = sum(each.memory_full_info().pss for each in [main, *main.children(recursive=True)]) / 1e6
+    total = (
+        sum(each.memory_full_info().pss for each in [main, *main.children(recursive=True)]) / 1e6
+    )
     private = [kernel.memory_full_info().uss / 1e6 for kernel in server.kernels()]
     print(f"Memory: {total:.0f} MB with the server, or {total / visitors:.0f} MB a visitor")
     print(f"A kernel's own memory: median {median(private):.0f} MB, most {max(private):.0f} MB")
 
     start = time.monotonic()
     for tab in tabs[::2]:
-        tab.evaluate("() => { navigator.sendBeacon = () => true; }")  # no goodbye, as when a browser crashes
+        tab.evaluate(
+            "() => { navigator.sendBeacon = () => true; }"
+        )  # no goodbye, as when a browser crashes
     for tab in tabs:
         tab.close()
     wait_until(lambda: not server.kernels(), timeout=60)
@@ -96,8 +102,15 @@ def bare_voila():
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
     with tempfile.TemporaryDirectory() as folder:
-        nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(BARE)]), f"{folder}/a.ipynb")
-        options = ["--no-browser", "--Voila.ip=127.0.0.1", f"--port={port}", "--Voila.port_retries=0"]
+        nbformat.write(
+            nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(BARE)]), f"{folder}/a.ipynb"
+        )
+        options = [
+            "--no-browser",
+            "--Voila.ip=127.0.0.1",
+            f"--port={port}",
+            "--Voila.port_retries=0",
+        ]
         command = [sys.executable, "-m", "voila", f"{folder}/a.ipynb", *options]
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
             try:
@@ -131,7 +144,9 @@ def opening(server, browser, lessons, repeats):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("--visitors", type=int, default=30)
     parser.add_argument("--opening", nargs="*", metavar="LESSON")
     parser.add_argument("--repeats", type=int, default=3)

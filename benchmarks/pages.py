@@ -6,7 +6,14 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import nbformat
-from load import DESKTOP, FIRST_PLOT, bare_voila, running_chromium, running_server, seconds_to_first_plot
+from load import (
+    DESKTOP,
+    FIRST_PLOT,
+    bare_voila,
+    running_chromium,
+    running_server,
+    seconds_to_first_plot,
+)
 
 from rbitlab.serving.pages import NOTEBOOKS
 
@@ -106,9 +113,16 @@ def sliders(pages):
                     tab.wait_for_function(IDLE, polling=100)
                 for explorer in tab.locator(".rb-explorer").all():
                     found = explorer.evaluate(MOVE) or {}
-                    times = [list(filter(None, found.get(kind, []))) for kind in ("computed", "replayed")]
+                    times = [
+                        list(filter(None, found.get(kind, []))) for kind in ("computed", "replayed")
+                    ]
                     if found:
-                        yield page, found["name"], found["button"], *(each and median(each) for each in times)
+                        yield (
+                            page,
+                            found["name"],
+                            found["button"],
+                            *(each and median(each) for each in times),
+                        )
                 tab.goto("about:blank")
                 tab.close()
 
@@ -119,7 +133,10 @@ def openings(pages, repeats=2):
         for url in (bare, f"{server.url}voila/render/{pages[0].name}.ipynb"):
             seconds_to_first_plot(browser, url)  # both servers finish starting
         for page in pages:
-            url, ready = f"{server.url}voila/render/{page.name}.ipynb", FIRST_PLOT if page.lesson else IDLE
+            url, ready = (
+                f"{server.url}voila/render/{page.name}.ipynb",
+                FIRST_PLOT if page.lesson else IDLE,
+            )
             ours = median(seconds_to_first_plot(browser, url, ready) for _ in range(repeats))
             yield page, ours, seconds_to_first_plot(browser, bare)
 

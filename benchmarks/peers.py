@@ -34,10 +34,20 @@ def pyrbit_ef(forgot, k, delay, guess=(1e-3, 0.5)):
     from pyrbit import ef
 
     recall, delay, k = (1 - forgot).tolist(), delay.tolist(), k.tolist()
-    options = {"method": "L-BFGS-B", "bounds": [(1e-5, 0.1), (0, 0.99)]}  # those of its own examples
-    alpha, beta = ef.identify_ef_from_recall_sequence(recall, delay, k, guess, options, verbose=False).x
+    options = {
+        "method": "L-BFGS-B",
+        "bounds": [(1e-5, 0.1), (0, 0.99)],
+    }  # those of its own examples
+    alpha, beta = ef.identify_ef_from_recall_sequence(
+        recall, delay, k, guess, options, verbose=False
+    ).x
     covariance = np.linalg.pinv(ef.ef_observed_information_matrix(recall, delay, alpha, beta, k))
-    return np.array([[np.log10(alpha), beta], np.sqrt(np.diag(ef.covar_delta_method_log_alpha(alpha, covariance)))])
+    return np.array(
+        [
+            [np.log10(alpha), beta],
+            np.sqrt(np.diag(ef.covar_delta_method_log_alpha(alpha, covariance))),
+        ]
+    )
 
 
 def ef_columns(trials):
@@ -61,7 +71,14 @@ def pyrbit_actr(recall, ages):
     from pyrbit import actr
 
     x = actr.identify_actr_from_recall_sequence(recall, ages, verbose=False).x
-    return np.array([x, np.sqrt(np.diag(np.linalg.inv(actr.actr_observed_information_matrix(recall, ages, *x))))])
+    return np.array(
+        [
+            x,
+            np.sqrt(
+                np.diag(np.linalg.inv(actr.actr_observed_information_matrix(recall, ages, *x)))
+            ),
+        ]
+    )
 
 
 def pyrbit_information(items, times, truth, runs, seed, lean):
@@ -82,7 +99,9 @@ def pyrbit_information(items, times, truth, runs, seed, lean):
 
     if lean:
         studies = (play(learner) for _ in range(runs))
-        return np.array([ef.ef_observed_information_matrix(*study[:2], *truth, study[2]) for study in studies])
+        return np.array(
+            [ef.ef_observed_information_matrix(*study[:2], *truth, study[2]) for study in studies]
+        )
     found = information.gen_hessians(len(tests), runs, truth, learner, play, [])[0]
     return np.sum(found["observed_hessians"], 1).T.reshape(runs, 2, 2)
 
@@ -117,7 +136,9 @@ if __name__ == "__main__":
         name, arguments = pickle.load(sys.stdin.buffer)
         # Tables travel as plain columns, since the two environments have different versions of pandas.
         arguments = [pd.DataFrame(each) if isinstance(each, dict) else each for each in arguments]
-        warnings.simplefilter("ignore")  # both peers warn where no maximum exists; an import undoes this
+        warnings.simplefilter(
+            "ignore"
+        )  # both peers warn where no maximum exists; an import undoes this
         start = time.process_time()
         result = globals()[name](*arguments)
         pickle.dump((time.process_time() - start, result), answers, protocol=4)

@@ -62,7 +62,9 @@ def jags_data(item):
         "elapsed": [1, *((age**0.4).sum() / (age**-0.6).sum() for age in ages)],
         "stability": [0, 0, *(lags[:i].mean() for i in range(1, len(lags)))],
     }
-    return "".join(f"{name} <- c({','.join(map(str, x)).replace('nan', 'NA')})\n" for name, x in data.items())
+    return "".join(
+        f"{name} <- c({','.join(map(str, x)).replace('nan', 'NA')})\n" for name, x in data.items()
+    )
 
 
 def jags(model, item, kept=7000, burn_in=2000, chains=3):
@@ -83,7 +85,9 @@ def jags(model, item, kept=7000, burn_in=2000, chains=3):
         subprocess.run(["jags", "run.cmd"], cwd=folder, check=True, capture_output=True)
         seconds = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
         order = (folder / "CODAindex.txt").read_text().split()[::3]
-        draws = np.array([np.loadtxt(folder / f"CODAchain{c + 1}.txt", usecols=1) for c in range(chains)])
+        draws = np.array(
+            [np.loadtxt(folder / f"CODAchain{c + 1}.txt", usecols=1) for c in range(chains)]
+        )
     draws = draws.reshape(chains, len(order), kept).swapaxes(0, 1)
     return draws[[order.index(name) for name in model.names]], seconds
 
@@ -110,7 +114,9 @@ def race(model, items=6, kept=7000):
     own = ours.evidence["effective"]
     print(f"{model.name}: {seconds:.2f} s against JAGS's {theirs:.0f} s, {theirs / seconds:.0f}x")
     print(f"  effective draws an item: median {own.median():.0f}, least {own.min():.0f}")
-    print(f"  JAGS's: median {np.median(effective):.0f}, least {min(effective):.0f}, most {max(effective):.0f}")
+    print(
+        f"  JAGS's: median {np.median(effective):.0f}, least {min(effective):.0f}, most {max(effective):.0f}"
+    )
     print(f"  posterior means differ by at most {gap:.3f} SD")
 
 

@@ -35,14 +35,18 @@ def calibration(model, runs, rng, widen=1):
     fitted = rb.posterior(model, trials, rng, draws=500, widen=widen)
     order = fitted.evidence.index.get_level_values("participant")
     ranks = {name: (fitted.draws[name] < truths[name][order, None]).mean(1) for name in model.names}
-    return pd.Series({name: chisquare(np.histogram(x, 10, (0, 1))[0]).pvalue for name, x in ranks.items()})
+    return pd.Series(
+        {name: chisquare(np.histogram(x, 10, (0, 1))[0]).pvalue for name, x in ranks.items()}
+    )
 
 
 def recovery(truth, rival, participants, rng, items=3, share=False):
     """Each participant's ln Bayes factor for the truth. Their parameters come from its priors."""
     people = people_from_priors(truth, participants, rng)[0]
     trials = simulate_collins(truth, truth.defaults, items, rng, participants=people)
-    own, other = (rb.posterior(model, trials, rng, draws=200, share=share) for model in (truth, rival))
+    own, other = (
+        rb.posterior(model, trials, rng, draws=200, share=share) for model in (truth, rival)
+    )
     return (own.evidence - other.evidence)["log_evidence"].groupby("participant").sum()
 
 
@@ -50,7 +54,10 @@ def errors(model, repeats=12):
     """The stated Monte Carlo error of one participant's log evidence, against its scatter over seeds."""
     trials = simulate_collins(model, model.defaults, rng=1)
     fits = [rb.posterior(model, trials, seed, draws=500) for seed in range(repeats)]
-    found, long = [fit.log_evidence for fit in fits], rb.posterior(model, trials, repeats, draws=20_000)
+    found, long = (
+        [fit.log_evidence for fit in fits],
+        rb.posterior(model, trials, repeats, draws=20_000),
+    )
     return {
         "stated": np.mean([fit.log_evidence_error for fit in fits]),
         "seen": np.std(found, ddof=1),

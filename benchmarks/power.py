@@ -16,7 +16,9 @@ from rbitlab.study.simulation import draw_people
 
 EF = {"alpha": 10**-2.1, "beta": 0.4}
 PEOPLE = {"alpha": 0.2, "beta": 0.1}
-TWO_DAYS = rb.Schedule.from_times([0, 200, 400, 600, 800, 2000, 2200, 2400, 86200, 86400], 15, trial_time=5)
+TWO_DAYS = rb.Schedule.from_times(
+    [0, 200, 400, 600, 800, 2000, 2200, 2400, 86200, 86400], 15, trial_time=5
+)
 SHORT = rb.Schedule.blocks(10, 5, [10, 100, 200, 400])
 FIG_12 = rb.Schedule.constant_recall(rb.EF, {"alpha": 0.01, "beta": 0.4}, 0.2, 10)
 ACTR = {"d": 0.5, "s": 0.4, "tau": -1.8}
@@ -29,7 +31,15 @@ DESIGNS = {
     "Curves that cross": (rb.EF, EF, {"alpha": 10**-1.9, "beta": 0.55}, SHORT, 16, PEOPLE, False),
     "No feedback": (rb.EF, EF, {"beta": 0.6}, SHORT.with_refresh(False), 12, PEOPLE, False),
     "ACT-R": (rb.ACTR, ACTR, {"d": 0.55}, SHORT, 20, {"d": 0.03, "tau": 0.2}, False),
-    "Practice, within": (rb.Practice, PRACTICE, {"alpha": 0.12}, SHORT, 12, {"alpha": 0.2, "a": 0.3}, True),
+    "Practice, within": (
+        rb.Practice,
+        PRACTICE,
+        {"alpha": 0.12},
+        SHORT,
+        12,
+        {"alpha": 0.2, "a": 0.3},
+        True,
+    ),
     "Six a group": (rb.EF, EF, {"alpha": 10**-1.7}, SHORT, 6, PEOPLE, False),
 }
 
@@ -39,7 +49,9 @@ def one_study(model, params, versus, schedule, participants, spread, within, rng
     if within:  # a person's two departures correlate by 0.5
         second = 0.5 * first + np.sqrt(0.75) * second.to_numpy()
     arms = [("A", params, first), ("B", params | versus, second)]
-    return pd.concat([rb.simulate(model, p, schedule, who, condition=name, rng=rng) for name, p, who in arms])
+    return pd.concat(
+        [rb.simulate(model, p, schedule, who, condition=name, rng=rng) for name, p, who in arms]
+    )
 
 
 def measure(design, studies, rng):
@@ -68,4 +80,7 @@ if __name__ == "__main__":
     for n, (name, design) in enumerate(DESIGNS.items()):
         if n in chosen or not chosen:
             row = measure(design, studies, np.random.default_rng(n))
-            print(f"{name}: " + ", ".join(f"{key} {value:.3f}" for key, value in row.items()), flush=True)
+            print(
+                f"{name}: " + ", ".join(f"{key} {value:.3f}" for key, value in row.items()),
+                flush=True,
+            )

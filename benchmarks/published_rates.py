@@ -46,10 +46,15 @@ def rates_case(name, true_spread, spread, with_sds, runs):
         seconds.append(process_time() - start)
         flagged += bool(posterior.problems)
     low, high = np.moveaxis(limits, 1, 0)
-    print(f"{name}: {runs} studies, {flagged} with a problem, median {np.median(seconds):.2f} CPU-s")
+    print(
+        f"{name}: {runs} studies, {flagged} with a problem, median {np.median(seconds):.2f} CPU-s"
+    )
     for i, param in enumerate(rb.EF.params):
         covered = (low[:, i] < truth[i]) & (truth[i] < high[:, i])
-        print(f"  {param.label} covered {share(covered)}, median width {np.median((high - low)[:, i]):.3f}", flush=True)
+        print(
+            f"  {param.label} covered {share(covered)}, median width {np.median((high - low)[:, i]):.3f}",
+            flush=True,
+        )
 
 
 def models(runs=40):
@@ -80,4 +85,6 @@ def pooling(runs=1000):
 
 if __name__ == "__main__":
     for case in sys.argv[1:] or [*CASES, "models", "pooling"]:
-        rates_case(case, *CASES[case]) if case in CASES else {"models": models, "pooling": pooling}[case]()
+        rates_case(case, *CASES[case]) if case in CASES else {"models": models, "pooling": pooling}[
+            case
+        ]()

@@ -28,7 +28,10 @@ TRUTH = {"alpha": 0.01, "beta": 0.4}
 ENVIRONMENTS = Path(__file__).parents[1] / ".peers"
 # pyrbit also requires PyMC and Sphinx, which none of the timed modules imports.
 INSTALLS = {
-    "pyrbit": [["numpy<2", "scipy", "seaborn<0.13", "statsmodels<0.15", "tqdm"], ["--no-deps", "pyrbit==0.1.1"]],
+    "pyrbit": [
+        ["numpy<2", "scipy", "seaborn<0.13", "statsmodels<0.15", "tqdm"],
+        ["--no-deps", "pyrbit==0.1.1"],
+    ],
     "statsmodels": [["statsmodels"]],
 }
 LME4 = """
@@ -65,13 +68,19 @@ def peer(name):
         base = sys.executable if usable else program("python3.11")
         subprocess.run([base, "-m", "venv", folder], check=True)
         for packages in INSTALLS[name]:
-            subprocess.run([python, "-m", "pip", "install", "-q", *packages], check=True, stdout=sys.stderr)
+            subprocess.run(
+                [python, "-m", "pip", "install", "-q", *packages], check=True, stdout=sys.stderr
+            )
         installed.touch()
     quiet = os.environ | {"TQDM_DISABLE": "1", "MPLBACKEND": "agg"}
-    worker = subprocess.Popen([python, peers.__file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=quiet)
+    worker = subprocess.Popen(
+        [python, peers.__file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=quiet
+    )
 
     def call(function, *arguments):
-        plain = [each.to_dict("list") if isinstance(each, pd.DataFrame) else each for each in arguments]
+        plain = [
+            each.to_dict("list") if isinstance(each, pd.DataFrame) else each for each in arguments
+        ]
         pickle.dump((function, plain), worker.stdin, protocol=4)
         worker.stdin.flush()
         return pickle.load(worker.stdout)
@@ -114,10 +123,15 @@ def fitted(model, trials, scale):
 
 
 def ef(rng):
-    tables = [irregular_study(10, rng, items=20, exposures=6, spread=0).drop(columns="condition") for _ in range(40)]
+    tables = [
+        irregular_study(10, rng, items=20, exposures=6, spread=0).drop(columns="condition")
+        for _ in range(40)
+    ]
     for name, count, target, least in [("statsmodels", 40, 2, 1), ("pyrbit", 20, 200, 0.5)]:
         ours, answers = each_timed(lambda trials: fitted(rb.EF, trials, "display"), tables[:count])
-        theirs, found = each_timed(lambda t, name=name: peer(name)("from_table", f"{name}_ef", t), tables[:count])
+        theirs, found = each_timed(
+            lambda t, name=name: peer(name)("from_table", f"{name}_ef", t), tables[:count]
+        )
         job = "Pooled EF fit with intervals, from a table of 1,000 trials"
         yield Row(job, ours, named(name), theirs, target, *matching(answers, found, least))
 
@@ -133,7 +147,9 @@ def fig4(rng):
     def first_studies(size, count):
         """The very studies that `coverage` fitted, as [study, column, trial]."""
         truths, found = np.tile(rb.EF.to_fitting(TRUTH), (runs, 1)), []
-        for batch, each in simulated_batches(rb.EF, truths, rb.Schedule.iid(size), 1, np.random.default_rng(seed)):
+        for batch, each in simulated_batches(
+            rb.EF, truths, rb.Schedule.iid(size), 1, np.random.default_rng(seed)
+        ):
             columns = each.outcomes.misses, each.history.feature("k"), each.history.feature("dt")
             found += list(np.stack([column.reshape(len(batch), -1) for column in columns], 1))
             if len(found) >= count:
@@ -150,21 +166,33 @@ def fig4(rng):
         peer(name)("each_study", f"{name}_ef", first_studies(100, 1), *options)
         theirs, pairs = 0, []
         for size, count, result in zip(sizes, counts, results, strict=True):
-            spent, found = peer(name)("each_study", f"{name}_ef", first_studies(size, count), *options)
+            spent, found = peer(name)(
+                "each_study", f"{name}_ef", first_studies(size, count), *options
+            )
             theirs += spent * runs / count
             low, high = result.limits("log")[:, :count]
             answers = np.stack([(low + high) / 2, (high - low) / 3.919928], 1)
-            if size > 10:  # ten trials often have no maximum, and the three then stop in different places
+            if (
+                size > 10
+            ):  # ten trials often have no maximum, and the three then stop in different places
                 pairs += list(np.stack([answers, found], 1)[~result.penalized[:count]])
         share = f"{min(counts)}{f' to {max(counts)}' * (min(counts) < max(counts))} of 1,000 studies a size"
         agreement = matching(*np.swapaxes(pairs, 0, 1), least)
         yield Row(
-            "Fig. 4, whole", sum(seconds), f"{named(name)} {how}, scaled from {share}", theirs, target, *agreement
+            "Fig. 4, whole",
+            sum(seconds),
+            f"{named(name)} {how}, scaled from {share}",
+            theirs,
+            target,
+            *agreement,
         )
 
 
 def actr(rng):
-    plan, truth = (rb.Schedule.iid(1000, max_k=8, max_delay=100, study_time=100), {"d": 0.4, "s": 0.1, "tau": -0.5})
+    plan, truth = (
+        rb.Schedule.iid(1000, max_k=8, max_delay=100, study_time=100),
+        {"d": 0.4, "s": 0.1, "tau": -0.5},
+    )
     tables = [rb.simulate(rb.ACTR, truth, plan, rng=rng) for _ in range(8)]
 
     def with_pyrbit(trials):
@@ -179,7 +207,9 @@ def actr(rng):
 
 
 def information(rng):
-    two_days = rb.Schedule.from_times([0, 200, 400, 600, 800, 2000, 2200, 2400, 86_200, 86_400], items=15)
+    two_days = rb.Schedule.from_times(
+        [0, 200, 400, 600, 800, 2000, 2200, 2400, 86_200, 86_400], items=15
+    )
     plans = two_days, rb.Schedule.constant_recall(rb.EF, TRUTH, 0.2, exposures=10, items=15)
 
     def both(_):
@@ -194,7 +224,9 @@ def information(rng):
         for plan, total in zip(plans, totals, strict=True):
             design = plan.item.tolist(), plan.time.tolist(), [*TRUTH.values()]
             peer("pyrbit")("pyrbit_information", *design, 1, 0, lean)
-            spent, found = peer("pyrbit")("pyrbit_information", *design, runs, int(rng.integers(2**62)), lean)
+            spent, found = peer("pyrbit")(
+                "pyrbit_information", *design, runs, int(rng.integers(2**62)), lean
+            )
             theirs += spent * 1000 / runs
             error = root_determinant(found[rng.integers(runs, size=(500, runs))].mean(1)).std()
             gaps.append(abs(root_determinant(found.mean(0)) - total) / error)
@@ -211,7 +243,9 @@ def fig12(rng):
         return [TRUTH | {"alpha": 10 ** (-2 + side * gap / 2)} for side in (-1, 1)]
 
     def cell(gap):
-        seconds, table = timed(lambda: rb.power(rb.EF, *truths(gap), plan, sizes=[48], runs=1000, rng=rng).summary())
+        seconds, table = timed(
+            lambda: rb.power(rb.EF, *truths(gap), plan, sizes=[48], runs=1000, rng=rng).summary()
+        )
         return seconds, table["power"]["Fisher"]
 
     def with_pyrbit(gap, runs):
@@ -222,8 +256,13 @@ def fig12(rng):
     power, found = each_timed(cell, [0.1] * 5)[1].mean(), np.mean(with_pyrbit(0.1, 200)[1] < 0.05)
     agrees = abs(power - found) < 4 * np.sqrt(power * (1 - power) / 200)
     ours, theirs = each_timed(cell, [0.2] * 20)[0], with_pyrbit(0.2, 100)[0]
-    job, how = "Fig. 12, one cell (rbitlab: 1,000 studies)", f"{named('pyrbit')}, 100 studies, not scaled"
-    yield Row(job, ours, how, theirs, 300, f"power {power:.0%} and {found:.0%} at half the gap", agrees)
+    job, how = (
+        "Fig. 12, one cell (rbitlab: 1,000 studies)",
+        f"{named('pyrbit')}, 100 studies, not scaled",
+    )
+    yield Row(
+        job, ours, how, theirs, 300, f"power {power:.0%} and {found:.0%} at half the gap", agrees
+    )
 
 
 def mixed(_rng):
@@ -238,16 +277,36 @@ def mixed(_rng):
 
     ours, (answer, *_) = each_timed(fit, range(3))
     traces = trials.sort_values("time_s", kind="stable").groupby(["participant", "item"])["time_s"]
-    table = trials.assign(forgot=1 - trials["correct"], k=traces.cumcount() - 1, delay=traces.diff().clip(1e-3))
+    table = trials.assign(
+        forgot=1 - trials["correct"], k=traces.cumcount() - 1, delay=traces.diff().clip(1e-3)
+    )
     with tempfile.NamedTemporaryFile(suffix=".csv") as file:
         table.dropna(subset=["forgot", "delay"]).to_csv(file.name)
-        for nodes, how, target, reach in [(1, "", 20, 0.2), (0, ", its rougher `nAGQ = 0`", None, 1)]:
+        for nodes, how, target, reach in [
+            (1, "", 20, 0.2),
+            (0, ", its rougher `nAGQ = 0`", None, 1),
+        ]:
             command = [program("Rscript"), "-e", LME4 % nodes, file.name]
-            *printed, version = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+            *printed, version = subprocess.run(
+                command, capture_output=True, text=True, check=True
+            ).stdout.split()
             theirs, found = float(printed[0]), np.array(printed[1:], float)
-            gap, rest = (abs(answer - found)[:3] / found[3:6]).max(), abs(answer / found - 1)[3:].max()
-            agreement = f"within {gap:.2f} SE; SEs and SDs within {rest:.0%}", gap < reach and rest < 0.1
-            yield Row("Mixed Weibull fit of `lkt.csv`", ours, f"lme4 {version}{how}", theirs, target, *agreement)
+            gap, rest = (
+                (abs(answer - found)[:3] / found[3:6]).max(),
+                abs(answer / found - 1)[3:].max(),
+            )
+            agreement = (
+                f"within {gap:.2f} SE; SEs and SDs within {rest:.0%}",
+                gap < reach and rest < 0.1,
+            )
+            yield Row(
+                "Mixed Weibull fit of `lkt.csv`",
+                ours,
+                f"lme4 {version}{how}",
+                theirs,
+                target,
+                *agreement,
+            )
 
 
 def posterior(rng):
@@ -255,7 +314,9 @@ def posterior(rng):
     for model in (rb.PPE.with_rt(failures=True), rb.PA.with_rt(failures=True)):
         trials = simulate_collins(model, model.defaults, rng=rng).query("day < 3")
         rb.posterior(model, trials.query("item == 'item01'"))
-        seconds, found = zip(*(timed(rb.posterior, model, trials, rng) for _ in range(3)), strict=True)
+        seconds, found = zip(
+            *(timed(rb.posterior, model, trials, rng) for _ in range(3)), strict=True
+        )
         names = found[0].evidence.index.get_level_values("item")
         chosen, theirs, gaps = rng.choice(len(names), 3, replace=False), [], []
         for unit in chosen:
@@ -263,7 +324,10 @@ def posterior(rng):
             theirs.append(spent)
             gaps.append(against_jags.gaps(found[0], unit, draws).max())
         agreement = f"means within {max(gaps):.2f} posterior SD", max(gaps) < 0.35
-        job, how = (f"Posterior for one participant, {model.name}", f"JAGS, scaled from 3 of {len(names)} items")
+        job, how = (
+            f"Posterior for one participant, {model.name}",
+            f"JAGS, scaled from 3 of {len(names)} items",
+        )
         yield Row(job, median(seconds), how, mean(theirs) * len(names), 200, *agreement)
 
 

@@ -21,8 +21,16 @@ def write_log(path, rows, dates):
     row = np.arange(rows)
     seconds = (row % 1000 * 6 + rng.random(rows)).round(3)
     start = np.datetime64("2024-03-12", "ms")
-    clock = {"time": start + (seconds * 1000).astype("timedelta64[ms]")} if dates else {"time_s": seconds}
-    table = {"participant": row // 1000, "condition": np.where(row // 1000 % 2, "A", "B"), "item": row % 50}
+    clock = (
+        {"time": start + (seconds * 1000).astype("timedelta64[ms]")}
+        if dates
+        else {"time_s": seconds}
+    )
+    table = {
+        "participant": row // 1000,
+        "condition": np.where(row // 1000 % 2, "A", "B"),
+        "item": row % 50,
+    }
     answers = {"correct": rng.integers(0, 2, rows), "rt_s": rng.lognormal(0.5, 0.4, rows).round(3)}
     pd.DataFrame(table | clock | answers).to_csv(path, index=False)
 
@@ -30,7 +38,9 @@ def write_log(path, rows, dates):
 def measure(read, path):
     start = time.process_time()
     read(path)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        1e6 if sys.platform == "darwin" else 1e3
+    )
     return f"{time.process_time() - start:6.2f} s {peak:5.0f} MB"
 
 
@@ -46,5 +56,7 @@ if __name__ == "__main__":
         for rows in map(int, sys.argv[1:] or [5_000, 200_000, 2_000_000]):
             for dates in (False, True):
                 in_fresh_process(write_log, path, rows, dates)
-                results = [in_fresh_process(measure, read, path) for read in (read_trials, pd.read_csv)]
+                results = [
+                    in_fresh_process(measure, read, path) for read in (read_trials, pd.read_csv)
+                ]
                 print(f"{rows:>9,} {'dates' if dates else 'seconds':>7}", *results)

@@ -48,7 +48,11 @@ def peers(wanted, rng):
             for row in race(rng):
                 ratio = row.theirs / row.ours
                 ratio -= ratio % 10 ** (np.floor(np.log10(ratio)) - 1)  # rounded down
-                target = f"{row.target:,}x, {met(row.theirs >= row.target * row.ours)}" if row.target else ""
+                target = (
+                    f"{row.target:,}x, {met(row.theirs >= row.target * row.ours)}"
+                    if row.target
+                    else ""
+                )
                 if not row.agrees:
                     disagreements.append(f"{row.job}, against {row.peer}: {row.agreement}")
                 agreement = row.agreement if row.agrees else f"**differ:** {row.agreement}"
@@ -93,10 +97,20 @@ def sizes(wanted, rng):
     for job, ((unit, counts, _), _) in scaling.JOBS.items():
         if wanted(job):
             first, *rest = in_fresh_process(scaling.at_each_size, job, rng.integers(2**62))
-            yield job, f"{' / '.join(f'{n:,}' for n in counts)} {unit}", spoken(first[0]), *map(cost, rest)
+            yield (
+                job,
+                f"{' / '.join(f'{n:,}' for n in counts)} {unit}",
+                spoken(first[0]),
+                *map(cost, rest),
+            )
     if wanted("analyze"):
         costs = [cost(scaling.analyze_command(people, rng)) for people in scaling.PEOPLE]
-        yield "`rbitlab analyze --report`", "{} / {} / {} participants".format(*scaling.PEOPLE), "", *costs
+        yield (
+            "`rbitlab analyze --report`",
+            "{} / {} / {} participants".format(*scaling.PEOPLE),
+            "",
+            *costs,
+        )
     if wanted("copy"):
         yield "`rbitlab copy`", "", "", "", cost(scaling.copy_command()), ""
     if wanted("serve"):
@@ -112,7 +126,10 @@ def real(wanted, _rng):
     yield "File", "`read_trials`", *scaling.ON_TRIALS, "`rbitlab analyze`"
     for name in filter(wanted, scaling.REAL):
         if (scaling.DATA / name).exists():
-            costs = [*in_fresh_process(scaling.on_real, name), scaling.command("analyze", scaling.DATA / name)]
+            costs = [
+                *in_fresh_process(scaling.on_real, name),
+                scaling.command("analyze", scaling.DATA / name),
+            ]
             yield f"`{name}`", *map(cost, costs)
         else:
             yield f"`{name}`", "Skipped: not in ../shared/data", "", *[""] * len(scaling.ON_TRIALS)
@@ -135,7 +152,8 @@ def measured(name, words, seed):
     rows_named = [word.lower() for word in words if word not in TABLES]
     load, lines = os.getloadavg()[0], []
     rows = TABLES[name](
-        lambda row: not rows_named or any(word in row.lower() for word in rows_named), np.random.default_rng(seed)
+        lambda row: not rows_named or any(word in row.lower() for word in rows_named),
+        np.random.default_rng(seed),
     )
     header = next(rows)
     for row in rows:
@@ -158,8 +176,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     choice = f"tables ({', '.join(TABLES)}), or part of a row's name (fig4, 02, compare, lkt); default: all"
     parser.add_argument("words", nargs="*", metavar="WORD", help=choice)
-    parser.add_argument("--write", action="store_true", help="put the tables into docs/benchmarks.md")
-    parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="default: a fresh one")
+    parser.add_argument(
+        "--write", action="store_true", help="put the tables into docs/benchmarks.md"
+    )
+    parser.add_argument(
+        "--seed", type=int, default=secrets.randbelow(10**6), help="default: a fresh one"
+    )
     args = parser.parse_args()
     if args.write and set(args.words) - set(TABLES):
         parser.error(f"--write takes whole tables: {', '.join(TABLES)}")

@@ -34,7 +34,10 @@ def irregular_study(people, rng, items=26, exposures=8, spread=1):
         item = np.concatenate([rng.permutation(items) for _ in range(exposures)])
         pauses = np.diff(block, prepend=0) * rng.lognormal(np.log(100 * 1.6**block), 0.5)
         times = np.cumsum(rng.lognormal(np.log(5), 0.3, len(block)) + pauses)
-        plan, own = rb.Schedule(item, times, block > 0, block), {p: spread * sd for p, sd in SPREAD.items()}
+        plan, own = (
+            rb.Schedule(item, times, block > 0, block),
+            {p: spread * sd for p, sd in SPREAD.items()},
+        )
         table = rb.simulate(rb.EF, TRUTH, plan, 1, own, "AB"[person % 2], rng)
         tables.append(table.assign(participant=f"p{person}"))
     return pd.concat(tables, ignore_index=True)
@@ -55,7 +58,9 @@ def collins(people, rng):
 
 def paper(people, rng):
     plan = blocks(15, tests=[1, 3, 5, 7])
-    rates = rb.simulate(rb.EF, TRUTH, plan, people, SPREAD, rng=rng).groupby("block")["correct"].mean()
+    rates = (
+        rb.simulate(rb.EF, TRUTH, plan, people, SPREAD, rng=rng).groupby("block")["correct"].mean()
+    )
     return rates.dropna().round(2).tolist(), plan, people
 
 
@@ -99,7 +104,10 @@ MODELS["pavlik_anderson(slow_rest=True)"] = rb.pavlik_anderson(slow_rest=True)
 JOBS = {
     "`Model`, `Param`: declare and compile": (Input("parameters", (1, 2, 20)), own_model),
     "`Schedule`": (ITEMS, blocks),
-    "`simulate`": (Input("participants", PEOPLE), lambda n: rb.simulate(rb.EF, TRUTH, blocks(26), n, SPREAD)),
+    "`simulate`": (
+        Input("participants", PEOPLE),
+        lambda n: rb.simulate(rb.EF, TRUTH, blocks(26), n, SPREAD),
+    ),
     "`read_trials`": (LOG, rb.read_trials),
     "`read_log`": (LOG, rb.read_log),
     "`fit`, `EF`, pooled": (STUDY, partial(rb.fit, rb.EF, pooled=True)),
@@ -108,7 +116,10 @@ JOBS = {
     "Whole default analysis, file to report": (LOG, whole_analysis),
     "`posterior`, PPE with times": (COLLINS, partial(rb.posterior, TIMED)),
     "`bayes_factor`, PPE and P&A": (COLLINS, partial(rb.bayes_factor, rb.PPE, rb.PA)),
-    "`fit_rates`": (Input("participants", PEOPLE, paper), lambda given: rb.fit_rates(rb.EF, *given)),
+    "`fit_rates`": (
+        Input("participants", PEOPLE, paper),
+        lambda given: rb.fit_rates(rb.EF, *given),
+    ),
     "`meta_analyze`": (
         Input("estimates", (2, 10, 100), lambda n, rng: [(x, 0.1) for x in rng.normal(0, 0.3, n)]),
         rb.meta_analyze,
@@ -136,7 +147,9 @@ def untimed_names():
 
 def peak(status=None):
     """In MB. The `ru_maxrss` of a new process starts at its parent's, so it will not do."""
-    return int(re.search(r"VmHWM:\s*(\d+)", status or Path("/proc/self/status").read_text())[1]) / 1000
+    return (
+        int(re.search(r"VmHWM:\s*(\d+)", status or Path("/proc/self/status").read_text())[1]) / 1000
+    )
 
 
 def measure(calls, budget=0.3):
@@ -161,7 +174,10 @@ def at_each_size(job, seed):
 def on_real(name):
     """Reading one file, and then each function of its trials, after a first call that compiles."""
     trials, costs = rb.read_trials(DATA / name), []
-    for call in [partial(rb.read_trials, DATA / name), *(partial(f, trials) for f in ON_TRIALS.values())]:
+    for call in [
+        partial(rb.read_trials, DATA / name),
+        *(partial(f, trials) for f in ON_TRIALS.values()),
+    ]:
         first = measure([call])
         costs.append(first if first[0] > 2 else measure([call] * 20))
     return costs
@@ -170,7 +186,9 @@ def on_real(name):
 def command(*arguments):
     """From start to end, so with imports and compilation."""
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    done = subprocess.run([sys.executable, "-c", _COMMAND, *arguments], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", _COMMAND, *arguments], capture_output=True, text=True
+    )
     if done.returncode:
         sys.exit(done.stderr)
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, peak(done.stderr)

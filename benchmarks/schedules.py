@@ -10,14 +10,23 @@ CASES = [
     (rb.EF, {"items": 15, "duration": 3600}),
     (rb.EF, {"items": 15, "duration": 3600, "min_recall": 0.5}),
     (rb.EF, {"items": 150, "duration": 36_000}),
-    *((model, {"items": 15, "duration": 3600}) for model in (rb.Weibull, rb.ACTR, rb.Practice, rb.PA, rb.PPE)),
+    *(
+        (model, {"items": 15, "duration": 3600})
+        for model in (rb.Weibull, rb.ACTR, rb.Practice, rb.PA, rb.PPE)
+    ),
 ]
 
 if __name__ == "__main__":
     for model, limits in CASES:
-        rb.optimize_schedule(model, model.defaults, exposures=2, duration=60)  # imports and compiles
+        rb.optimize_schedule(
+            model, model.defaults, exposures=2, duration=60
+        )  # imports and compiles
         start = process_time()
         best = rb.optimize_schedule(model, model.defaults, exposures=10, **limits)
         seconds = process_time() - start
-        ours, typical = (rb.information(model, model.defaults, s).total for s in (best, typical_like(best)))
-        print(f"{model.name} {limits}: {ours / typical:.3f} times the two-day schedule, in {seconds:.2f} s")
+        ours, typical = (
+            rb.information(model, model.defaults, s).total for s in (best, typical_like(best))
+        )
+        print(
+            f"{model.name} {limits}: {ours / typical:.3f} times the two-day schedule, in {seconds:.2f} s"
+        )

@@ -57,7 +57,8 @@ def fig1(seed):
     second = rb.Schedule.blocks(15, 4, [0, 1000, 400, 400, 400, 86_400, 1000, 400], tests)
     arms = [("A", -1.8, first), ("C1", -1.6, first), ("B", -1.7, second), ("C2", -1.6, second)]
     tables = [
-        rb.simulate(rb.EF, {"alpha": 10**a, "beta": 0.75}, plan, 100, condition=name, rng=rng) for name, a, plan in arms
+        rb.simulate(rb.EF, {"alpha": 10**a, "beta": 0.75}, plan, 100, condition=name, rng=rng)
+        for name, a, plan in arms
     ]
     trials = pd.concat(tables, ignore_index=True)
     return trials.assign(condition=trials["condition"].str[0])
@@ -83,19 +84,30 @@ def lkt_by_spacing(seed):
     """One group keeps only its closely spaced items, and the other its widely spaced ones."""
     close, wide = lkt().drop_duplicates(["participant", "item"])["spacing"].quantile([1 / 3, 2 / 3])
     trials = lkt_groups(seed, 48)
-    return trials[np.where(trials["condition"] == "A", trials["spacing"] <= close, trials["spacing"] >= wide)]
+    return trials[
+        np.where(trials["condition"] == "A", trials["spacing"] <= close, trials["spacing"] >= wide)
+    ]
 
 
-def two_schedules(seed, first, second, model=rb.EF, truth=TRUTH, people=(24, 24), sd=0.15, item_sd=0.0):
+def two_schedules(
+    seed, first, second, model=rb.EF, truth=TRUTH, people=(24, 24), sd=0.15, item_sd=0.0
+):
     rng, level = np.random.default_rng(seed), "tau" if model is rb.ACTR else "alpha"
     items = {"item_spread": {level: item_sd}, "item_rng": rng.integers(2**32)}
     arms = zip((first, second), people, "AB", strict=True)
-    return pd.concat([rb.simulate(model, truth, plan, n, {level: sd}, name, rng, **items) for plan, n, name in arms])
+    return pd.concat(
+        [
+            rb.simulate(model, truth, plan, n, {level: sd}, name, rng, **items)
+            for plan, n, name in arms
+        ]
+    )
 
 
 def outcomes_lost(seed):
     trials = two_schedules(seed, ALL_TESTED, ALL_TESTED, item_sd=0.4)
-    lost = (trials["condition"] == "B") & (np.random.default_rng([seed, 1]).random(len(trials)) < 0.3)
+    lost = (trials["condition"] == "B") & (
+        np.random.default_rng([seed, 1]).random(len(trials)) < 0.3
+    )
     return trials.assign(correct=trials["correct"].mask(lost))
 
 
@@ -133,7 +145,9 @@ IDENTICAL = {
         sd=0.3,
     ),
     "One schedule, SD .3": partial(fig2, paces=(10, 10)),
-    "One schedule, recall near 100%": partial(fig2, paces=(10, 10), people=8, truth={"alpha": 1e-5, "beta": 0.5}),
+    "One schedule, recall near 100%": partial(
+        fig2, paces=(10, 10), people=8, truth={"alpha": 1e-5, "beta": 0.5}
+    ),
     "One schedule, 6 a group": partial(fig2, paces=(10, 10), people=6),
     "One schedule, within participants": partial(fig2, paces=(10, 10), within=True),
     "One schedule, within, each technique its own items": partial(
@@ -145,10 +159,22 @@ DIFFERENT = {"One schedule, gap .3, SD .3": partial(fig2, paces=(10, 10), gap=0.
 
 VARIED = rb.Schedule.from_times([0, 30, 330, 400, 4000, 4100, 90_000], items=20)
 POPULATIONS = {
-    "Coverage, EF, 24 people, SD .3 and .15": (rb.EF, TRUTH, fig2_schedule(10), 24, {"alpha": 0.3, "beta": 0.15}),
+    "Coverage, EF, 24 people, SD .3 and .15": (
+        rb.EF,
+        TRUTH,
+        fig2_schedule(10),
+        24,
+        {"alpha": 0.3, "beta": 0.15},
+    ),
     "Coverage, EF, 24 people, SD .5 and 0": (rb.EF, TRUTH, fig2_schedule(10), 24, {"alpha": 0.5}),
     "Coverage, EF, 24 people, no spread": (rb.EF, TRUTH, fig2_schedule(10), 24, {}),
-    "Coverage, EF, 12 people, SD .3 and .15": (rb.EF, TRUTH, fig2_schedule(10), 12, {"alpha": 0.3, "beta": 0.15}),
+    "Coverage, EF, 12 people, SD .3 and .15": (
+        rb.EF,
+        TRUTH,
+        fig2_schedule(10),
+        12,
+        {"alpha": 0.3, "beta": 0.15},
+    ),
     "Coverage, Weibull, 24 people": (
         rb.Weibull,
         {"alpha": 0.1, "beta": 0.2, "gamma": 0.3},
@@ -156,5 +182,11 @@ POPULATIONS = {
         24,
         {"alpha": 0.25, "beta": 0.1},
     ),
-    "Coverage, ACT-R, 24 people": (rb.ACTR, {"d": 0.4, "s": 0.5, "tau": -1.8}, VARIED, 24, {"d": 0.05, "tau": 0.4}),
+    "Coverage, ACT-R, 24 people": (
+        rb.ACTR,
+        {"d": 0.4, "s": 0.5, "tau": -1.8},
+        VARIED,
+        24,
+        {"d": 0.05, "tau": 0.4},
+    ),
 }

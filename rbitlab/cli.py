@@ -5,14 +5,16 @@ import sys
 from pathlib import Path
 
 from rbitlab.errors import InputError
+from rbitlab.logs.answers import QUESTIONS, flag
 from rbitlab.serving.pages import NOTEBOOKS, copy_notebooks
-from rbitlab.study.answers import QUESTIONS, flag
 
 
 def _serve(args: argparse.Namespace) -> None:
     from rbitlab.serving.server import serve  # Voila takes a second to import
 
-    serve(args.folder, args.host, args.port, args.token, args.max_kernels, browser=not args.no_browser)
+    serve(
+        args.folder, args.host, args.port, args.token, args.max_kernels, browser=not args.no_browser
+    )
 
 
 def _copy(args: argparse.Namespace) -> None:
@@ -34,23 +36,41 @@ def _parser() -> argparse.ArgumentParser:
 
     serve = commands.add_parser("serve", help="open the lessons and tools in a browser")
     serve.set_defaults(run=_serve)
-    serve.add_argument("folder", nargs="?", type=Path, default=NOTEBOOKS, help="your copy of the notebooks")
+    serve.add_argument(
+        "folder", nargs="?", type=Path, default=NOTEBOOKS, help="your copy of the notebooks"
+    )
     serve.add_argument("--port", type=int, help="default: 8866, or any free port if that is taken")
     serve.add_argument("--no-browser", action="store_true", help="only print the link")
-    serve.add_argument("--host", default="127.0.0.1", help="0.0.0.0 serves a room (default: this computer)")
-    serve.add_argument("--token", help="the secret in the link (default: random, or none on loopback)")
-    serve.add_argument("--max-kernels", type=int, default=40, metavar="N", help="open pages (default: 40)")
+    serve.add_argument(
+        "--host", default="127.0.0.1", help="0.0.0.0 serves a room (default: this computer)"
+    )
+    serve.add_argument(
+        "--token", help="the secret in the link (default: random, or none on loopback)"
+    )
+    serve.add_argument(
+        "--max-kernels", type=int, default=40, metavar="N", help="open pages (default: 40)"
+    )
 
-    copy = commands.add_parser("copy", help="copy the notebooks, to edit in JupyterLab; never overwrites")
+    copy = commands.add_parser(
+        "copy", help="copy the notebooks, to edit in JupyterLab; never overwrites"
+    )
     copy.set_defaults(run=_copy)
     copy.add_argument("folder", type=Path, metavar="DIR")
 
-    analyze = commands.add_parser("analyze", help="fit, check and compare the conditions of a study")
+    analyze = commands.add_parser(
+        "analyze", help="fit, check and compare the conditions of a study"
+    )
     analyze.set_defaults(run=_analyze)
-    analyze.add_argument("files", nargs="+", metavar="FILE", help="CSV, TSV, XLSX or JSON logs, or a folder")
-    analyze.add_argument("--model", help="EF, Weibull, ACT-R, Practice, PA or PPE (default: chosen by fit)")
+    analyze.add_argument(
+        "files", nargs="+", metavar="FILE", help="CSV, TSV, XLSX or JSON logs, or a folder"
+    )
+    analyze.add_argument(
+        "--model", help="EF, Weibull, ACT-R, Practice, PA or PPE (default: chosen by fit)"
+    )
     analyze.add_argument("--pooled", action="store_true", help="add the paper's pooled fit")
-    analyze.add_argument("--report", type=Path, metavar="NAME.html", help="also save a report with figures")
+    analyze.add_argument(
+        "--report", type=Path, metavar="NAME.html", help="also save a report with figures"
+    )
     reading = analyze.add_argument_group("only if the log is ambiguous")
     column = "such as item=Verb, or condition= for none; may be repeated"
     reading.add_argument("--column", action="append", default=[], metavar="ROLE=NAME", help=column)

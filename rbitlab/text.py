@@ -46,7 +46,9 @@ class Printable:
         return []
 
     def __repr__(self) -> str:
-        return "\n".join([self.headline(), self.summary().to_string(float_format=number), *self.notes()])
+        return "\n".join(
+            [self.headline(), self.summary().to_string(float_format=number), *self.notes()]
+        )
 
     def _repr_html_(self) -> str:
         notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes())

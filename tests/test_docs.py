@@ -10,7 +10,9 @@ import pytest
 import rbitlab as rb
 
 ROOT = Path(__file__).parents[1]
-each_page = pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)
+each_page = pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+)
 
 
 @each_page

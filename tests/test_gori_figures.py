@@ -20,7 +20,9 @@ from rbitlab.planning.fisher import observed_information, root_determinant
 
 Z = 3.5
 TRUTH = {"alpha": 0.01, "beta": 0.4}
-TWO_DAYS = rb.Schedule.from_times([0, 200, 400, 600, 800, 2000, 2200, 2400, 86_200, 86_400], items=15)
+TWO_DAYS = rb.Schedule.from_times(
+    [0, 200, 400, 600, 800, 2000, 2200, 2400, 86_200, 86_400], items=15
+)
 DELAYS = [161, 268, 447, 745, 1242, 2070, 3450, 5749, 9582]
 LINEAR = rb.Schedule.evenly_spaced(100, 17_280)
 # The scripts draw k from -1 to 8, where the appendix says 0 to 10.
@@ -51,7 +53,10 @@ def test_fig_1_parameters_rank_techniques_across_studies():
     for name, (log_alpha, plan) in arms.items():
         truth = {"alpha": 10**log_alpha, "beta": 0.75}
         trials = rb.simulate(rb.EF, truth, plan, 100, rng=rng)
-        fits[name], rates[name] = (rb.fit(rb.EF, trials, pooled=True), recall_rates(trials)["recall"].to_numpy())
+        fits[name], rates[name] = (
+            rb.fit(rb.EF, trials, pooled=True),
+            recall_rates(trials)["recall"].to_numpy(),
+        )
         delays = np.diff(plan.time[plan.item == 0])
         exact = np.exp(-truth["alpha"] * 0.25 ** np.arange(8) * delays)[[0, 2, 4, 5, 7]]
         # One trial's worth of slack, as a rate near 0 or 1 is far from normal.
@@ -59,7 +64,9 @@ def test_fig_1_parameters_rank_techniques_across_studies():
         assert_recovers(fits[name], truth)
     assert distance(fits["A"], fits["B"])[0] < -1.96 > distance(fits["B"], fits["C2"])[0]
     assert np.all(abs(distance(fits["C1"], fits["C2"])) < Z)
-    assert rates["C2"][0] - rates["C1"][0] > Z * np.sqrt(0.5 / 1500), "the same baseline scores differently"
+    assert rates["C2"][0] - rates["C1"][0] > Z * np.sqrt(0.5 / 1500), (
+        "the same baseline scores differently"
+    )
 
 
 def test_fig_2_pace_distorts_rates_and_not_parameters():
@@ -92,7 +99,8 @@ def test_fig_3_correlations_are_within_the_range_of_the_papers_procedure():
 
 
 @pytest.mark.parametrize(
-    ("tests", "published"), [(100, [0.964, 0.949]), (1000, [0.952, 0.944]), (10_000, [0.956, 0.954])]
+    ("tests", "published"),
+    [(100, [0.964, 0.949]), (1000, [0.952, 0.944]), (10_000, [0.956, 0.954])],
 )
 def test_fig_4_log_hessian(tests, published):
     plan = rb.Schedule.iid(tests, max_k=9)
@@ -123,7 +131,9 @@ def test_fig_4_bfgs_covers_too_rarely_however_large_the_study():
 
 def test_fig_7_iid_information_grows_in_a_straight_line():
     plan = rb.Schedule.iid(150)
-    assert_allclose(rb.information(rb.EF, TRUTH, plan).cumulative, 15_230 * np.arange(1, 151) / 150, rtol=5e-4)
+    assert_allclose(
+        rb.information(rb.EF, TRUTH, plan).cumulative, 15_230 * np.arange(1, 151) / 150, rtol=5e-4
+    )
     matrices = observed_information(rb.EF, TRUTH, plan, 1000, rng=1).sum(1)
     by_batch = root_determinant(matrices.reshape(50, 20, 2, 2).mean(1))
     assert abs(root_determinant(matrices.mean(0)) - 15_230) < Z * by_batch.std(ddof=1) / np.sqrt(50)
@@ -140,7 +150,9 @@ def test_fig_8_equal_gaps_inform_only_while_recall_is_in_doubt():
 def test_fig_9_the_best_recall_does_not_depend_on_alpha(alpha):
     def loss(recall):
         delays = -np.log(recall) / (alpha * 0.6 ** np.arange(11))
-        return -rb.information(rb.EF, TRUTH | {"alpha": alpha}, rb.Schedule.from_times(np.cumsum([0, *delays]))).total
+        return -rb.information(
+            rb.EF, TRUTH | {"alpha": alpha}, rb.Schedule.from_times(np.cumsum([0, *delays]))
+        ).total
 
     assert minimize_scalar(loss, bounds=(0.02, 0.9)).x == pytest.approx(0.2032, abs=5e-5)
 
@@ -162,13 +174,23 @@ def test_fig_11_information_sets_the_scatter_whatever_the_schedule(plan, wanted)
     information, runs = rb.information(rb.EF, TRUTH, plan), 500
     people = round(wanted / information.total)
     estimates = rb.coverage(rb.EF, TRUTH, plan, runs, rng=1, participants=people).estimates()
-    assert_allclose(estimates.std(), list(information.standard_errors(people).values()), rtol=Z / np.sqrt(2 * runs))
+    assert_allclose(
+        estimates.std(),
+        list(information.standard_errors(people).values()),
+        rtol=Z / np.sqrt(2 * runs),
+    )
     # For two normal variables, twice the root determinant of their scatter is chi-squared (Wilks).
     area = np.sqrt(np.linalg.det(estimates.cov())) * TRUTH["alpha"] * np.log(10)
-    assert 0.00025 < chi2.cdf(2 * (runs - 1) * area * people * information.total, 2 * runs - 4) < 0.99975
+    assert (
+        0.00025
+        < chi2.cdf(2 * (runs - 1) * area * people * information.total, 2 * runs - 4)
+        < 0.99975
+    )
 
 
-@pytest.mark.parametrize(("tests", "published"), [(100, [0.90, 0.81, 0.89]), (1000, [0.97, 0.94, 0.97])])
+@pytest.mark.parametrize(
+    ("tests", "published"), [(100, [0.90, 0.81, 0.89]), (1000, [0.97, 0.94, 0.97])]
+)
 def test_fig_13_actr(tests, published):
     plan = rb.Schedule.iid(tests, max_k=8, max_delay=100, study_time=100)
     result = rb.coverage(rb.ACTR, {"d": 0.4, "s": 0.1, "tau": -0.5}, plan, runs=1000, rng=1)

@@ -7,15 +7,16 @@ from typing import Any
 
 import pandas as pd
 
+from rbitlab.aliases import Progress
 from rbitlab.errors import InputError, require
-from rbitlab.inference.adequacy import Adequacy, Progress, check_adequacy
-from rbitlab.inference.comparison import Comparison, compare
+from rbitlab.inference.comparison.adequacy import Adequacy, check_adequacy
+from rbitlab.inference.comparison.result import Comparison, compare
+from rbitlab.inference.comparison.verdict import Judgement
 from rbitlab.inference.fitting import MAX_LEVELS, fit
 from rbitlab.inference.results import Estimates, Fit
-from rbitlab.inference.verdict import Judgement
+from rbitlab.logs import Reading, read_log
 from rbitlab.memory.formula import reuse_memory
 from rbitlab.memory.model import Model
-from rbitlab.study.reading import Reading, read_log
 from rbitlab.study.trials import Table
 
 
@@ -34,13 +35,17 @@ class Study:
         reading = read_log(files, **options)
         names = [file[0] if isinstance(file, tuple) else str(file) for file in files]
         keywords = "".join(f", {name}={value!r}" for name, value in reading.options.items())
-        title = ", ".join(reading.files) if len(reading.files) < 4 else f"{len(reading.files)} files"
+        title = (
+            ", ".join(reading.files) if len(reading.files) < 4 else f"{len(reading.files)} files"
+        )
         return cls(reading, title, f"trials = rb.read_trials({names!r}{keywords})")
 
     @classmethod
     def simulated(cls, name: str, make: Callable[[], pd.DataFrame]) -> "Study":
         code = f"from {make.__module__} import {make.__name__}\n\ntrials = rb.read_trials({make.__name__}())"
-        return cls(read_log(make()), f"Simulated data: {name}", code, " ".join(str(make.__doc__).split()))
+        return cls(
+            read_log(make()), f"Simulated data: {name}", code, " ".join(str(make.__doc__).split())
+        )
 
 
 def _fit_each_condition(model: Model, table: Table, pooled: bool) -> dict[str, Fit]:
@@ -70,7 +75,9 @@ class Timing:
         reuse_memory()
         with self._lock:
             try:
-                self._outcome = self._outcome or fit(self.model, self.table, covariates=self.covariates)
+                self._outcome = self._outcome or fit(
+                    self.model, self.table, covariates=self.covariates
+                )
             except InputError as error:
                 self._outcome = str(error)
             return self._outcome
@@ -130,7 +137,9 @@ def _timing(adequacy: Adequacy) -> Timing | None:
 
 def _estimates(comparison: Comparison) -> dict[str, Estimates]:
     """A parameter that rests on its prior alone is marked as held, so that no number is shown for it."""
-    lost = {problem.parameter for problem in comparison.problems if problem.kind == "not identified"}
+    lost = {
+        problem.parameter for problem in comparison.problems if problem.kind == "not identified"
+    }
     return {
         label: replace(part, held=tuple(n for n in part.names if {n, f"{n} in {label}"} & lost))
         for label, part in comparison.estimates.items()
@@ -146,7 +155,11 @@ def analyze(study: Study, model: Model | None = None, progress: Progress = None)
         f"There are {conditions} conditions, and the limit is {MAX_LEVELS}. Choose another condition column, or none.",
     )
     comparison = compare(table, model, progress=progress) if people > 1 and conditions > 1 else None
-    adequacy = comparison.adequacy if comparison else check_adequacy(table, model, progress=progress)
+    adequacy = (
+        comparison.adequacy if comparison else check_adequacy(table, model, progress=progress)
+    )
     model = adequacy.subject.model
-    estimates = _estimates(comparison) if comparison else _fit_each_condition(model, table, pooled=False)
+    estimates = (
+        _estimates(comparison) if comparison else _fit_each_condition(model, table, pooled=False)
+    )
     return Analysis(study, table, model, adequacy, comparison, estimates, _timing(adequacy))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from rbitlab.aliases import Array
 from rbitlab.memory.formula import Jet
 from rbitlab.memory.history import History, Traces
-from rbitlab.memory.links import Array
 from rbitlab.memory.model import Model
 from rbitlab.study.trials import Table
 
@@ -35,7 +35,10 @@ def recall_over_outcomes(model: Model, theta: list[Array], table: Table) -> Arra
     With the observed tallies instead, the part of an effect that works through earlier successes would be lost.
     """
     traces, rows = table.traces, table.history.rows
-    turn, trace = traces.earlier(traces.scored)[rows], np.unique(traces.trace[rows], return_inverse=True)[1]
+    turn, trace = (
+        traces.earlier(traces.scored)[rows],
+        np.unique(traces.trace[rows], return_inverse=True)[1],
+    )
     # A large study is stood in for by every nth item.
     chosen = trace % (1 + (turn + 1).sum() * len(theta[0]) // _MOST_TALLIES) == 0
     rows, turn, trace = rows[chosen], turn[chosen], trace[chosen]
@@ -44,7 +47,11 @@ def recall_over_outcomes(model: Model, theta: list[Array], table: Table) -> Arra
     chance[0] = 1
     for n in range(turn.max() + 1):
         history = _EveryTally(traces, rows[turn == n], n)
-        recall = recall_jet(model, model.formula.bind(history)([x[:, None, None] for x in theta], 1)[0], history.rows)
+        recall = recall_jet(
+            model,
+            model.formula.bind(history)([x[:, None, None] for x in theta], 1)[0],
+            history.rows,
+        )
         chance, alive = chance[..., np.isin(alive, trace[turn == n])], trace[turn == n]
         success = chance * recall[0]
         success[1:] += chance[0] * recall[1:]

@@ -5,17 +5,22 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from rbitlab.aliases import Array
 from rbitlab.errors import require
 from rbitlab.inference.likelihood import Term, intercepts, recall_likelihood
 from rbitlab.inference.mixed import Mixed, fit_mixed
 from rbitlab.inference.pooled import anchored, fit_pooled
-from rbitlab.inference.problems import baseline_problems, estimation_problems, item_problems, search_problems
+from rbitlab.inference.problems import (
+    baseline_problems,
+    estimation_problems,
+    item_problems,
+    search_problems,
+)
 from rbitlab.inference.results import Fit
 from rbitlab.inference.sandwich import Evidence
 from rbitlab.inference.times import joint_likelihood
-from rbitlab.memory.links import Array
 from rbitlab.memory.model import Model
-from rbitlab.memory.timing import TimedModel
+from rbitlab.memory.response_times.model import TimedModel
 from rbitlab.study.trials import Table
 
 MAX_LEVELS = 20
@@ -32,19 +37,31 @@ def covariate_terms(model: Model, table: Table, covariates: Covariates) -> list[
         for column in [columns] if isinstance(columns, str) else columns:
             values = table.column(column)
             usable = values.notna().all() and not values.isin([np.inf, -np.inf]).any()
-            require(usable, f"The covariate {column!r} is missing on some scored trials. Fill it in, or drop them.")
+            require(
+                usable,
+                f"The covariate {column!r} is missing on some scored trials. Fill it in, or drop them.",
+            )
             require(values.nunique() > 1, f"The covariate {column!r} never changes. Leave it out.")
             if pd.api.types.is_numeric_dtype(values) and column != "item":
                 centered = values.to_numpy(float) - values.mean()
-                terms.append(Term(f"{name}: {column}", index, 0, width / centered.std(), centered, False))
+                terms.append(
+                    Term(f"{name}: {column}", index, 0, width / centered.std(), centered, False)
+                )
                 continue
             codes, levels = pd.factorize(values.astype(str), sort=True)
             limit = MAX_ITEMS if column == "item" else MAX_LEVELS
-            require(len(levels) <= limit, f"{column!r} has over {limit} levels. Group them, or use numbers.")
+            require(
+                len(levels) <= limit,
+                f"{column!r} has over {limit} levels. Group them, or use numbers.",
+            )
             # Items are measured from their mean, so that the parameter itself stays the average item's.
             first = (codes == 0) * float(column == "item")
             for code, level in list(enumerate(levels))[1:]:
-                terms.append(Term(f"{name}: {column}={level}", index, 0, width, (codes == code) - first, False))
+                terms.append(
+                    Term(
+                        f"{name}: {column}={level}", index, 0, width, (codes == code) - first, False
+                    )
+                )
     return terms
 
 
@@ -54,15 +71,28 @@ def _population_covariance(mixed: Mixed, free: Array) -> tuple[Array, Array]:
     The share of a variance that comes from participants is estimated from few numbers, so it gets Bessel's
     correction and Student's t. The share that comes from the trials is as good as known.
     """
-    covariance, terms, same = mixed.covariance(free), mixed.likelihood.terms, np.diff(mixed.unit) == 0
-    within = np.array([term.values is not None and np.diff(term.values)[same].any() for term in terms])
-    between = [term.param for term, inside in zip(terms, within, strict=True) if not term.sets_level and not inside]
+    covariance, terms, same = (
+        mixed.covariance(free),
+        mixed.likelihood.terms,
+        np.diff(mixed.unit) == 0,
+    )
+    within = np.array(
+        [term.values is not None and np.diff(term.values)[same].any() for term in terms]
+    )
+    between = [
+        term.param
+        for term, inside in zip(terms, within, strict=True)
+        if not term.sets_level and not inside
+    ]
     spare = max(mixed.unit[-1] - np.bincount(between, minlength=1).max(), 1)
     if within.any():
         # Such a covariate's effect may differ from person to person, which only the sandwich shows.
         whole = Evidence.of(mixed, np.arange(mixed.unit[-1] + 1))
         evidence = Evidence(
-            whole.x[free], whole.score[:, free], whole.information[:, free][:, :, free], whole.prior[free]
+            whole.x[free],
+            whole.score[:, free],
+            whole.information[:, free][:, :, free],
+            whole.prior[free],
         )
         stretch = np.ones(len(free))
         stretch[free] = np.sqrt(np.diag(evidence.covariance) / np.diag(covariance)[free]).clip(1)
@@ -103,7 +133,9 @@ def fit(
     if pooled:
         x, loglik = single.x[0], float(single.loglik[0])
         problems = estimation_problems(likelihood, single, "Firth's bias-reducing penalty")
-        problems += search_problems(likelihood, x, single.converged[0]) + baseline_problems(model, table, loglik)
+        problems += search_problems(likelihood, x, single.converged[0]) + baseline_problems(
+            model, table, loglik
+        )
         return Fit(
             model,
             names,
@@ -119,7 +151,9 @@ def fit(
 
     vary = [vary] if isinstance(vary, str) else vary
     varying = [
-        index for index in map(model.index, dict.fromkeys(model.varying if vary is None else vary)) if free[index]
+        index
+        for index in map(model.index, dict.fromkeys(model.varying if vary is None else vary))
+        if free[index]
     ]
     require(
         len(varying) <= MAX_VARYING,
@@ -129,7 +163,9 @@ def fit(
     mixed = fit_mixed(likelihood, unit, varying, free)
     loglik = float(mixed.units.loglik.sum())
     problems = estimation_problems(likelihood, single, "a weak prior")
-    problems += search_problems(likelihood, mixed.x, mixed.converged) + baseline_problems(model, table, loglik)
+    problems += search_problems(likelihood, mixed.x, mixed.converged) + baseline_problems(
+        model, table, loglik
+    )
     problems += item_problems(model, table, mixed.predicted[place])
     covariance, df = _population_covariance(mixed, free)
     population = mixed.population(people)

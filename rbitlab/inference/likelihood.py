@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
+from rbitlab.aliases import Array, Theta
 from rbitlab.errors import require
-from rbitlab.memory.formula import Formula, Jet, Theta, orders
+from rbitlab.memory.formula import Formula, Jet, orders
 from rbitlab.memory.history import History
-from rbitlab.memory.links import Array
 from rbitlab.memory.model import Model
 from rbitlab.memory.symbols import Past, rest
 from rbitlab.study.trials import Table
@@ -74,8 +74,13 @@ class Likelihood:
         """`hits` out of `trials`, as [trial] or [run, trial]."""
         counts = Counts(model.link, hits, trials - hits)
         if hits.ndim == 2 and len(hits) == 1:
-            counts, history = counts.take(0), history.take(0) if len(history.shape) == 2 else history  # type: ignore[arg-type]
-        return cls(model, model.formula, history, counts, intercepts(model), len(np.atleast_2d(hits)))
+            counts, history = (
+                counts.take(0),
+                history.take(0) if len(history.shape) == 2 else history,
+            )  # type: ignore[arg-type]
+        return cls(
+            model, model.formula, history, counts, intercepts(model), len(np.atleast_2d(hits))
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "jets"}
@@ -104,7 +109,9 @@ class Likelihood:
 
     def of_trials(self, index: Array | slice) -> "Likelihood":
         terms = [t if t.values is None else t._replace(values=t.values[index]) for t in self.terms]
-        return replace(self, history=self.history.take(index), outcomes=self.outcomes.take(index), terms=terms)
+        return replace(
+            self, history=self.history.take(index), outcomes=self.outcomes.take(index), terms=terms
+        )
 
     def with_terms(self, terms: Sequence[Term]) -> "Likelihood":
         changed = replace(self, terms=terms)
@@ -112,7 +119,9 @@ class Likelihood:
         return changed
 
     def recall(self, theta: Theta) -> Array:
-        return self.model.recall_from([jet[0] + np.zeros(self.history.shape) for jet in self.jets(theta, 0)])
+        return self.model.recall_from(
+            [jet[0] + np.zeros(self.history.shape) for jet in self.jets(theta, 0)]
+        )
 
     def theta(self, x: Array) -> list[Any]:
         """Each parameter on each trial, from coefficients [..., coefficient]."""
@@ -127,7 +136,10 @@ class Likelihood:
 
     def by_term(self, by_param: Sequence[Any]) -> Array:
         """Derivatives by parameter, as derivatives [..., coefficient, trial]."""
-        rows = [by_param[t.param] if t.values is None else by_param[t.param] * t.values for t in self.terms]
+        rows = [
+            by_param[t.param] if t.values is None else by_param[t.param] * t.values
+            for t in self.terms
+        ]
         shape = np.broadcast_shapes(self.history.shape, *map(np.shape, rows))
         stacked = np.empty((*shape[:-1], len(rows), shape[-1]))
         for c, row in enumerate(rows):
@@ -137,7 +149,9 @@ class Likelihood:
     @cached_property
     def at_defaults(self) -> tuple[list[Array], list[Array]]:
         """A hair off them where the model is not linear, as a default of 0 may switch another parameter off."""
-        parts = self._split(self.jets(self.theta(self.center + 1e-3 * self.width * (not self.formula.linear)), 1))
+        parts = self._split(
+            self.jets(self.theta(self.center + 1e-3 * self.width * (not self.formula.linear)), 1)
+        )
         require(
             all(np.isfinite(eta).all() for eta in parts[0]),
             f"At its defaults, {self.model.name} gives no probability for some of these trials. "
@@ -161,7 +175,9 @@ class Likelihood:
         """The log-likelihood, its gradient, and its Gauss-Newton curvature, which is exact for a linear model."""
         etas, jacobians = self.linearize(self.theta(x))
         loglik, scores, weights = self.outcomes.terms(etas)
-        gradient = sum(np.vecdot(j, score[..., None, :]) for j, score in zip(jacobians, scores, strict=True))
+        gradient = sum(
+            np.vecdot(j, score[..., None, :]) for j, score in zip(jacobians, scores, strict=True)
+        )
         curvature = sum(gram(j, weight) for j, weight in zip(jacobians, weights, strict=True))
         return loglik.sum(-1), gradient, curvature  # type: ignore[return-value]
 
@@ -169,8 +185,14 @@ class Likelihood:
         """From a jet of order 2: [..., coefficient, coefficient, trial]."""
         count = 1 + max(term.param for term in self.terms)
         entry = dict(zip(orders(range(count), 2), jet, strict=True))
-        rows = [self.by_term([entry[min(t.param, j), max(t.param, j)] for j in range(count)]) for t in self.terms]
-        rows = [row if t.values is None else row * t.values for row, t in zip(rows, self.terms, strict=True)]
+        rows = [
+            self.by_term([entry[min(t.param, j), max(t.param, j)] for j in range(count)])
+            for t in self.terms
+        ]
+        rows = [
+            row if t.values is None else row * t.values
+            for row, t in zip(rows, self.terms, strict=True)
+        ]
         return np.stack(np.broadcast_arrays(*rows), -3)
 
     def observed_information(self, x: Array) -> Array:
@@ -178,13 +200,20 @@ class Likelihood:
         if not isinstance(self.outcomes, Counts):
             # A deadline couples the expressions, which their curvatures leave out. So measure the Hessian.
             steps = 1e-5 * self.width
-            changes = np.stack([self(x - move)[1] - self(x + move)[1] for move in np.diag(steps)], -1) / steps
+            changes = (
+                np.stack([self(x - move)[1] - self(x + move)[1] for move in np.diag(steps)], -1)
+                / steps
+            )
             return (changes + changes.mT) / 4
         information = self(x)[2]
         if not self.formula.linear:
             jets = self.jets(self.theta(x), 2)
-            for jet, score in zip(jets, self.outcomes.terms([jet[0] for jet in jets])[1], strict=True):
-                information = information - np.vecdot(self.second_derivatives(jet), score[..., None, None, :])
+            for jet, score in zip(
+                jets, self.outcomes.terms([jet[0] for jet in jets])[1], strict=True
+            ):
+                information = information - np.vecdot(
+                    self.second_derivatives(jet), score[..., None, None, :]
+                )
         return information
 
 
@@ -204,7 +233,8 @@ def alike(model: Model, history: History, *keys: Array) -> tuple[Array, Array]:
     Returns each trial's group, numbered in order of appearance, and the first trial of each group.
     """
     features = [
-        history.feature(name) for name in ("k", "dt", *(("successes", "failures") if model.uses_outcomes else ()))
+        history.feature(name)
+        for name in ("k", "dt", *(("successes", "failures") if model.uses_outcomes else ()))
     ]
     traces, key = history.traces, np.zeros(history.shape, np.uint64)
     if model.recall.has(Past):
@@ -229,5 +259,7 @@ def recall_likelihood(
         return whole, np.arange(len(table.correct))
     keys = [values for values in (units, *(term.values for term in terms)) if values is not None]
     group, first = alike(model, table.history, *keys)
-    counts = Counts(model.link, np.bincount(group, table.correct), np.bincount(group, 1 - table.correct))
+    counts = Counts(
+        model.link, np.bincount(group, table.correct), np.bincount(group, 1 - table.correct)
+    )
     return replace(whole.of_trials(first), outcomes=counts), group

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rbitlab.aliases import Array
 from rbitlab.inference.likelihood import Likelihood
 from rbitlab.inference.newton import maximize, solve
 from rbitlab.inference.pooled import anchored, on_runs, starting_point
 from rbitlab.inference.quadrature import Batch, Units, root_curvature
 from rbitlab.inference.results import Population
-from rbitlab.memory.links import Array
 
 _NODES = 3  # for each varying parameter
 _BATCH = 8_000  # trials handled together, so that their arrays stay in the processor's cache
@@ -26,10 +26,17 @@ class _Marginal:
     """The log marginal likelihood plus the weak prior, at a point: the coefficients, then the root's entries."""
 
     def __init__(self, likelihood: Likelihood, unit: Array, vary: Sequence[int]) -> None:
-        self.count, self.size, self.lower = len(likelihood.terms), len(vary), np.tril_indices(len(vary))
+        self.count, self.size, self.lower = (
+            len(likelihood.terms),
+            len(vary),
+            np.tril_indices(len(vary)),
+        )
         firsts = np.flatnonzero(np.diff(unit, prepend=-1))
         cuts = [*firsts[np.flatnonzero(np.diff(firsts // _BATCH, prepend=-1))], len(unit)]
-        self.batches = [Batch(likelihood.of_trials(slice(a, b)), unit[a:b], vary, _NODES) for a, b in pairwise(cuts)]
+        self.batches = [
+            Batch(likelihood.of_trials(slice(a, b)), unit[a:b], vary, _NODES)
+            for a, b in pairwise(cuts)
+        ]
         self.splits = unit[cuts[1:-1]]
         self.widths = np.array([likelihood.model.params[param].width for param in vary])
         self.center = np.append(likelihood.center, np.zeros(len(self.lower[0])))
@@ -45,7 +52,9 @@ class _Marginal:
         curvature = units.information.sum(0) + np.diag(self.prior)
         curvature[self.count :, self.count :] += root_curvature(units)
         value = units.loglik.sum() - offset**2 @ self.prior / 2
-        return _Visit(point, value, units.score.sum(0) - offset * self.prior, curvature, root, units)
+        return _Visit(
+            point, value, units.score.sum(0) - offset * self.prior, curvature, root, units
+        )
 
 
 class _Visit(NamedTuple):
@@ -96,12 +105,17 @@ class Mixed:
         """Of the coefficients, given those that are not `free`."""
         moving = np.flatnonzero(np.append(free, np.ones(len(self._peak.point) - len(free))))
         axes = np.zeros((len(self._peak.point), len(moving)))
-        axes[moving] = np.linalg.inv(np.linalg.cholesky(self._peak.curvature[np.ix_(moving, moving)])).T
+        axes[moving] = np.linalg.inv(
+            np.linalg.cholesky(self._peak.curvature[np.ix_(moving, moving)])
+        ).T
         if not self.likelihood.formula.linear:
             # Here a coefficient can rescale the spreads, which the rough curvature misses. So measure the
             # Hessian, by differences of the gradient along axes that are each about one standard error long.
             base = self._marginal(self._peak.point, self.units.mode, 1e-10)
-            moved = [self._marginal(base.point + 1e-3 * axis, base.units.mode, 1e-12).gradient for axis in axes.T]
+            moved = [
+                self._marginal(base.point + 1e-3 * axis, base.units.mode, 1e-12).gradient
+                for axis in axes.T
+            ]
             measured = np.nan_to_num((base.gradient - moved) @ axes / 1e-3)
             bends, turn = np.linalg.eigh(measured + measured.T)
             axes = axes @ turn / np.sqrt(np.abs(bends / 2).clip(1e-3))
@@ -111,7 +125,9 @@ class Mixed:
         """The varying parameters of some `units`, each averaged over its trials."""
         theta, sizes = self.theta_at(self.units.mean), np.bincount(self.unit)
         estimates = (
-            np.array([np.bincount(self.unit, theta[param]) / sizes for param in self.vary]).reshape(-1, len(sizes)).T
+            np.array([np.bincount(self.unit, theta[param]) / sizes for param in self.vary])
+            .reshape(-1, len(sizes))
+            .T
         )
         names = [self.likelihood.model.names[param] for param in self.vary]
         uncertainty = self.root @ self.units.uncertainty[units] @ self.root.T
@@ -142,7 +158,9 @@ def by_cluster(values: Array, cluster: Array) -> Array:
     return sums
 
 
-def fit_mixed(likelihood: Likelihood, unit: Array, vary: Sequence[int], free: Array, tolerance: float = 1e-4) -> Mixed:
+def fit_mixed(
+    likelihood: Likelihood, unit: Array, vary: Sequence[int], free: Array, tolerance: float = 1e-4
+) -> Mixed:
     """`unit` numbers the trials' units in order. `vary` are the parameters that differ between them."""
     marginal, start = _Marginal(likelihood, unit, vary), starting_point(likelihood, free[None])
     start = maximize(on_runs(anchored, likelihood), start, likelihood.width, free, 1e-2, 40).x[0]
@@ -155,10 +173,14 @@ def fit_mixed(likelihood: Likelihood, unit: Array, vary: Sequence[int], free: Ar
     def objective(points: Array, _runs: Array) -> tuple[Array, Array, Array]:
         modes = path[-1].units.mode if path else np.zeros((unit[-1] + 1, len(vary)))
         visit = marginal(points[0].copy(), modes)
-        if not path or (visit.value > path[-1].value - tolerance and np.isfinite(visit.gradient).all()):
+        if not path or (
+            visit.value > path[-1].value - tolerance and np.isfinite(visit.gradient).all()
+        ):
             path.append(visit)
             del path[: -len(visit.point)]
-        curvature = visit.curvature if likelihood.formula.linear else _with_secants(visit.curvature, path)
+        curvature = (
+            visit.curvature if likelihood.formula.linear else _with_secants(visit.curvature, path)
+        )
         return np.array([visit.value]), visit.gradient[None].copy(), curvature[None].copy()
 
     point = np.append(start, np.diag(spread)[marginal.lower])

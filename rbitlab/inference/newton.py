@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbitlab.memory.links import Array
+from rbitlab.aliases import Array
 
 # From points [run, coefficient] and their runs' numbers: values, gradients, and positive curvatures.
 Objective = Callable[[Array, Array], tuple[Array, Array, Array]]
@@ -68,7 +68,9 @@ def maximize(
             trial = x[runs] + step * unit[runs] / np.maximum(length, 1)[:, None]
             new_value, new_gradient, new_curvature = objective(trial, runs)
             gain = new_value - value[runs]
-            better = (gain > -tolerance) & np.isfinite(new_gradient.sum(1) + new_curvature.sum((1, 2)))
+            better = (gain > -tolerance) & np.isfinite(
+                new_gradient.sum(1) + new_curvature.sum((1, 2))
+            )
             # Adding the curvature along a poor step about halves the next one.
             poor = ~better | ((gain < 0.1 * promise) & (length < 1))
             raised = np.maximum(4 * damping[runs], promise / length / np.minimum(length, 1))

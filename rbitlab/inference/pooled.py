@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rbitlab.aliases import Array
 from rbitlab.inference.likelihood import Counts, Likelihood, gram
 from rbitlab.inference.newton import Objective, maximize, solve
-from rbitlab.memory.links import Array
 
 Surface = Callable[[Likelihood, Array], tuple[Array, Array, Array]]
 _FLAT = 1e-3  # curvature, across a coefficient's whole plausible range, that counts as none
@@ -50,7 +50,9 @@ def firth(likelihood: Likelihood, x: Array, free: Array) -> tuple[Array, Array, 
     Jacobian is taken at the defaults, and the weak prior stops it from running off along a ridge.
     """
     counts = likelihood.outcomes
-    value, gradient, curvature = likelihood(x) if likelihood.formula.linear else anchored(likelihood, x)
+    value, gradient, curvature = (
+        likelihood(x) if likelihood.formula.linear else anchored(likelihood, x)
+    )
     if not isinstance(counts, Counts):
         return value, gradient, curvature
     (eta,), (jacobian,) = likelihood.linearize(likelihood.theta(x))
@@ -91,9 +93,14 @@ def identified(likelihood: Likelihood) -> Array:
     size, free = np.diagonal(overlap, axis1=1, axis2=2).copy(), np.zeros(overlap.shape[:2], bool)
     varying = [likelihood.model.index(name) for name in likelihood.model.varying]
     # Sweep out one coefficient after another, those that people differ in first.
-    for c in sorted(range(free.shape[1]), key=lambda c: (likelihood.terms[c].param not in varying, c)):
+    for c in sorted(
+        range(free.shape[1]), key=lambda c: (likelihood.terms[c].param not in varying, c)
+    ):
         free[:, c] = overlap[:, c, c] > 1e-11 * size[:, c]
-        column = overlap[:, c] * (free[:, c] / np.sqrt(np.where(free[:, c], overlap[:, c, c], 1)))[:, None]
+        column = (
+            overlap[:, c]
+            * (free[:, c] / np.sqrt(np.where(free[:, c], overlap[:, c, c], 1)))[:, None]
+        )
         overlap = overlap - column[:, :, None] * column[:, None, :]
     return np.broadcast_to(free, (likelihood.runs, free.shape[1]))
 
@@ -115,11 +122,14 @@ def starting_point(likelihood: Likelihood, free: Array) -> Array:
     jacobian = jacobian * free[..., None]
     miss = trials * (counts.link.inverse(rate) - eta)
     return start + solve(
-        gram(jacobian, trials) + np.diag(likelihood.width**-2.0), np.vecdot(jacobian, miss[..., None, :])
+        gram(jacobian, trials) + np.diag(likelihood.width**-2.0),
+        np.vecdot(jacobian, miss[..., None, :]),
     )
 
 
-def fit_pooled(likelihood: Likelihood, start: Array | None = None, tolerance: float = 1e-10) -> Pooled:
+def fit_pooled(
+    likelihood: Likelihood, start: Array | None = None, tolerance: float = 1e-10
+) -> Pooled:
     """Estimates on the fitting scale, and the inverse of the observed information, for each run."""
     width, free, linear = likelihood.width, identified(likelihood), likelihood.formula.linear
     if start is None:
@@ -127,7 +137,9 @@ def fit_pooled(likelihood: Likelihood, start: Array | None = None, tolerance: fl
         if not linear:
             start = maximize(on_runs(anchored, likelihood), start, width, free, 1e-2).x
     start = np.where(free, start, likelihood.center)
-    x, loglik, information, converged = maximize(on_runs(plain, likelihood), start, width, free, tolerance)
+    x, loglik, information, converged = maximize(
+        on_runs(plain, likelihood), start, width, free, tolerance
+    )
     if not linear:
         with np.errstate(all="ignore"):
             information = np.nan_to_num(likelihood.observed_information(x), posinf=0, neginf=0)
@@ -138,10 +150,14 @@ def fit_pooled(likelihood: Likelihood, start: Array | None = None, tolerance: fl
     runaway = np.zeros_like(x)
     if len(lost):
         rest = likelihood.of_runs(lost)
-        begin = maximize(on_runs(anchored, rest), starting_point(rest, free[lost]), width, free[lost], 1e-2).x
+        begin = maximize(
+            on_runs(anchored, rest), starting_point(rest, free[lost]), width, free[lost], 1e-2
+        ).x
         peak = maximize(penalized(rest, free[lost]), begin, width, free[lost], max(tolerance, 1e-8))
         drift = (x[lost] - peak.x) / width
-        runaway[lost] = np.sign(drift) * (np.abs(drift) >= 0.2 * np.abs(drift).max(1, keepdims=True))
+        runaway[lost] = np.sign(drift) * (
+            np.abs(drift) >= 0.2 * np.abs(drift).max(1, keepdims=True)
+        )
         x[lost], information[lost], converged[lost] = peak.x, peak.curvature, peak.converged
         loglik[lost] = rest.loglik(peak.x)
     covariance = np.linalg.inv(_ridged(information * both, width)) * both
@@ -180,5 +196,7 @@ def profile_limits(likelihood: Likelihood, fit: Pooled, drop: float) -> Array:
         if done.all():
             break
         guess = reach / ratio
-        reach = np.where(done, reach, np.where((inner < guess) & (guess < outer), guess, (inner + outer) / 2))
+        reach = np.where(
+            done, reach, np.where((inner < guess) & (guess < outer), guess, (inner + outer) / 2)
+        )
     return (best[which] + side * np.where(endless, np.inf, reach)).reshape(count, 2)

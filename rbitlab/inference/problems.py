@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from rbitlab.aliases import Array
 from rbitlab.inference.likelihood import Likelihood
 from rbitlab.inference.pooled import Pooled
 from rbitlab.inference.results import Problem
-from rbitlab.memory.links import Array
 from rbitlab.memory.model import Model
-from rbitlab.memory.timing import TimedModel
+from rbitlab.memory.response_times.model import TimedModel
 from rbitlab.study.trials import Table
 
 
@@ -34,7 +34,11 @@ def estimation_problems(likelihood: Likelihood, pooled: Pooled, remedy: str) -> 
 
 def search_problems(likelihood: Likelihood, x: Array, converged: bool) -> list[Problem]:
     """Whether the search ended well, and at a sensible place."""
-    problems = [] if converged else [Problem("The fit did not converge. Try a simpler model.", "not converged")]
+    problems = (
+        []
+        if converged
+        else [Problem("The fit did not converge. Try a simpler model.", "not converged")]
+    )
     for term, value in zip(likelihood.terms, x, strict=True):
         if abs(value - term.center) > 2 * term.width:
             message = (
@@ -61,7 +65,10 @@ def baseline_problems(model: Model, table: Table, loglik: float) -> list[Problem
 def item_problems(model: Model, table: Table, predicted: Array) -> list[Problem]:
     """Whether items' totals scatter more than chance allows (p < 0.001), by an SD of over 0.3 in log odds."""
     item, labels = table.codes("item")
-    residual, variance = (np.bincount(item, table.correct - predicted), np.bincount(item, predicted * (1 - predicted)))
+    residual, variance = (
+        np.bincount(item, table.correct - predicted),
+        np.bincount(item, predicted * (1 - predicted)),
+    )
     excess = (residual**2 / (variance + 0.25)).sum() - len(labels)
     if not excess > max(4 * np.sqrt(2 * len(labels)), 0.3**2 * variance.sum()):
         return []

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
 
+from rbitlab.aliases import Array
 from rbitlab.inference.likelihood import Likelihood
 from rbitlab.inference.newton import maximize, positive_part
-from rbitlab.memory.links import Array
 
 
 class Units(NamedTuple):
@@ -31,7 +31,9 @@ class Units(NamedTuple):
 class Batch:
     """Some whole units' trials."""
 
-    def __init__(self, likelihood: Likelihood, unit: Array, vary: Sequence[int], nodes: int) -> None:
+    def __init__(
+        self, likelihood: Likelihood, unit: Array, vary: Sequence[int], nodes: int
+    ) -> None:
         self.likelihood, self.vary, self.sizes = likelihood, list(vary), np.bincount(unit - unit[0])
         self.starts = np.cumsum(self.sizes) - self.sizes
         points, weights = hermegauss(nodes)
@@ -52,7 +54,9 @@ class Batch:
             sums[:, c, c:] = sums[:, c:, c] = self.total(columns[c:] * (column * weight)).T
         return sums
 
-    def _at(self, theta: list[Array], shifts: Array) -> tuple[Array, list[tuple[Array, Array, list[Array]]]]:
+    def _at(
+        self, theta: list[Array], shifts: Array
+    ) -> tuple[Array, list[tuple[Array, Array, list[Array]]]]:
         """At shifts [..., unit, varying]: the log-likelihood, and each expression's score, weight and slopes."""
         theta = list(theta)
         for j, param in enumerate(self.vary):
@@ -60,9 +64,13 @@ class Batch:
         jets = self.likelihood.jets(theta, 1)
         values = [np.broadcast_to(jet[0], (*shifts.shape[:-2], self.sizes.sum())) for jet in jets]
         loglik, scores, weights = self.likelihood.outcomes.terms(values)
-        return self.total(loglik), list(zip(scores, weights, (jet[1:] for jet in jets), strict=True))
+        return self.total(loglik), list(
+            zip(scores, weights, (jet[1:] for jet in jets), strict=True)
+        )
 
-    def _modes(self, theta: list[Array], root: Array, start: Array, tolerance: float) -> tuple[Array, Array]:
+    def _modes(
+        self, theta: list[Array], root: Array, start: Array, tolerance: float
+    ) -> tuple[Array, Array]:
         z, identity = start.copy(), np.eye(len(root))
         if not len(root):
             return z, np.zeros((len(z), 0, 0))
@@ -72,12 +80,16 @@ class Batch:
             loglik, parts = self._at(theta, z @ root.T)
             pull, bend = np.zeros_like(z), np.zeros((len(z), *root.shape))
             for score, weight, slopes in parts:
-                columns = np.array([np.broadcast_to(slopes[param], score.shape) for param in self.vary])
+                columns = np.array(
+                    [np.broadcast_to(slopes[param], score.shape) for param in self.vary]
+                )
                 pull, bend = pull + self.total(columns * score).T, bend + self.gram(columns, weight)
             value = loglik - np.vecdot(z, z) / 2
             return value[units], (pull @ root - z)[units], (root.T @ bend @ root + identity)[units]
 
-        peak = maximize(objective, start, np.full(len(root), 4.0), tolerance=tolerance, iterations=50)
+        peak = maximize(
+            objective, start, np.full(len(root), 4.0), tolerance=tolerance, iterations=50
+        )
         return peak.x, peak.curvature
 
     def __call__(self, x: Array, root: Array, start: Array, tolerance: float) -> Units:
@@ -103,7 +115,9 @@ class Batch:
             for j, param in enumerate(self.vary):
                 pulls[..., j] += self.total(by_node[param])
             central = [np.broadcast_to(slope, residual.shape)[middle] for slope in slopes]
-            columns = np.vstack([self.likelihood.by_term(central), *(central[param] for param in self.vary)])
+            columns = np.vstack(
+                [self.likelihood.by_term(central), *(central[param] for param in self.vary)]
+            )
             joined = joined + self.gram(columns, np.broadcast_to(weight, residual.shape)[middle])
         # Information is that of the normal approximation at the mode, less what the unit's own z absorbs.
         absorbed = joined[:, :, count:] @ root @ reach
@@ -115,7 +129,14 @@ class Batch:
         information[:, count:, count:] = _average_information(root, pull, precision)
         mean = np.einsum("nu,nuj->uj", share, z)
         return Units(
-            marginal, np.hstack([score, root_score]), information, pull, precision, mode, mean, reach @ reach.mT
+            marginal,
+            np.hstack([score, root_score]),
+            information,
+            pull,
+            precision,
+            mode,
+            mean,
+            reach @ reach.mT,
         )
 
 

@@ -15,7 +15,11 @@ def participant_rates(trials: pd.DataFrame | Table, by_block: bool = True) -> pd
     for column in ("condition", "participant"):
         codes, labels = table.codes(column)
         keys[column] = pd.Categorical.from_codes(codes, labels)
-    block = table.column("block").to_numpy() if "block" in table.frame else table.traces.depth[table.history.rows]
+    block = (
+        table.column("block").to_numpy()
+        if "block" in table.frame
+        else table.traces.depth[table.history.rows]
+    )
     groups = ["condition", "block", "participant"] if by_block else ["condition", "participant"]
     frame = pd.DataFrame({**keys, "block": block, "recall": table.correct})
     return frame.groupby(groups, observed=True)["recall"].mean()
@@ -38,18 +42,24 @@ def t_test(first: np.ndarray, second: np.ndarray, paired: bool = False) -> np.nd
     """Two-sided p-values along the last axis: Welch's test, or the paired one."""
     samples = [first - second] if paired else [first, second]
     variances = [x.var(-1, ddof=1) / x.shape[-1] + 1e-30 for x in samples]
-    df = sum(variances) ** 2 / sum(v**2 / (x.shape[-1] - 1) for v, x in zip(variances, samples, strict=True))
+    df = sum(variances) ** 2 / sum(
+        v**2 / (x.shape[-1] - 1) for v, x in zip(variances, samples, strict=True)
+    )
     return 2 * stdtr(df, -np.abs(first.mean(-1) - second.mean(-1)) / np.sqrt(sum(variances)))
 
 
 def block_tests(trials: pd.DataFrame | Table) -> pd.DataFrame:
     """For two conditions: each block's difference in recall, and its t-test, paired if all did both."""
     rates = participant_rates(trials).unstack("condition")
-    require(rates.shape[1] == 2, f"A t-test takes two conditions, not {rates.shape[1]}. Select two.")
+    require(
+        rates.shape[1] == 2, f"A t-test takes two conditions, not {rates.shape[1]}. Select two."
+    )
     rows = {}
     for block, both in rates.groupby("block"):
         first, second = (both[condition].dropna().to_numpy() for condition in both)
         if min(len(first), len(second)) > 1:
             paired = len(first) == len(second) == len(both)
             rows[block] = (first.mean() - second.mean(), float(t_test(first, second, paired)))
-    return pd.DataFrame.from_dict(rows, "index", columns=["difference", "p_value"]).rename_axis("block")
+    return pd.DataFrame.from_dict(rows, "index", columns=["difference", "p_value"]).rename_axis(
+        "block"
+    )

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rbitlab.aliases import Array
 from rbitlab.inference.mixed import Mixed, by_cluster
 from rbitlab.inference.results import critical_value
-from rbitlab.memory.links import Array
 
 
 class Estimate(NamedTuple):
@@ -36,7 +36,12 @@ class Evidence:
         """`cluster` gives each unit's participant."""
         count, units = len(mixed.x), mixed.units
         score, information = units.score[:, :count], units.information[:, :count, :count]
-        return cls(mixed.x, by_cluster(score, cluster), by_cluster(information, cluster), mixed.likelihood.width**-2.0)
+        return cls(
+            mixed.x,
+            by_cluster(score, cluster),
+            by_cluster(information, cluster),
+            mixed.likelihood.width**-2.0,
+        )
 
     @cached_property
     def whitener(self) -> Array:
@@ -53,9 +58,15 @@ class Evidence:
         The prior counts as one more participant, so that what the data leave open stays uncertain.
         """
         leverage, axes = np.linalg.eigh(self._leverage)
-        along = np.vecdot(axes.mT, (self.score @ self.whitener.T)[:, None, :]) / np.sqrt((1 - leverage).clip(1e-3))
+        along = np.vecdot(axes.mT, (self.score @ self.whitener.T)[:, None, :]) / np.sqrt(
+            (1 - leverage).clip(1e-3)
+        )
         scores = np.vecdot(axes, along[:, None, :])
-        return self.whitener.T @ (scores.T @ scores + self.whitener * self.prior @ self.whitener.T) @ self.whitener
+        return (
+            self.whitener.T
+            @ (scores.T @ scores + self.whitener * self.prior @ self.whitener.T)
+            @ self.whitener
+        )
 
     def estimate(self, value: float, gradient: Array) -> Estimate:
         """A function of x, with Satterthwaite's degrees of freedom: Welch's between people, n - 1 within."""
@@ -64,4 +75,6 @@ class Evidence:
         share = (pushed @ direction).clip(1e-300)
         spare = (1 - np.vecdot(pushed, pushed) / share).clip(1e-3)
         df = 1 / ((share / share.sum()) ** 2 / spare).sum()
-        return Estimate(float(value), float(np.sqrt(gradient @ self.covariance @ gradient)), max(float(df), 1.0))
+        return Estimate(
+            float(value), float(np.sqrt(gradient @ self.covariance @ gradient)), max(float(df), 1.0)
+        )

@@ -7,11 +7,10 @@ from math import log
 import numpy as np
 import pandas as pd
 
+from rbitlab.aliases import Array, Theta
 from rbitlab.errors import require
 from rbitlab.inference.likelihood import Likelihood, Term
-from rbitlab.memory.formula import Theta
-from rbitlab.memory.links import Array
-from rbitlab.memory.timing import Responses, TimedModel
+from rbitlab.memory.response_times.model import Responses, TimedModel
 from rbitlab.study.trials import Table
 from rbitlab.text import Printable, duration
 
@@ -27,7 +26,9 @@ def responses(model: TimedModel, table: Table) -> Responses:
     return model.observe(table.correct, rt)
 
 
-def joint_likelihood(model: TimedModel, table: Table, terms: Sequence[Term]) -> tuple[Likelihood, Array]:
+def joint_likelihood(
+    model: TimedModel, table: Table, terms: Sequence[Term]
+) -> tuple[Likelihood, Array]:
     """As `recall_likelihood`, but no two trials with times are alike."""
     likelihood = Likelihood(model, model.joint, table.history, responses(model, table), terms)
     return likelihood, np.arange(len(table.correct))
@@ -47,7 +48,9 @@ class TimeChecks(Printable):
         values = model.values(theta, table.history)
         seen, y = responses(model, table).rows[2:4]
         with np.errstate(all="ignore"):
-            below, in_time = (model.family.below(limit, *values[1:]) for limit in (y, log(model.deadline)))
+            below, in_time = (
+                model.family.below(limit, *values[1:]) for limit in (y, log(model.deadline))
+            )
         parts = np.exp(y), model.mean_time(theta, values, timeouts=False), np.exp(below - in_time)
         return cls(model, *(part[seen > 0] for part in parts))
 
@@ -55,14 +58,18 @@ class TimeChecks(Printable):
     def misfit(self) -> float:
         """The most by which the share of times under a fitted quantile is off (Kolmogorov's distance)."""
         count = len(self.quantile)
-        return float(np.abs(np.sort(self.quantile) - (np.arange(count) + 0.5) / count).max() + 0.5 / count)
+        return float(
+            np.abs(np.sort(self.quantile) - (np.arange(count) + 0.5) / count).max() + 0.5 / count
+        )
 
     def summary(self) -> pd.DataFrame:
         """In bins by predicted time. A good fit has 95% of times `inside` its central interval, in each."""
         count = len(self.observed)
         bins = np.argsort(np.argsort(self.predicted)) * min(10, count // 20 + 1) // count
         inside = np.abs(self.quantile - 0.5) < 0.475
-        frame = pd.DataFrame({"predicted": self.predicted, "observed": self.observed, "inside": inside})
+        frame = pd.DataFrame(
+            {"predicted": self.predicted, "observed": self.observed, "inside": inside}
+        )
         return frame.groupby(bins).mean().assign(trials=np.bincount(bins)).rename_axis("bin")
 
     def headline(self) -> str:
@@ -73,7 +80,9 @@ class TimeChecks(Printable):
         )
 
     def notes(self) -> list[str]:
-        if self.misfit < max(0.05, 1.63 / np.sqrt(len(self.quantile))):  # the 1% point of that distance
+        if self.misfit < max(
+            0.05, 1.63 / np.sqrt(len(self.quantile))
+        ):  # the 1% point of that distance
             return []
         return [
             f"The fitted distribution of response times is off by up to {100 * self.misfit:.0f} points, so "

@@ -7,20 +7,44 @@ from sympy import E, Max, Rational, exp, log
 from rbitlab.memory.model import Model
 from rbitlab.memory.param import Param
 from rbitlab.memory.priors import LogNormal, Normal, Uniform
-from rbitlab.memory.symbols import Past, age, dt, failures, k, lag, logistic, rest, successes, survival, then
+from rbitlab.memory.symbols import (
+    Past,
+    age,
+    dt,
+    failures,
+    k,
+    lag,
+    logistic,
+    rest,
+    successes,
+    survival,
+    then,
+)
 
 POSITIVE = (0, inf)
 
-alpha = Param("alpha", 0.01, POSITIVE, decades=True, slider=(1e-5, 0.1), varies=True, meaning="forgetting rate")
+alpha = Param(
+    "alpha",
+    0.01,
+    POSITIVE,
+    decades=True,
+    slider=(1e-5, 0.1),
+    varies=True,
+    meaning="forgetting rate",
+)
 # Below zero, repetition speeds forgetting. Real data can say so, and a bound at zero would hide it.
-beta = Param("beta", 0.4, (-inf, 1), slider=(0, 0.95), varies=True, meaning="gain from each repetition")
+beta = Param(
+    "beta", 0.4, (-inf, 1), slider=(0, 0.95), varies=True, meaning="gain from each repetition"
+)
 a = Param("a", 1.0, slider=(0, 4), varies=True, meaning="gain from successes")
 b = Param("b", 0.5, slider=(-1, 3), meaning="gain from failures")
 gamma = Param("gamma", 0.5, slider=(0, 1.5), meaning="how sharply delay matters")
 
 # Gori et al., Eq. 1, with k = 0 at the first attempt to recall.
 EF = Model("EF", survival(alpha * (1 - beta) ** k * dt), "exponential forgetting")
-Weibull = Model("Weibull", survival(alpha * (1 - beta) ** k * dt**gamma), "forgetting that slows with time")
+Weibull = Model(
+    "Weibull", survival(alpha * (1 - beta) ** k * dt**gamma), "forgetting that slows with time"
+)
 Practice = Model(
     "Practice",
     survival(alpha * (1 + successes) ** -a * (1 + failures) ** -b * dt**gamma),
@@ -32,12 +56,16 @@ s = Param("s", 0.255, POSITIVE, slider=(0.05, 1.5), meaning="noise")
 tau = Param("tau", -0.704, slider=(-5, 2), varies=True, meaning="retrieval threshold")
 
 # Gori et al., Eq. 6.
-ACTR = Model("ACT-R", logistic((log(Past(age**-d)) - tau) / s), "every exposure leaves a fading trace")
+ACTR = Model(
+    "ACT-R", logistic((log(Past(age**-d)) - tau) / s), "every exposure leaves a fading trace"
+)
 
 
 def _time_scale(median: float) -> Param:
     prior = LogNormal(median, 0.7)
-    return Param("F", median, POSITIVE, slider=(0.2, 30), varies=True, meaning="time scale", prior=prior)
+    return Param(
+        "F", median, POSITIVE, slider=(0.2, 30), varies=True, meaning="time scale", prior=prior
+    )
 
 
 def pavlik_anderson(intercept: bool = False, slow_rest: bool = False) -> Model:
@@ -46,9 +74,22 @@ def pavlik_anderson(intercept: bool = False, slow_rest: bool = False) -> Model:
     `intercept` adds t0 seconds to every response. With `slow_rest`, time between sessions counts h times.
     """
     a = Param("a", 0.177, slider=(0, 1), varies=True, meaning="least decay", prior=Uniform(0, 0.6))
-    c = Param("c", 0.217, slider=(0, 1), meaning="extra decay after massed practice", prior=Uniform(0, 0.6))
+    c = Param(
+        "c",
+        0.217,
+        slider=(0, 1),
+        meaning="extra decay after massed practice",
+        prior=Uniform(0, 0.6),
+    )
     s = Param("s", 0.255, POSITIVE, slider=(0.05, 1.5), meaning="noise", prior=Uniform(0.05, 1))
-    tau = Param("tau", -0.704, slider=(-5, 2), varies=True, meaning="retrieval threshold", prior=Normal(-0.7, 1))
+    tau = Param(
+        "tau",
+        -0.704,
+        slider=(-5, 2),
+        varies=True,
+        meaning="retrieval threshold",
+        prior=Normal(-0.7, 1),
+    )
     h = Param("h", 0.025, POSITIVE, slider=(0.002, 1), meaning="pace of time between sessions")
     t0 = Param("t0", 0.5, POSITIVE, slider=(0.1, 5), meaning="time to read and type")
     activation = log(Past((age - rest + h * rest if slow_rest else age) ** -(a + c * then)))
@@ -64,17 +105,28 @@ PA = pavlik_anderson()
 
 a = Param("a", 0.5, (-1, inf), slider=(-0.5, 3), meaning="prior knowledge", prior=Uniform(0, 1))
 b = Param("b", 0.04, slider=(0, 0.3), varies=True, meaning="least decay", prior=Uniform(0, 0.2))
-m = Param("m", 0.08, slider=(0, 0.3), meaning="extra decay after massed practice", prior=Uniform(0, 0.2))
+m = Param(
+    "m", 0.08, slider=(0, 0.3), meaning="extra decay after massed practice", prior=Uniform(0, 0.2)
+)
 s = Param("s", 0.1, POSITIVE, slider=(0.02, 0.5), meaning="noise", prior=Uniform(0.02, 0.2))
-tau = Param("tau", 0.7, slider=(0, 1.5), varies=True, meaning="retrieval threshold", prior=Uniform(0.4, 1.2))
+tau = Param(
+    "tau", 0.7, slider=(0, 1.5), varies=True, meaning="retrieval threshold", prior=Uniform(0.4, 1.2)
+)
 F = _time_scale(6)
-f = Param("f", 1.5, slider=(0, 4), meaning="how much strength speeds the answer", prior=Uniform(0, 3))
+f = Param(
+    "f", 1.5, slider=(0, 4), meaning="how much strength speeds the answer", prior=Uniform(0, 3)
+)
 
 # Collins et al., Eq. 1 to 6 and 12, with the usual constants: learning rate 0.1 and recency weight 0.6.
 elapsed = Past(age ** Rational(2, 5)) / Past(age ** Rational(-3, 5))
 stability = Past(1 / log(lag + E)) / Max(k, 1)
 strength = (a + k + 1) ** Rational(1, 10) * elapsed ** -(b + m * stability)
-PPE = Model("PPE", logistic((strength - tau) / s), "the Predictive Performance Equation", rt=F * exp(-f * strength))
+PPE = Model(
+    "PPE",
+    logistic((strength - tau) / s),
+    "the Predictive Performance Equation",
+    rt=F * exp(-f * strength),
+)
 
 # From the simplest up: where the data cannot choose, the earlier one is preferred.
 CATALOG = (EF, Weibull, ACTR, Practice, PA, PPE)

@@ -13,14 +13,15 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from rbitlab.aliases import Array, Theta
 from rbitlab.memory.history import History
-from rbitlab.memory.links import Array
 from rbitlab.memory.param import Param
 from rbitlab.memory.symbols import Past, then
 
 Jet = list[Any]
-Theta = Sequence[Any]
-_CEILING = 1e12  # a sum that feeds on itself can overflow at sub-second gaps; recall is 1 long before
+_CEILING = (
+    1e12  # a sum that feeds on itself can overflow at sub-second gaps; recall is 1 long before
+)
 
 
 def orders(indices: Sequence[int], order: int) -> list[tuple[int, ...]]:
@@ -47,13 +48,18 @@ class _Program:
     """
 
     def __init__(
-        self, expressions: Sequence[sp.Expr], x: dict[int, sp.Symbol], inner: dict[sp.Symbol, list[int]]
+        self,
+        expressions: Sequence[sp.Expr],
+        x: dict[int, sp.Symbol],
+        inner: dict[sp.Symbol, list[int]],
     ) -> None:
         self.x, self.inner = x, inner
         self._moving = (*x.values(), *inner)
         self._constants: dict[sp.Expr, sp.Symbol] = {}
         self.expressions = [self._hoist(expression) for expression in expressions]
-        self.data = sorted({s for constant in self._constants for s in constant.free_symbols}, key=str)
+        self.data = sorted(
+            {s for constant in self._constants for s in constant.free_symbols}, key=str
+        )
         self.prepare = compiled(self.data, list(self._constants))
         self._slots = {
             (u, by): sp.Symbol(f"{u}_{'_'.join(map(str, by))}") if by else u
@@ -68,7 +74,11 @@ class _Program:
                 return e
             return self._constants.setdefault(e, sp.Symbol(f"c{len(self._constants)}", real=True))
         if e.is_Pow and not e.exp.is_number:
-            base = sp.Max(e.base, 1e-300) if e.base.is_nonnegative and not e.base.is_positive else e.base
+            base = (
+                sp.Max(e.base, 1e-300)
+                if e.base.is_nonnegative and not e.base.is_positive
+                else e.base
+            )
             return sp.exp(self._hoist(e.exp * sp.log(base)))
         if e.is_Add or e.is_Mul:
             fixed, moving = e.as_independent(*self._moving, as_Add=e.is_Add)
@@ -88,11 +98,17 @@ class _Program:
         for expression in self.expressions:
             jet: dict[tuple[int, ...], sp.Expr] = {}
             for by in orders(list(self.x), order):
-                jet[by] = self._derive(jet[by[:-1]], by[-1]).replace(sp.DiracDelta, lambda *_: 0) if by else expression
+                jet[by] = (
+                    self._derive(jet[by[:-1]], by[-1]).replace(sp.DiracDelta, lambda *_: 0)
+                    if by
+                    else expression
+                )
             entries += jet.values()
         return entries
 
-    def __call__(self, order: int, x: Theta, inner: Sequence[Any], constants: Sequence[Any]) -> list[Any]:
+    def __call__(
+        self, order: int, x: Theta, inner: Sequence[Any], constants: Sequence[Any]
+    ) -> list[Any]:
         if order not in self._compiled:
             slots = [slot for (_, by), slot in self._slots.items() if len(by) <= order]
             arguments = [*self.x.values(), *slots, *self._constants.values()]
@@ -113,7 +129,9 @@ class _Sum:
             term.prepare(*(history.exposure_feature(symbol.name, level) for symbol in term.data))
             for level in self.levels
         ]
-        self.pasts = [np.searchsorted(needed, level.past) if term.inner else None for level in self.levels]
+        self.pasts = [
+            np.searchsorted(needed, level.past) if term.inner else None for level in self.levels
+        ]
         self.wanted = np.searchsorted(needed, rows) if term.inner else slice(None)
 
     def _flat(self, value: Any) -> Array:
@@ -130,7 +148,9 @@ class _Sum:
         sums = np.zeros((len(orders(list(self.term.x), order)), *lead, len(self.source)))
         for level, constants, past in zip(self.levels, self.constants, self.pasts, strict=True):
             own = [v if v.shape[-1] == 1 else v.take(self.source[level.places], -1) for v in x]
-            terms = self.term(order, own, () if past is None else list(sums.take(past, -1)), constants)
+            terms = self.term(
+                order, own, () if past is None else list(sums.take(past, -1)), constants
+            )
             total = np.empty((*sums.shape[:-1], len(level.places)))
             for entry, term in enumerate(terms):
                 spans_past = np.shape(term)[-2:-1] == level.past.shape[:1]
@@ -174,7 +194,9 @@ class Formula:
             inner = {then: list(used)} if past.has(then) else {}
             self.terms[name] = _Program([past.args[0].xreplace(rescaled)], used, inner)
         outer = [sp.expand_log(e.xreplace(names).xreplace(rescaled)) for e in expressions]
-        self.outer = _Program(outer, x, {name: list(term.x) for name, term in self.terms.items() if term.x})
+        self.outer = _Program(
+            outer, x, {name: list(term.x) for name, term in self.terms.items() if term.x}
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Formula, self._declaration  # compiled code cannot be pickled
@@ -183,17 +205,23 @@ class Formula:
     def linear(self) -> bool:
         """Whether the first derivatives are free of the parameters, so that they need computing only once."""
         x = list(self.outer.x.values())
-        return not self.outer.inner and not any(e.diff(v).has(*x) for e in self.outer.expressions for v in x)
+        return not self.outer.inner and not any(
+            e.diff(v).has(*x) for e in self.outer.expressions for v in x
+        )
 
     def _constants(self, history: History) -> list[Array]:
         with np.errstate(all="ignore"):
             data = [
-                _Sum(self.terms[s], history)((), 0)[0] if s in self.terms else history.feature(s.name)
+                _Sum(self.terms[s], history)((), 0)[0]
+                if s in self.terms
+                else history.feature(s.name)
                 for s in self.outer.data
             ]
             return self.outer.prepare(*data)
 
-    def bind_draws(self, history: History, parts: Iterable[Array]) -> Iterator[Callable[[Array], list[Any]]]:
+    def bind_draws(
+        self, history: History, parts: Iterable[Array]
+    ) -> Iterator[Callable[[Array], list[Any]]]:
         """For each part of the trials, a function from [parameter, draw] to each expression's [trial, draw].
 
         With draws along the last axis, NumPy's inner loops are long. It keeps the precision of the draws.
@@ -203,7 +231,9 @@ class Formula:
         def bound(part: Array) -> Callable[[Array], list[Any]]:
             own = [constant[part] for constant in constants]
             moving = [_Sum(self.terms[name], history.take(part)) for name in self.outer.inner]
-            return lambda theta: self.outer(0, list(theta), [total.at_draws(theta) for total in moving], own)
+            return lambda theta: self.outer(
+                0, list(theta), [total.at_draws(theta) for total in moving], own
+            )
 
         return map(bound, parts)
 
@@ -218,7 +248,9 @@ class Formula:
 
         def evaluate(theta: Theta, order: int) -> list[Jet]:
             with np.errstate(all="ignore"):
-                entries = outer(order, theta, [e for total in moving for e in total(theta, order)], constants)
+                entries = outer(
+                    order, theta, [e for total in moving for e in total(theta, order)], constants
+                )
             size = len(entries) // len(outer.expressions)
             return [entries[start : start + size] for start in range(0, len(entries), size)]
 

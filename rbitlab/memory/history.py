@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rbitlab.aliases import Array
 from rbitlab.errors import require
-from rbitlab.memory.links import Array
 
 MIN_DELAY = 1e-3  # tied times count as this far apart, as power laws are infinite at zero
 SESSION_BREAK = 1800.0  # a learner's pause of more than this lies between sessions
@@ -123,7 +123,11 @@ class History:
         for count, places in enumerate(np.split(order, np.cumsum(np.bincount(depth))[:-1])):
             if count and len(places):
                 rows = needed[places]
-                levels.append(Level(places, traces.seen[traces.latest[rows] - np.arange(count)[:, None]], rows))
+                levels.append(
+                    Level(
+                        places, traces.seen[traces.latest[rows] - np.arange(count)[:, None]], rows
+                    )
+                )
         return levels
 
     def ancestry(self) -> tuple[Array, Array]:

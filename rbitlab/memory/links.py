@@ -1,12 +1,9 @@
 """The two links from a predictor to a recall probability: the only derivatives written by hand."""
 
-from typing import Any, TypeAlias
-
 import numpy as np
 import sympy as sp
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+from rbitlab.aliases import Array
 
 
 class survival(sp.Function):

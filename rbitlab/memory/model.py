@@ -1,23 +1,22 @@
 """A memory model: one SymPy expression, from which everything else is derived."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy as sp
 
+from rbitlab.aliases import Array, Params, Theta
 from rbitlab.errors import require
 from rbitlab.memory import symbols
-from rbitlab.memory.formula import Formula, Theta
+from rbitlab.memory.formula import Formula
 from rbitlab.memory.history import History, Traces
-from rbitlab.memory.links import Array, logistic, survival
+from rbitlab.memory.links import logistic, survival
 from rbitlab.memory.param import Param
 
 if TYPE_CHECKING:
-    from rbitlab.memory.timing import TimedModel
-
-Params = Mapping[str, Any]
+    from rbitlab.memory.response_times.model import TimedModel
 
 
 def _check_symbols(expression: sp.Expr) -> None:
@@ -26,8 +25,13 @@ def _check_symbols(expression: sp.Expr) -> None:
     places = [(outside, symbols.TRIAL_SYMBOLS, "Outside Past")]
     places += [(past.args[0], symbols.EXPOSURE_SYMBOLS, "Inside Past") for past in pasts]
     for part, allowed, where in places:
-        require(not part.has(symbols.Past), "A Past cannot hold another. Use `then` for its own earlier value.")
-        unknown = sorted(str(s) for s in part.free_symbols - set(allowed) if not isinstance(s, Param))
+        require(
+            not part.has(symbols.Past),
+            "A Past cannot hold another. Use `then` for its own earlier value.",
+        )
+        unknown = sorted(
+            str(s) for s in part.free_symbols - set(allowed) if not isinstance(s, Param)
+        )
         require(
             not unknown,
             f"{where}, a model may use its Params and {', '.join(map(str, allowed))}, but not "
@@ -45,12 +49,17 @@ class Model:
 
     observes = "accuracy"
 
-    def __init__(self, name: str, recall: sp.Expr, meaning: str = "", rt: sp.Expr | None = None) -> None:
+    def __init__(
+        self, name: str, recall: sp.Expr, meaning: str = "", rt: sp.Expr | None = None
+    ) -> None:
         require(
             isinstance(recall, survival | logistic),
             "Write a model's recall probability as survival(hazard) or logistic(predictor).",
         )
-        require(rt is None or isinstance(rt, sp.Expr), "Write the mean response time in Params: F * exp(-A).")
+        require(
+            rt is None or isinstance(rt, sp.Expr),
+            "Write the mean response time in Params: F * exp(-A).",
+        )
         self.name, self.recall, self.meaning, self.link = name, recall, meaning, type(recall)
         self.rt, self.base = rt, self
         self._declare([recall])
@@ -63,10 +72,16 @@ class Model:
         self.params: tuple[Param, ...] = tuple(dict.fromkeys([*params, *last]))
         self.names = [param.name for param in self.params]
         require(self.params, "A model needs at least one rb.Param.")
-        require(len(set(self.names)) == len(self.names), f"Give each Param its own name: {self.names}.")
+        require(
+            len(set(self.names)) == len(self.names), f"Give each Param its own name: {self.names}."
+        )
 
     def with_rt(
-        self, family: str = "gamma", deadline: float | None = None, failures: bool = False, accuracy: bool = True
+        self,
+        family: str = "gamma",
+        deadline: float | None = None,
+        failures: bool = False,
+        accuracy: bool = True,
     ) -> "TimedModel":
         """This model with its response times, for `simulate`, `fit` and `posterior`.
 
@@ -74,7 +89,7 @@ class Model:
         Only correct answers' times count, as giving up is not retrieval; Collins et al. count `failures` too.
         Without `accuracy`, the times are fitted alone.
         """
-        from rbitlab.memory.timing import TimedModel
+        from rbitlab.memory.response_times.model import TimedModel
 
         return TimedModel(self.base, family, deadline, failures, accuracy)
 
@@ -88,7 +103,10 @@ class Model:
         return self.params[self.index(name)]
 
     def index(self, name: str) -> int:
-        require(name in self.names, f"{self.name} has no parameter {name!r}. Use {', '.join(self.names)}.")
+        require(
+            name in self.names,
+            f"{self.name} has no parameter {name!r}. Use {', '.join(self.names)}.",
+        )
         return self.names.index(name)
 
     @property
@@ -118,11 +136,16 @@ class Model:
         for name in params:
             self.index(name)
         missing = [name for name in self.names if name not in params]
-        require(not missing, f"{self.name} also needs a value for {', '.join(missing)}: {self.defaults}, say.")
+        require(
+            not missing,
+            f"{self.name} also needs a value for {', '.join(missing)}: {self.defaults}, say.",
+        )
         return [param.to_fitting(param.checked(params[param.name])) for param in self.params]
 
     def to_natural(self, theta: Theta) -> dict[str, Any]:
-        return {param.name: param.to_natural(x) for param, x in zip(self.params, theta, strict=True)}
+        return {
+            param.name: param.to_natural(x) for param, x in zip(self.params, theta, strict=True)
+        }
 
     def recall_from(self, values: Sequence[Array]) -> Array:
         """Recall, from the values of the formula's expressions."""
@@ -130,24 +153,40 @@ class Model:
 
     def probability(self, theta: Theta, history: History) -> Array:
         """Recall on each trial, from parameters on the fitting scale that broadcast against the trials."""
-        return self.link.recall(self.formula.bind(history)(theta, 0)[0][0] + np.zeros(history.shape))
+        return self.link.recall(
+            self.formula.bind(history)(theta, 0)[0][0] + np.zeros(history.shape)
+        )
 
-    def predict(self, params: Params, times: Sequence[float], outcomes: Sequence[float] | None = None) -> Array:
+    def predict(
+        self, params: Params, times: Sequence[float], outcomes: Sequence[float] | None = None
+    ) -> Array:
         """The recall probability at each exposure after the first.
 
         `outcomes`, one for each of those, matter to a model that counts successes; by default all succeed.
         """
         return self.curve(params, times, None, outcomes)
 
-    def curve(self, params: Params, times: Sequence[float], at: Any, outcomes: Sequence[float] | None = None) -> Array:
+    def curve(
+        self,
+        params: Params,
+        times: Sequence[float],
+        at: Any,
+        outcomes: Sequence[float] | None = None,
+    ) -> Array:
         """Recall at the moments `at`, given exposures at `times`; NaN until the first has passed."""
         shown = np.asarray(times, float)
         require(
-            shown.ndim == 1 and len(shown) and np.isfinite(shown).all() and (np.diff(shown) >= 0).all(),
+            shown.ndim == 1
+            and len(shown)
+            and np.isfinite(shown).all()
+            and (np.diff(shown) >= 0).all(),
             "times must be a list of seconds, from earliest to latest.",
         )
         results = np.ones(len(shown) - 1) if outcomes is None else np.asarray(outcomes, float)
-        require(results.shape == (len(shown) - 1,), "Give one outcome for each exposure after the first.")
+        require(
+            results.shape == (len(shown) - 1,),
+            "Give one outcome for each exposure after the first.",
+        )
         probes = np.asarray([] if at is None else at, float).ravel()
         # Probes come first, so that one at the moment of an exposure sees the memory before it.
         time = np.concatenate([probes, shown])

@@ -44,11 +44,15 @@ class Param(sp.Symbol):
     ) -> None:
         self.default, self.bounds, self.decades = default, bounds, decades
         self.varies, self.meaning, self.prior = varies, meaning, prior
-        require(not decades or bounds == (0, inf), f"To fit {name} in decades, give it bounds=(0, inf).")
+        require(
+            not decades or bounds == (0, inf), f"To fit {name} in decades, give it bounds=(0, inf)."
+        )
         self._bounded = (isfinite(bounds[0]), isfinite(bounds[1]))
         self.center = float(self.to_fitting(self.checked(default)))
         reach = 2.0 if any(self._bounded) else max(1.0, abs(default))
-        self.slider = slider or tuple(sorted(self.to_natural(self.center + np.array([-reach, reach])).tolist()))
+        self.slider = slider or tuple(
+            sorted(self.to_natural(self.center + np.array([-reach, reach])).tolist())
+        )
         # The yardstick for steps and weak priors, so that nothing depends on a parameter's unit.
         self.width = float(np.ptp(self.to_fitting(self.checked(self.slider))))
         require(self.width > 0, f"The slider of {name} needs two different ends.")
@@ -78,7 +82,11 @@ class Param(sp.Symbol):
         require(
             number.dtype.kind in "iuf" and np.all((low < number) & (number < high)),
             f"{self.name} must be a number between {low:g} and {high:g} (ends excluded), not {value!r}."
-            + (" Give the value itself, such as 10**-2.5, not its logarithm." if self.decades else ""),
+            + (
+                " Give the value itself, such as 10**-2.5, not its logarithm."
+                if self.decades
+                else ""
+            ),
         )
         return number.astype(float)
 
@@ -115,10 +123,15 @@ class Param(sp.Symbol):
 
     def rescale(self, x: Any, scale: Scale) -> tuple[Any, Any]:
         """A value on the fitting scale, on another scale, and the slope that the delta method needs."""
-        require(scale in ("fitting", "natural", "display"), 'scale must be "fitting", "natural" or "display".')
+        require(
+            scale in ("fitting", "natural", "display"),
+            'scale must be "fitting", "natural" or "display".',
+        )
         if scale == "fitting" or (scale == "display" and self.decades) or not any(self._bounded):
             return x, np.ones_like(x)
         value, (low, high) = self.to_natural(x), self.bounds
         if all(self._bounded):
             return value, (high - low) * logistic.slope(x)
-        return value, (value - (low if self._bounded[0] else high)) * (log(10) if self.decades else 1)
+        return value, (value - (low if self._bounded[0] else high)) * (
+            log(10) if self.decades else 1
+        )

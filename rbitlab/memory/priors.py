@@ -6,8 +6,8 @@ from math import inf, isfinite, log, pi, sqrt
 
 import numpy as np
 
+from rbitlab.aliases import Array
 from rbitlab.errors import require
-from rbitlab.memory.links import Array
 from rbitlab.memory.param import Param
 
 _LOGISTIC = pi / sqrt(3)  # the SD of the standard logistic distribution
@@ -40,7 +40,9 @@ class LogNormal(Normal):
     """`center` is the median, and `sd` that of the natural logarithm."""
 
     def suits(self, param: Param) -> bool:
-        return super().suits(param) and self.center > 0 >= param.bounds[0] and param.bounds[1] == inf
+        return (
+            super().suits(param) and self.center > 0 >= param.bounds[0] and param.bounds[1] == inf
+        )
 
     def theta(self, z: Array, param: Param) -> Array:
         return param.to_fitting(self.center * np.exp(self.sd * z))
@@ -52,7 +54,9 @@ class Uniform:
     high: float
 
     def suits(self, param: Param) -> bool:
-        return param.bounds[0] <= self.low < self.high <= param.bounds[1] and isfinite(self.high - self.low)
+        return param.bounds[0] <= self.low < self.high <= param.bounds[1] and isfinite(
+            self.high - self.low
+        )
 
     def widened(self, factor: float, param: Param) -> "Uniform":
         """About its middle, but moved so as to cross neither zero nor the parameter's bounds."""
@@ -70,7 +74,9 @@ class Uniform:
         return log(_LOGISTIC) - size - 2 * np.log(1 + np.exp(-size))
 
     def theta(self, z: Array, param: Param) -> Array:
-        share = 1 / (1 + np.exp(-_LOGISTIC * z.clip(-8, 8)))  # clipped, so that no value rounds to an end
+        share = 1 / (
+            1 + np.exp(-_LOGISTIC * z.clip(-8, 8))
+        )  # clipped, so that no value rounds to an end
         return param.to_fitting(self.low + (self.high - self.low) * share)
 
 
@@ -79,7 +85,9 @@ Prior = Normal | Uniform
 
 def default_prior(param: Param) -> Prior:
     """The declared prior, or else a normal that puts 95% on the slider's range."""
-    return param.prior or Normal(float(param.to_fitting(np.array(param.slider)).mean()), param.width / 3.92)
+    return param.prior or Normal(
+        float(param.to_fitting(np.array(param.slider)).mean()), param.width / 3.92
+    )
 
 
 @dataclass(frozen=True)
@@ -90,11 +98,19 @@ class Priors:
     each: Sequence[Prior]
 
     @classmethod
-    def of(cls, params: Sequence[Param], given: Mapping[str, Prior] | None = None, widen: float = 1) -> "Priors":
+    def of(
+        cls, params: Sequence[Param], given: Mapping[str, Prior] | None = None, widen: float = 1
+    ) -> "Priors":
         """`given` replaces priors by name. `widen` multiplies the width of all."""
         given, names = given or {}, [param.name for param in params]
-        require(set(given) <= set(names), f"Priors can be given for {', '.join(names)}, not {list(given)}.")
-        require(0.01 <= widen <= 100, f"widen multiplies the priors' widths: give 0.01 to 100, not {widen!r}.")
+        require(
+            set(given) <= set(names),
+            f"Priors can be given for {', '.join(names)}, not {list(given)}.",
+        )
+        require(
+            0.01 <= widen <= 100,
+            f"widen multiplies the priors' widths: give 0.01 to 100, not {widen!r}.",
+        )
         each = []
         for param in params:
             prior = given.get(param.name, default_prior(param))
@@ -110,11 +126,15 @@ class Priors:
         return np.array([prior.sample(count, rng) for prior in self.each])
 
     def log_density(self, z: Array) -> Array:
-        return np.sum([prior.log_density(row) for prior, row in zip(self.each, z, strict=True)], axis=0)
+        return np.sum(
+            [prior.log_density(row) for prior, row in zip(self.each, z, strict=True)], axis=0
+        )
 
     def theta(self, z: Array) -> list[Array]:
         """The parameters on their fitting scales."""
-        return [prior.theta(row, p) for prior, row, p in zip(self.each, z, self.params, strict=True)]
+        return [
+            prior.theta(row, p) for prior, row, p in zip(self.each, z, self.params, strict=True)
+        ]
 
 
 def hdi(draws: Array, level: float = 0.95) -> Array:

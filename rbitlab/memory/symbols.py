@@ -41,4 +41,16 @@ class Past(sp.Function):
         return rf"\left({total}\right)^{{{exp}}}" if exp else rf"\left[{total}\right]"
 
 
-__all__ = ["Past", "age", "dt", "failures", "k", "lag", "logistic", "rest", "successes", "survival", "then"]
+__all__ = [
+    "Past",
+    "age",
+    "dt",
+    "failures",
+    "k",
+    "lag",
+    "logistic",
+    "rest",
+    "successes",
+    "survival",
+    "then",
+]

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rbitlab.aliases import Array
 from rbitlab.inference.likelihood import Likelihood
-from rbitlab.memory.links import Array
 
 _IMPOSSIBLE = 1e9  # the cost of values beyond the bounds, from which the line search steps back
 
@@ -21,10 +21,15 @@ def bfgs_errors(likelihood: Likelihood) -> Iterator[Array]:
     params = likelihood.model.params
 
     def cost(values: Array, run: Likelihood) -> float:
-        x = np.array([[param.to_fitting(value) for param, value in zip(params, values, strict=True)]])
+        x = np.array(
+            [[param.to_fitting(value) for param, value in zip(params, values, strict=True)]]
+        )
         return min(-run.loglik(x)[0], _IMPOSSIBLE) if np.isfinite(x).all() else _IMPOSSIBLE
 
-    start = [np.sqrt(np.prod(param.slider)) if param.decades else np.mean(param.slider) for param in params]
+    start = [
+        np.sqrt(np.prod(param.slider)) if param.decades else np.mean(param.slider)
+        for param in params
+    ]
     for number in range(likelihood.runs):
         with np.errstate(all="ignore"):
             found = minimize(cost, start, (likelihood.of_runs(np.array([number])),), "BFGS")

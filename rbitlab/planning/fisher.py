@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rbitlab.aliases import Array, Params, Rng, Theta
 from rbitlab.inference.likelihood import Likelihood, gram
-from rbitlab.memory.formula import Theta
 from rbitlab.memory.history import History
-from rbitlab.memory.links import Array
-from rbitlab.memory.model import Model, Params
+from rbitlab.memory.model import Model
 from rbitlab.memory.param import Scale
-from rbitlab.study.schedule import AnySchedule, IidSchedule, Rng, Schedule, require_count
+from rbitlab.study.schedule import AnySchedule, IidSchedule, Schedule, require_count
 from rbitlab.study.simulation import is_sequential, play, with_outcomes
 from rbitlab.study.trials import MAX_ROWS
 from rbitlab.text import Printable, number
@@ -24,7 +23,9 @@ _HISTORY_ROWS = 400_000  # the work spent on averaging over the outcomes of earl
 def root_determinant(matrices: Array) -> Array:
     """Zero where a matrix is singular to rounding, as it is until there are as many tests as parameters."""
     determinant = np.linalg.det(matrices)
-    return np.sqrt(np.where(determinant > 1e-13 * np.diagonal(matrices, 0, -2, -1).prod(-1), determinant, 0))
+    return np.sqrt(
+        np.where(determinant > 1e-13 * np.diagonal(matrices, 0, -2, -1).prod(-1), determinant, 0)
+    )
 
 
 def _rescaled(matrices: Array, model: Model, theta: Theta, scale: Scale) -> Array:
@@ -41,17 +42,25 @@ def _by_time(schedule: AnySchedule) -> Array:
 
 def trial_information(model: Model, theta: Theta, history: History) -> tuple[Array, Array, Array]:
     """Each trial's recall and weight, and its Jacobian [..., parameter, trial] on the fitting scale."""
-    eta, *slopes, _ = np.broadcast_arrays(*model.formula.bind(history)(theta, 1)[0], np.zeros(history.shape))
+    eta, *slopes, _ = np.broadcast_arrays(
+        *model.formula.bind(history)(theta, 1)[0], np.zeros(history.shape)
+    )
     return model.link.recall(eta), model.link.weight(eta)[0], np.stack(slopes, -2)
 
 
-def possible_histories(model: Model, theta: Theta, schedule: Schedule, rng: Rng = 0) -> tuple[History, Array]:
+def possible_histories(
+    model: Model, theta: Theta, schedule: Schedule, rng: Rng = 0
+) -> tuple[History, Array]:
     """The ways the tests can go and the chance of each, [way, test], tests in order of item.
 
     All ways where there are few enough, and otherwise a sample.
     """
     copies = max(_HISTORY_ROWS // len(schedule.time), 20)
-    ways = 2 ** int(np.bincount(schedule.item[schedule.scored]).max()) if is_sequential(model, schedule) else 1
+    ways = (
+        2 ** int(np.bincount(schedule.item[schedule.scored]).max())
+        if is_sequential(model, schedule)
+        else 1
+    )
     if ways > copies:
         history = play(model, theta, schedule, copies, np.random.default_rng(rng))[0]
         return history, np.full(history.shape, 1 / copies)
@@ -64,7 +73,9 @@ def possible_histories(model: Model, theta: Theta, schedule: Schedule, rng: Rng 
     outcome[rows] = (np.arange(ways)[:, None] >> turn) & 1
     history = with_outcomes(traces, schedule, outcome).history(rows)
     recall = model.probability(theta, history)
-    by_item = np.multiply.reduceat(np.where(outcome[rows], recall, 1 - recall), np.flatnonzero(turn == 0), axis=1)
+    by_item = np.multiply.reduceat(
+        np.where(outcome[rows], recall, 1 - recall), np.flatnonzero(turn == 0), axis=1
+    )
     return history, (by_item / by_item.sum(0))[:, np.cumsum(turn == 0) - 1]
 
 
@@ -99,13 +110,20 @@ class Information(Printable):
     def by_trial(self) -> pd.DataFrame:
         """One test alone has determinant 0, so `gain` is what it adds to the total so far."""
         gain = np.diff(self.cumulative, prepend=0)
-        columns = {"recall": self.recall, "weight": self.weight, "gain": gain, "cumulative": self.cumulative}
+        columns = {
+            "recall": self.recall,
+            "weight": self.weight,
+            "gain": gain,
+            "cumulative": self.cumulative,
+        }
         return pd.DataFrame(columns, pd.RangeIndex(1, len(gain) + 1, name="test"))
 
     def standard_errors(self, participants: int = 1, scale: Scale = "display") -> dict[str, float]:
         """What to expect from that many identical participants; infinite if the model is not identified."""
         count = len(self.model.params)
-        variances = np.diag(np.linalg.inv(self.matrix(scale))) if self.total else np.full(count, np.inf)
+        variances = (
+            np.diag(np.linalg.inv(self.matrix(scale))) if self.total else np.full(count, np.inf)
+        )
         return dict(zip(self.model.names, np.sqrt(variances / participants).tolist(), strict=True))
 
     def headline(self) -> str:
@@ -134,11 +152,15 @@ def information(model: Model, params: Params, schedule: AnySchedule, rng: Rng = 
     matrices = gram(jacobian.T, (weight * chance).T)
     by_time = _by_time(schedule)
     return Information(
-        model, theta, *(x[by_time] for x in ((recall * chance).sum(0), (weight * chance).sum(0), matrices))
+        model,
+        theta,
+        *(x[by_time] for x in ((recall * chance).sum(0), (weight * chance).sum(0), matrices)),
     )
 
 
-def observed_information(model: Model, params: Params, schedule: AnySchedule, runs: int, rng: Rng = None) -> Array:
+def observed_information(
+    model: Model, params: Params, schedule: AnySchedule, runs: int, rng: Rng = None
+) -> Array:
     """[run, test, parameter, parameter]: minus the Hessian of each simulated test, at the truth.
 
     Its average is `information(...).matrices()` (Gori et al., Fig. 6). It is taken on the fitting scale and

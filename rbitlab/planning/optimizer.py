@@ -7,18 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from rbitlab.aliases import Array, Params, Progress, Rng
 from rbitlab.errors import InputError, require
-from rbitlab.inference.adequacy import Progress
 from rbitlab.inference.likelihood import gram
 from rbitlab.inference.newton import solve
 from rbitlab.inference.results import Fit
 from rbitlab.memory.history import Traces
-from rbitlab.memory.links import Array
-from rbitlab.memory.model import Model, Params
+from rbitlab.memory.model import Model
 from rbitlab.planning.fisher import information, trial_information
 from rbitlab.planning.scores import loaded_dice, two_techniques, variances_of
 from rbitlab.planning.timetable import Sessions, Timetable, exposure_counts, open_hours, runnable
-from rbitlab.study.schedule import Rng, Schedule, require_count
+from rbitlab.study.schedule import Schedule, require_count
 from rbitlab.study.simulation import play
 
 MAX_TRIALS, MAX_BLOCKS = 5_000, 100
@@ -57,7 +56,9 @@ class _Goal:
             history = play(model, points, every, len(luck), loaded_dice(np.tile(luck, size)))[0]
         else:
             ways, points = 1, list(theta.T[..., None])
-            history = Traces(trace, times.ravel(), np.where(tests, 1, np.nan), trace >= 0, trace).history()
+            history = Traces(
+                trace, times.ravel(), np.where(tests, 1, np.nan), trace >= 0, trace
+            ).history()
         recall, weight, jacobian = trial_information(model, points, history)
         shape = (len(theta), ways, size, -1)
         jacobian = jacobian.reshape(*shape[:2], theta.shape[1], *shape[2:]).swapaxes(2, 3)
@@ -68,8 +69,13 @@ class _Goal:
         own = [self.model.index(name) for name in self.model.varying]
         rows = matrices[..., own, :]
         signal = rows @ (self.techniques[1] - self.techniques[0])
-        noise, along = rows[..., own] + rows * self.people @ rows.mT, solve(rows[..., own], slopes[..., own])
-        level = np.vecdot(along, signal) ** 2 / (np.vecdot(along, np.vecdot(noise, along[..., None, :])) + 1e-300)
+        noise, along = (
+            rows[..., own] + rows * self.people @ rows.mT,
+            solve(rows[..., own], slopes[..., own]),
+        )
+        level = np.vecdot(along, signal) ** 2 / (
+            np.vecdot(along, np.vecdot(noise, along[..., None, :])) + 1e-300
+        )
         shape = np.vecdot(signal, solve(noise, signal))
         # For 80% power, its test of overall recall needs a noncentrality of 8.4, and its test of shape 13.9.
         return ((level / 8.4) ** 4 + (shape / 13.9) ** 4) ** 0.25
@@ -88,7 +94,9 @@ class _Goal:
         least = np.diag([1e-6 / param.width**2 for param in self.model.params])
         matrices = matrices * (1 + 1e-9 * np.eye(len(least))) + least
         value = np.linalg.slogdet(matrices)[1] / len(least)
-        if len(self.techniques) == 2:  # a little weight on information keeps every parameter estimable
+        if (
+            len(self.techniques) == 2
+        ):  # a little weight on information keeps every parameter estimable
             steepness = np.sqrt(weight * recall * (1 - recall)) * copies
             slopes = np.nan_to_num(np.vecdot(jacobian, steepness[..., None, :]).mean(1))
             value = 0.98 * np.log(self._separation(matrices, slopes) + 1e-300) + 0.02 * value
@@ -117,10 +125,14 @@ def _first_guesses(blocks: int, rng: np.random.Generator) -> Array:
     return np.r_[np.zeros((1, blocks)), genes]
 
 
-def _evolve(goal: _Goal, timetable: Timetable, genes: Array, rng: Rng, step: Callable[[], None]) -> Any:
+def _evolve(
+    goal: _Goal, timetable: Timetable, genes: Array, rng: Rng, step: Callable[[], None]
+) -> Any:
     from scipy.optimize import differential_evolution
 
-    best = np.argsort(-goal.score(timetable, _pauses(genes, timetable)), kind="stable")[:_CANDIDATES]
+    best = np.argsort(-goal.score(timetable, _pauses(genes, timetable)), kind="stable")[
+        :_CANDIDATES
+    ]
     return differential_evolution(
         lambda genes: -goal.score(timetable, _pauses(genes.T, timetable)),
         [(-0.3, 1.1)] * genes.shape[1],
@@ -131,7 +143,11 @@ def _evolve(goal: _Goal, timetable: Timetable, genes: Array, rng: Rng, step: Cal
 
 
 def _search(
-    goal: _Goal, timetables: list[Timetable], blocks: int, rng: np.random.Generator, progress: Progress
+    goal: _Goal,
+    timetables: list[Timetable],
+    blocks: int,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> tuple[Timetable, Array]:
     """Try every timetable on a few guesses. Evolve the pauses of the plain one and the most promising."""
     thorough = not goal.sampled and len(timetables[0].packed) <= 500
@@ -144,11 +160,19 @@ def _search(
 
     def promise(timetable: Timetable) -> float:
         step()
-        return np.inf if timetable.groups == 1 else goal.score(timetable, _pauses(guesses, timetable)).max()
+        return (
+            np.inf
+            if timetable.groups == 1
+            else goal.score(timetable, _pauses(guesses, timetable)).max()
+        )
 
     ranked = sorted(timetables, key=promise, reverse=True)
     # The best of each `early`, as timetables that share it are much alike.
-    chosen = [each for n, each in enumerate(ranked) if all(each.early != other.early for other in ranked[:n])]
+    chosen = [
+        each
+        for n, each in enumerate(ranked)
+        if all(each.early != other.early for other in ranked[:n])
+    ]
     chosen = chosen[:finalists]
     chosen += chosen[:1] * 2 * thorough  # a search can end on a lesser peak
     found = [(each, _evolve(goal, each, _first_guesses(blocks, rng), rng, step)) for each in chosen]
@@ -163,7 +187,9 @@ def _keep_floor(goal: _Goal, timetable: Timetable, pauses: Array) -> Schedule:
     for share in (1, 0.97, 0.9, 0.8, 0.6, 0.3, 0):
         (times,), (overrun,) = timetable.times(share * pauses[None])
         if not overrun:
-            schedule = Schedule(item, times, item >= 0, block, timetable.trial_time, goal.refresh_on_failure)
+            schedule = Schedule(
+                item, times, item >= 0, block, timetable.trial_time, goal.refresh_on_failure
+            )
             highest = max(highest, goal.lowest_recall(schedule) if goal.min_recall else 1)
             if highest >= goal.min_recall:
                 return schedule
@@ -212,7 +238,10 @@ def optimize_schedule(
     )
     require(0 <= min_recall < 1, "min_recall is a probability: give 0.3 for 30%.")
     for given in (params, uncertainty):
-        require(not isinstance(given, Fit) or given.model is model, f"Give a fit of {model.name} itself.")
+        require(
+            not isinstance(given, Fit) or given.model is model,
+            f"Give a fit of {model.name} itself.",
+        )
     if isinstance(params, Fit):
         uncertainty = params if uncertainty is None else uncertainty
         spread = params.spread if spread is None else spread
@@ -222,9 +251,14 @@ def optimize_schedule(
     else:
         doubt = np.diag(variances_of(model, uncertainty))
     techniques = two_techniques(model, params, versus or {})[: 1 if versus is None else 2]
-    require(versus is None or np.ptp(techniques, axis=0).any(), "versus equals params. Change a parameter in it.")
+    require(
+        versus is None or np.ptp(techniques, axis=0).any(),
+        "versus equals params. Change a parameter in it.",
+    )
     people = variances_of(model, spread)
     goal = _Goal(model, techniques, doubt + np.diag(people), people, min_recall, refresh_on_failure)
     counts, hours = exposure_counts(items, exposures, frequencies), open_hours(duration, sessions)
     timetables = runnable(Timetable(counts, trial_time, min_gap, hours))
-    return _keep_floor(goal, *_search(goal, timetables, exposures, np.random.default_rng(rng), progress))
+    return _keep_floor(
+        goal, *_search(goal, timetables, exposures, np.random.default_rng(rng), progress)
+    )

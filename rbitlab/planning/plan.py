@@ -24,12 +24,18 @@ def _is_number(value: Any, low: float = -1e300, high: float = 1e300) -> bool:
 
 
 def _is_name(value: Any) -> bool:
-    return isinstance(value, str) and 0 < len(value.strip()) <= len(value) <= 80 and value.isprintable()
+    return (
+        isinstance(value, str)
+        and 0 < len(value.strip()) <= len(value) <= 80
+        and value.isprintable()
+    )
 
 
 def _is_values(values: Any, low: float = -1e300) -> bool:
     usable = isinstance(values, Mapping) and len(values) <= 50
-    return usable and all(_is_name(name) and _is_number(value, low) for name, value in values.items())
+    return usable and all(
+        _is_name(name) and _is_number(value, low) for name, value in values.items()
+    )
 
 
 def percent(power: float) -> str:
@@ -42,13 +48,20 @@ def _listed(values: Mapping[str, float]) -> str:
 
 
 def _read_schedule(stored: Any) -> Schedule:
-    for name, most in (("item", MAX_TRIALS), ("time_s", MAX_SECONDS), ("scored", 1), ("block", MAX_TRIALS)):
+    for name, most in (
+        ("item", MAX_TRIALS),
+        ("time_s", MAX_SECONDS),
+        ("scored", 1),
+        ("block", MAX_TRIALS),
+    ):
         require(
             all(_is_number(x, 0, most) and (name == "time_s" or x == int(x)) for x in stored[name]),
             f"Each {name} in the plan must be a {'' if name == 'time_s' else 'whole '}number from 0 to "
             f"{most:,.0f}. {_AGAIN}",
         )
-    item, scored, block = (np.array(list(stored[name]), int) for name in ("item", "scored", "block"))
+    item, scored, block = (
+        np.array(list(stored[name]), int) for name in ("item", "scored", "block")
+    )
     time = np.array(list(stored["time_s"]), float)
     return Schedule(item, time, scored, block, stored["trial_time_s"], stored["refresh_on_failure"])
 
@@ -73,8 +86,14 @@ class Plan(Printable):
     def __post_init__(self) -> None:
         schedule, conditions = self.schedule, self.conditions
         require(isinstance(schedule, Schedule), "A plan needs a Schedule that people can follow.")
-        require(len(schedule.time) <= MAX_TRIALS, f"A plan holds at most {MAX_TRIALS:,} trials. Use fewer.")
-        require(_is_number(schedule.trial_time, 0.1, 3600), "Give the schedule a trial_time of 0.1 s to 1 h.")
+        require(
+            len(schedule.time) <= MAX_TRIALS,
+            f"A plan holds at most {MAX_TRIALS:,} trials. Use fewer.",
+        )
+        require(
+            _is_number(schedule.trial_time, 0.1, 3600),
+            "Give the schedule a trial_time of 0.1 s to 1 h.",
+        )
         require(
             schedule.time[0] >= 0 and schedule.time[-1] <= MAX_SECONDS,
             f"A plan's times must lie between 0 and {duration(MAX_SECONDS)}.",
@@ -85,35 +104,60 @@ class Plan(Printable):
         )
         require(_is_name(self.model), 'Give the model by its name, such as "EF".')
         require(
-            isinstance(conditions, Mapping) and len(conditions) == 2 and all(map(_is_name, conditions)),
+            isinstance(conditions, Mapping)
+            and len(conditions) == 2
+            and all(map(_is_name, conditions)),
             "A plan needs two techniques with different names, of 1 to 80 characters each.",
         )
-        require(all(map(_is_values, conditions.values())), "Give each parameter as a finite number, by name.")
+        require(
+            all(map(_is_values, conditions.values())),
+            "Give each parameter as a finite number, by name.",
+        )
         require(_is_values(self.spread, 0), "Give each spread as a number of 0 or more, by name.")
         require_count("participants", self.participants, 2, 100_000)
         require(_is_number(self.correlation, 0, 1), "correlation must be a number from 0 to 1.")
-        require(self.power is None or _is_number(self.power, 0, 1), "power must be a number from 0 to 1.")
+        require(
+            self.power is None or _is_number(self.power, 0, 1),
+            "power must be a number from 0 to 1.",
+        )
         flags = (self.within, schedule.refresh_on_failure)
-        require(all(isinstance(x, bool) for x in flags), "within and refresh_on_failure are true or false.")
+        require(
+            all(isinstance(x, bool) for x in flags),
+            "within and refresh_on_failure are true or false.",
+        )
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Plan":
         """Nothing in the file is run, and keys that this release does not know are ignored."""
-        require(len(text) <= MAX_BYTES, f"A plan file is at most {MAX_BYTES // 10**6} MB. Choose the plan.")
+        require(
+            len(text) <= MAX_BYTES,
+            f"A plan file is at most {MAX_BYTES // 10**6} MB. Choose the plan.",
+        )
         try:
             stored = json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
         except (ValueError, RecursionError):
             raise InputError(f"This is not a plan file: it is not valid JSON. {_AGAIN}") from None
-        require(isinstance(stored, dict) and stored.get("format") == FORMAT, f"This is not a plan file. {_AGAIN}")
+        require(
+            isinstance(stored, dict) and stored.get("format") == FORMAT,
+            f"This is not a plan file. {_AGAIN}",
+        )
         try:
-            require(stored["version"] <= VERSION, "This plan comes from a newer rbitlab. Upgrade to open it.")
+            require(
+                stored["version"] <= VERSION,
+                "This plan comes from a newer rbitlab. Upgrade to open it.",
+            )
             conditions = {each["name"]: each["params"] for each in stored["conditions"]}
-            rest = {name: stored[name] for name in ("participants", "spread", "within", "correlation", "power")}
+            rest = {
+                name: stored[name]
+                for name in ("participants", "spread", "within", "correlation", "power")
+            }
             return cls(_read_schedule(stored["schedule"]), stored["model"], conditions, **rest)
         except KeyError as missing:
             raise InputError(f"The plan file has no {missing}. {_AGAIN}") from None
         except TypeError:
-            raise InputError(f"The plan file is damaged: a value is of the wrong kind. {_AGAIN}") from None
+            raise InputError(
+                f"The plan file is damaged: a value is of the wrong kind. {_AGAIN}"
+            ) from None
 
     def to_json(self) -> str:
         schedule = self.schedule
@@ -121,9 +165,14 @@ class Plan(Printable):
             "format": FORMAT,
             "version": VERSION,
             "model": self.model,
-            "conditions": [{"name": name, "params": dict(params)} for name, params in self.conditions.items()],
+            "conditions": [
+                {"name": name, "params": dict(params)} for name, params in self.conditions.items()
+            ],
             "spread": dict(self.spread),
-            **{name: getattr(self, name) for name in ("participants", "within", "correlation", "power")},
+            **{
+                name: getattr(self, name)
+                for name in ("participants", "within", "correlation", "power")
+            },
             "schedule": {
                 "trial_time_s": schedule.trial_time,
                 "refresh_on_failure": schedule.refresh_on_failure,
@@ -133,7 +182,10 @@ class Plan(Printable):
                 "block": schedule.block,
             },
         }
-        return json.dumps(stored, indent=1, ensure_ascii=False, default=lambda array: array.tolist()) + "\n"
+        return (
+            json.dumps(stored, indent=1, ensure_ascii=False, default=lambda array: array.tolist())
+            + "\n"
+        )
 
     def trials(self) -> pd.DataFrame:
         """One technique's trials in order. `wait` comes before a trial; PsychoPy counts s, and jsPsych ms.
@@ -142,7 +194,10 @@ class Plan(Printable):
         session or time: PsychoPy has the first two, and the third should be the clock that it logs.
         """
         schedule, digits = self.schedule, len(str(self.schedule.item.max() + 1))
-        onset, length = np.round(1000 * schedule.time).astype(int), round(1000 * schedule.trial_time)
+        onset, length = (
+            np.round(1000 * schedule.time).astype(int),
+            round(1000 * schedule.trial_time),
+        )
         wait = np.maximum(np.diff(onset, prepend=onset[0]) - length, 0)
         columns = {
             "trial_number": np.arange(len(onset)) + 1,
@@ -172,7 +227,9 @@ class Plan(Printable):
         if self.within:
             people = f"{count} participants will use both, with the order and two item sets counterbalanced"
             spread += f", with a correlation of {self.correlation:g} between the techniques"
-        power = f" Under these assumptions, simulation predicts a power of {percent(self.power or 0)}."
+        power = (
+            f" Under these assumptions, simulation predicts a power of {percent(self.power or 0)}."
+        )
         return (
             f"We will compare recall with {first} and with {second}; {people}. Each technique follows the "
             f"same schedule, fixed in the attached plan file: {len(schedule.time):,} trials of "

@@ -7,26 +7,30 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
+from rbitlab.aliases import Array, Params, Progress, Rng
 from rbitlab.errors import require
-from rbitlab.inference.adequacy import Progress
 from rbitlab.inference.likelihood import Likelihood, alike
 from rbitlab.inference.pooled import fit_pooled
 from rbitlab.inference.results import critical_value, share_interval
 from rbitlab.memory.formula import reuse_memory
 from rbitlab.memory.history import History
-from rbitlab.memory.links import Array
-from rbitlab.memory.model import Model, Params
+from rbitlab.memory.model import Model
 from rbitlab.memory.param import Scale
 from rbitlab.memory.symbols import Past
 from rbitlab.planning.bfgs import bfgs_errors
-from rbitlab.study.schedule import AnySchedule, IidSchedule, Rng, require_count
+from rbitlab.study.schedule import AnySchedule, IidSchedule, require_count
 from rbitlab.study.simulation import is_sequential, play
 from rbitlab.study.trials import MAX_ROWS
 from rbitlab.text import Printable
 
 # "fit" gives the intervals of `fit(pooled=True)`. The others are the three of Gori et al., Section 4.4.
 Hessian = Literal["fit", "log", "raw", "bfgs"]
-_SYMMETRIC_ON: dict[str, Scale] = {"fit": "fitting", "log": "display", "raw": "natural", "bfgs": "natural"}
+_SYMMETRIC_ON: dict[str, Scale] = {
+    "fit": "fitting",
+    "log": "display",
+    "raw": "natural",
+    "bfgs": "natural",
+}
 MAX_RUNS = 100_000
 _BATCH_TRIALS = 80_000  # a batch's arrays stay in the processor's cache
 
@@ -65,8 +69,13 @@ class Coverage(Printable):
     def limits(self, hessian: Hessian = "fit") -> Array:
         """[low or high, run, parameter]. On the natural scale for "raw" and "bfgs", whose limits can be
         impossible values such as a negative alpha, and otherwise on the display scale."""
-        require(hessian in _SYMMETRIC_ON, f"hessian must be one of {get_args(Hessian)}, not {hessian!r}.")
-        require(hessian != "bfgs" or self.bfgs_error.size, "For BFGS intervals, call with bfgs=True.")
+        require(
+            hessian in _SYMMETRIC_ON,
+            f"hessian must be one of {get_args(Hessian)}, not {hessian!r}.",
+        )
+        require(
+            hessian != "bfgs" or self.bfgs_error.size, "For BFGS intervals, call with bfgs=True."
+        )
         estimate, slope = self._rescaled(self.x, _SYMMETRIC_ON[hessian])
         error = self.bfgs_error if hessian == "bfgs" else self.x_error * np.abs(slope)
         limits = estimate + np.multiply.outer([-1, 1], critical_value(self.level) * error)
@@ -75,7 +84,9 @@ class Coverage(Printable):
     def covered(self, hessian: Hessian = "fit") -> pd.DataFrame:
         """Whether each run's interval holds the truth. A failed run has no interval, so it does not."""
         low, high = self.limits(hessian)
-        truth = self._rescaled(self.x_truth, "natural" if hessian in ("raw", "bfgs") else "display")[0]
+        truth = self._rescaled(
+            self.x_truth, "natural" if hessian in ("raw", "bfgs") else "display"
+        )[0]
         holds = (low <= truth) & (truth <= high) & ~self.failed[:, None]
         return pd.DataFrame(holds, columns=self.model.names)
 
@@ -88,7 +99,10 @@ class Coverage(Printable):
     def summary(self, hessian: Hessian = "fit") -> pd.DataFrame:
         """Bias and SD on the display scale, and coverage, each with its 95% Monte Carlo interval."""
         errors = self._rescaled(self.x, "display")[0] - self._rescaled(self.x_truth, "display")[0]
-        hits, reach = self.covered(hessian).to_numpy().sum(0), critical_value(0.95) / np.sqrt(self.runs)
+        hits, reach = (
+            self.covered(hessian).to_numpy().sum(0),
+            critical_value(0.95) / np.sqrt(self.runs),
+        )
         with np.errstate(all="ignore"):
             bias, sd = errors.mean(0), errors.std(0, ddof=1)
             # Estimates from small studies have heavy tails, so the SD's own error is not the normal theory's.
@@ -114,7 +128,10 @@ class Coverage(Printable):
             (self.penalized.sum(), "had no finite maximum, and use Firth's penalty"),
             (self.failed.sum(), "did not converge, and count as misses"),
             *(
-                (count, f"could not identify {name}: it has no limits, and the others assume its default")
+                (
+                    count,
+                    f"could not identify {name}: it has no limits, and the others assume its default",
+                )
                 for name, count in zip(self.model.names, unknown, strict=True)
             ),
         ]
@@ -135,7 +152,11 @@ def simulated_batches(
             # All runs have the same history, and only the number of recalls among alike trials matters.
             history = schedule.traces().history()
             group, first = alike(model, history)
-            size, shared, trials = len(first), history.take(first), np.bincount(group) * participants
+            size, shared, trials = (
+                len(first),
+                history.take(first),
+                np.bincount(group) * participants,
+            )
     if model.recall.has(Past):  # each trial brings its earlier exposures along
         size *= 1 + int(depth) // 8
     for batch in np.array_split(truths, min(len(truths), -(-len(truths) * size // _BATCH_TRIALS))):
@@ -173,11 +194,16 @@ def coverage(
     require_count("participants", participants, most=max(MAX_ROWS // schedule.tests, 1))
     critical_value(level)
     theta = model.to_fitting(params)
-    require({np.shape(x) for x in theta} <= {(), (runs,)}, "Give each parameter one value, or one for each run.")
+    require(
+        {np.shape(x) for x in theta} <= {(), (runs,)},
+        "Give each parameter one value, or one for each run.",
+    )
     truths = np.column_stack([np.broadcast_to(x, runs) for x in theta])
     reuse_memory()
     parts, done = [], 0
-    for batch, likelihood in simulated_batches(model, truths, schedule, participants, np.random.default_rng(rng)):
+    for batch, likelihood in simulated_batches(
+        model, truths, schedule, participants, np.random.default_rng(rng)
+    ):
         # A linear model has one peak, so starting at the truth saves steps and cannot flatter the result.
         found = fit_pooled(likelihood, batch if model.formula.linear else None, tolerance=1e-8)
         error = np.where(found.free, np.sqrt(np.diagonal(found.covariance, 0, 1, 2)), np.inf)
@@ -194,7 +220,11 @@ def coverage(
     return Coverage(model, schedule.tests * participants, level, truths, *columns)
 
 
-def recovery(model: Model, grid: Mapping[str, Sequence[float]], schedule: AnySchedule, **options: Any) -> Coverage:
+def recovery(
+    model: Model, grid: Mapping[str, Sequence[float]], schedule: AnySchedule, **options: Any
+) -> Coverage:
     """One study for every combination of the values in `grid` (Gori et al., Fig. 3). See `correlation`."""
     crossed = [values.ravel() for values in np.meshgrid(*grid.values(), indexing="ij")]
-    return coverage(model, dict(zip(grid, crossed, strict=True)), schedule, len(crossed[0]), **options)
+    return coverage(
+        model, dict(zip(grid, crossed, strict=True)), schedule, len(crossed[0]), **options
+    )

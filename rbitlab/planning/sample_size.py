@@ -10,17 +10,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtr, ndtri, stdtr
 
+from rbitlab.aliases import Array, Params, Progress, Rng
 from rbitlab.errors import require
-from rbitlab.inference.adequacy import Progress
-from rbitlab.inference.contrasts import difference_p
+from rbitlab.inference.comparison.contrasts import difference_p
+from rbitlab.inference.comparison.verdict import ALPHA
 from rbitlab.inference.newton import solve
 from rbitlab.inference.results import critical_value
-from rbitlab.inference.verdict import ALPHA
-from rbitlab.memory.links import Array
-from rbitlab.memory.model import Model, Params
+from rbitlab.memory.model import Model
 from rbitlab.planning.plan import percent
 from rbitlab.planning.scores import Scorer, Scores, two_techniques, variances_of
-from rbitlab.study.schedule import Rng, Schedule, require_count
+from rbitlab.study.schedule import Schedule, require_count
 from rbitlab.text import Printable
 
 METHODS = ("compare", "overall t-test", "Fisher", "Stouffer")
@@ -41,7 +40,11 @@ def _group_sums(pool: Array, sizes: Array, rng: np.random.Generator) -> Iterator
     for size in sizes.tolist():
         while len(doubled) < size.bit_length():
             doubled.append(doubled[-1] + rng.permutation(doubled[-1]))
-        yield sum(sums[rng.integers(len(pool), size=_BATCH)] for bit, sums in enumerate(doubled) if size >> bit & 1)  # type: ignore[misc]
+        yield sum(
+            sums[rng.integers(len(pool), size=_BATCH)]
+            for bit, sums in enumerate(doubled)
+            if size >> bit & 1
+        )  # type: ignore[misc]
 
 
 def _classic_p(t: Array, df: Array, tested: Array) -> list[Array]:
@@ -70,14 +73,18 @@ def _p_values(sums: Array, size: int, shape: int) -> Array:
     level = columns - shape - 1  # recall rates come before this column, and parameters after it
 
     own = mean[..., -shape:]
-    covariance = (product.reshape(*own.shape, shape) - own[..., None] * own[..., None, :]).sum(1) / (size - 1)
+    covariance = (product.reshape(*own.shape, shape) - own[..., None] * own[..., None, :]).sum(
+        1
+    ) / (size - 1)
     ridge = 1e-9 * variance.sum(1)[:, -shape:, None] * np.eye(shape)
     hotelling = np.vecdot(gap[:, -shape:], solve(covariance + ridge, gap[:, -shape:]))
     modelled = difference_p(t[:, level], hotelling, shape, df[:, level])
     return np.array([modelled, *_classic_p(t[:, :level], df[:, :level], tested[:, :level])])
 
 
-def _tally(first: Scores, others: list[Scores], within: bool, sizes: Array, rng: np.random.Generator) -> Array:
+def _tally(
+    first: Scores, others: list[Scores], within: bool, sizes: Array, rng: np.random.Generator
+) -> Array:
     """[size, method, measure] for a batch of studies: power, false positives, failures and the mean p-value.
 
     `others` are the second technique's scores, and then those of a second one that equals the first.
@@ -93,7 +100,9 @@ def _tally(first: Scores, others: list[Scores], within: bool, sizes: Array, rng:
             p[-1][0, np.isin(sums[:, :2], [0, size]).any(1)] = np.nan
         tallies.append(np.array(p))
     real, null = tallies
-    return np.stack([real < ALPHA, null < ALPHA, np.isnan(real), np.nan_to_num(real, nan=1)], -1).mean(2)
+    return np.stack(
+        [real < ALPHA, null < ALPHA, np.isnan(real), np.nan_to_num(real, nan=1)], -1
+    ).mean(2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -113,9 +122,14 @@ class Power(Printable):
     @cached_property
     def _shares(self) -> dict[str, Array]:
         """[size, method]. Each batch has its own people, so their scatter holds all Monte Carlo error."""
-        (power, false, failed, mean_p), count = np.moveaxis(self.batches.mean(0), -1, 0), len(self.batches)
+        (power, false, failed, mean_p), count = (
+            np.moveaxis(self.batches.mean(0), -1, 0),
+            len(self.batches),
+        )
         binomial = np.sqrt(power * (1 - power) / self.runs) + 1 / self.runs
-        reach = critical_value(0.95) * np.maximum(self.batches[..., 0].std(0, ddof=1) / np.sqrt(count), binomial)
+        reach = critical_value(0.95) * np.maximum(
+            self.batches[..., 0].std(0, ddof=1) / np.sqrt(count), binomial
+        )
         low, high = (power - reach).clip(0), (power + reach).clip(max=1)
         rates = {"false_positives": false, "failed": failed, "mean_p": mean_p}
         return {"power": power, "low": low, "high": high} | rates
@@ -124,7 +138,9 @@ class Power(Printable):
         """[participants, method]. A share's probit is nearly linear in the root of the sample size."""
         roots = np.sqrt(participants), np.sqrt(self.sizes)
         return {
-            name: ndtr([np.interp(*roots, ndtri(own.clip(1e-9, 1 - 1e-9))) for own in shares.T]).T.round(6)
+            name: ndtr(
+                [np.interp(*roots, ndtri(own.clip(1e-9, 1 - 1e-9))) for own in shares.T]
+            ).T.round(6)
             for name, shares in self._shares.items()
         }
 
@@ -133,7 +149,10 @@ class Power(Printable):
         """By method, the fewest participants from which power stays at `target`; None if no size does."""
         every = np.arange(self.sizes[0], self.sizes[-1] + 1)
         enough = np.minimum.accumulate(self._at(every)["power"][::-1] >= self.target)[::-1]
-        return {name: int(every[own][0]) if own.any() else None for name, own in zip(METHODS, enough.T, strict=True)}
+        return {
+            name: int(every[own][0]) if own.any() else None
+            for name, own in zip(METHODS, enough.T, strict=True)
+        }
 
     def takes(self, method: str) -> str:
         return f"{self.needed[method]:,}" if self.needed[method] else f"over {self.sizes[-1]:,}"
@@ -150,7 +169,9 @@ class Power(Printable):
     @cached_property
     def curve(self) -> pd.DataFrame:
         index = pd.MultiIndex.from_product([METHODS, self.sizes], names=["method", "participants"])
-        return pd.DataFrame({name: shares.T.ravel() for name, shares in self._shares.items()}, index)
+        return pd.DataFrame(
+            {name: shares.T.ravel() for name, shares in self._shares.items()}, index
+        )
 
     def summary(self, participants: int | None = None) -> pd.DataFrame:
         """By method: the participants `needed`, and then the shares of studies with `participants`."""
@@ -195,9 +216,16 @@ def refine_power(
     progress: Progress = None,
 ) -> Iterator[Power]:
     """`power`, as ever more exact results."""
-    require(isinstance(schedule, Schedule), "Power needs a Schedule, such as rb.Schedule.blocks makes.")
-    require(schedule.tests <= MAX_TESTS, f"The limit is {MAX_TESTS:,} tests a participant. Use fewer items.")
-    require(0 < target < 1 and 0 <= correlation <= 1, "target and correlation must lie between 0 and 1.")
+    require(
+        isinstance(schedule, Schedule), "Power needs a Schedule, such as rb.Schedule.blocks makes."
+    )
+    require(
+        schedule.tests <= MAX_TESTS,
+        f"The limit is {MAX_TESTS:,} tests a participant. Use fewer items.",
+    )
+    require(
+        0 < target < 1 and 0 <= correlation <= 1, "target and correlation must lie between 0 and 1."
+    )
     require_count("runs", runs, 2 * _BATCH, 1_000_000)
     wanted = [*sizes] if participants is None else [*sizes, participants]
     require(wanted, "Give participants, or some sizes to try.")
@@ -205,7 +233,11 @@ def refine_power(
         require_count("participants", size, SIZES[0], 100_000)
     rng, grid = np.random.default_rng(rng), np.unique(wanted)
     techniques, variances = two_techniques(model, params, versus), variances_of(model, spread)
-    scorer, alike, batches = Scorer(model, schedule, techniques, variances), correlation * within, []
+    scorer, alike, batches = (
+        Scorer(model, schedule, techniques, variances),
+        correlation * within,
+        [],
+    )
     pairs = int(np.clip(100_000 // schedule.tests, 100, _BATCH))
     for done in range(count := -(-runs // _BATCH)):
         if progress:
@@ -215,14 +247,21 @@ def refine_power(
         # Both techniques get the same people and luck, so that the pool's own difference is nearly exact.
         luck = rng.random((2 * pairs, schedule.tests))
         first, second = scorer(people, luck)
-        partners = [Scores(*(np.roll(part, pairs, 0) for part in scores)) for scores in (second, first)]
+        partners = [
+            Scores(*(np.roll(part, pairs, 0) for part in scores)) for scores in (second, first)
+        ]
         batches.append(_tally(first, partners, within, grid, rng))
         if done:
             yield Power(grid, np.array(batches), target, within, participants)
 
 
 def power(
-    model: Model, params: Params, versus: Params, schedule: Schedule, participants: int | None = None, **options: Any
+    model: Model,
+    params: Params,
+    versus: Params,
+    schedule: Schedule,
+    participants: int | None = None,
+    **options: Any,
 ) -> Power:
     """How often a study tells `params` from `versus`, which need name only the parameters that differ.
 

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rbitlab.aliases import Array, Params
 from rbitlab.errors import require
 from rbitlab.inference.likelihood import Likelihood, alike
 from rbitlab.inference.newton import maximize, solve
 from rbitlab.inference.pooled import identified, on_runs
 from rbitlab.memory.history import History
-from rbitlab.memory.links import Array
-from rbitlab.memory.model import Model, Params
+from rbitlab.memory.model import Model
 from rbitlab.study.schedule import Schedule
 from rbitlab.study.simulation import draw_people, is_sequential, play
 
@@ -20,7 +20,9 @@ from rbitlab.study.simulation import draw_people, is_sequential, play
 def two_techniques(model: Model, params: Params, versus: Params) -> Array:
     """[technique, parameter] on the fitting scale. `versus` need name only what differs."""
     given = isinstance(model, Model) and isinstance(params, Mapping) and isinstance(versus, Mapping)
-    require(given, 'Give a model first, then parameters by name, such as {"alpha": 0.01, "beta": 0.4}.')
+    require(
+        given, 'Give a model first, then parameters by name, such as {"alpha": 0.01, "beta": 0.4}.'
+    )
     return np.array([model.to_fitting(params), model.to_fitting({**params, **versus})])
 
 
@@ -46,7 +48,9 @@ class Scores(NamedTuple):
 class Scorer:
     """`techniques` is [technique, parameter], and `variances` are between people, on the fitting scale."""
 
-    def __init__(self, model: Model, schedule: Schedule, techniques: Array, variances: Array) -> None:
+    def __init__(
+        self, model: Model, schedule: Schedule, techniques: Array, variances: Array
+    ) -> None:
         self.model, self.schedule, self.techniques = model, schedule, techniques
         history = schedule.traces().history()
         self.cell, first = alike(model, history)
@@ -81,8 +85,13 @@ class Scorer:
 
     def _recall(self, theta: Array, history: History) -> list[float]:
         """Mean recall, and its derivative by each parameter."""
-        link, weights = self.model.link, self.counts if history is self.cells else np.ones(history.shape)
-        eta, *slopes, _ = np.broadcast_arrays(*self.model.formula.bind(history)(list(theta), 1)[0], weights)
+        link, weights = (
+            self.model.link,
+            self.counts if history is self.cells else np.ones(history.shape),
+        )
+        eta, *slopes, _ = np.broadcast_arrays(
+            *self.model.formula.bind(history)(list(theta), 1)[0], weights
+        )
         parts = [link.recall(eta), *(link.slope(eta) * slope for slope in slopes)]
         return [np.average(part, weights=weights) for part in parts]
 
@@ -93,15 +102,23 @@ class Scorer:
 
         def shrunken(own: Likelihood, x: Array) -> tuple[Array, Array, Array]:
             loglik, gradient, curvature = own(x)
-            return (loglik - (x - theta) ** 2 @ prior / 2, gradient - (x - theta) * prior, curvature + np.diag(prior))
+            return (
+                loglik - (x - theta) ** 2 @ prior / 2,
+                gradient - (x - theta) * prior,
+                curvature + np.diag(prior),
+            )
 
         modes = np.tile(theta, (likelihood.runs, 1))
         if sd.any():
-            modes = maximize(on_runs(shrunken, likelihood), modes, 2 * sd + (sd == 0), sd > 0, 1e-2, 20).x
+            modes = maximize(
+                on_runs(shrunken, likelihood), modes, 2 * sd + (sd == 0), sd > 0, 1e-2, 20
+            ).x
         _, pull, bend = (np.nan_to_num(part) for part in likelihood(modes))
         # What is left of the information once the participant's own parameters have taken their part.
         absorbed = bend * sd
-        left = (bend - absorbed @ np.linalg.solve(sd[:, None] * absorbed + np.eye(len(sd)), absorbed.mT)).mean(0)
+        left = (
+            bend - absorbed @ np.linalg.solve(sd[:, None] * absorbed + np.eye(len(sd)), absorbed.mT)
+        ).mean(0)
         precision = left[np.ix_(vary, vary)] + np.diag(1e-6 / likelihood.width[vary] ** 2)
         # A difference in a shared parameter shows up in the varying ones that can mimic it.
         mimicked = solve(precision, left[vary] @ ((theta - self.techniques.mean(0)) * ~vary))
@@ -110,4 +127,6 @@ class Scorer:
 
 def _totals(values: Array, group: Array) -> Array:
     order = np.argsort(group, kind="stable")
-    return np.add.reduceat(values[:, order], np.unique(group[order], return_index=True)[1], 1, float)
+    return np.add.reduceat(
+        values[:, order], np.unique(group[order], return_index=True)[1], 1, float
+    )

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from rbitlab.aliases import Array
 from rbitlab.errors import require
-from rbitlab.memory.links import Array
 from rbitlab.text import number
 
 Sessions = Sequence[tuple[float, float]]
@@ -25,16 +25,22 @@ def exposure_counts(items: int, exposures: int, frequencies: str) -> Array:
 
 def open_hours(duration: float | None, sessions: Sessions | None) -> Array:
     """[session, start or end]"""
-    require(duration is not None or sessions is not None, "Give a duration in seconds, or the sessions.")
+    require(
+        duration is not None or sessions is not None, "Give a duration in seconds, or the sessions."
+    )
     require(duration is None or 0 < duration <= 1e9, "duration must be between 0 and 1e9 seconds.")
-    given: list[Any] = [(0, duration)] if sessions is None else list(sessions) if np.iterable(sessions) else []
+    given: list[Any] = (
+        [(0, duration)] if sessions is None else list(sessions) if np.iterable(sessions) else []
+    )
     require(
         given and all(np.shape(session) == (2,) for session in given),
         "Give each session as (start, length) in seconds: sessions=[(0, 1800), (86400, 1800)], say.",
     )
     hours = np.array(given, float).cumsum(1)
     require(
-        (np.diff(hours.ravel(), prepend=0) >= 0).all() and np.diff(hours).all() and hours.max() <= 1e9,
+        (np.diff(hours.ravel(), prepend=0) >= 0).all()
+        and np.diff(hours).all()
+        and hours.max() <= 1e9,
         "Give sessions in order, from time 0 or later, each with a length and over before the next starts.",
     )
     hours = np.minimum(hours, hours[0, 0] + (duration or np.inf))
@@ -84,7 +90,9 @@ class Timetable:
         item, _, run = self.order
         kinds: dict[bytes, list[Array]] = {}
         for own in np.split(np.argsort(item, kind="stable"), np.cumsum(self.counts)[:-1]):
-            kinds.setdefault(np.r_[run[own], np.diff(self.packed[own]).round(6)].tobytes(), []).append(own)
+            kinds.setdefault(
+                np.r_[run[own], np.diff(self.packed[own]).round(6)].tobytes(), []
+            ).append(own)
         copies = [np.full(len(alike[0]), len(alike)) for alike in kinds.values()]
         return np.concatenate([alike[0] for alike in kinds.values()]), np.concatenate(copies)
 
@@ -114,7 +122,10 @@ class Timetable:
 
 def runnable(plain: Timetable) -> list[Timetable]:
     """Those that fit in the time allowed, of a timetable and its variants with groups."""
-    blocks, sizes = round(plain.counts.mean()), np.geomspace(1, len(plain.counts), 8).round().astype(int)
+    blocks, sizes = (
+        round(plain.counts.mean()),
+        np.geomspace(1, len(plain.counts), 8).round().astype(int),
+    )
     variants = [
         replace(plain, groups=groups, early=early)
         for groups in np.unique(sizes)[1:]

@@ -4,12 +4,38 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from bokeh.models import AllLabels, CustomJSTickFormatter, FixedTicker, NumeralTickFormatter, Range1d
+from bokeh.models import (
+    AllLabels,
+    CustomJSTickFormatter,
+    FixedTicker,
+    NumeralTickFormatter,
+    Range1d,
+)
 
 from rbitlab.text import duration
 
 _DAY, _YEAR = 86_400, 31_557_600
-_STEPS = [0.01, 0.1, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200]
+_STEPS = [
+    0.01,
+    0.1,
+    1,
+    2,
+    5,
+    10,
+    20,
+    30,
+    60,
+    120,
+    300,
+    600,
+    900,
+    1800,
+    3600,
+    7200,
+    10_800,
+    21_600,
+    43_200,
+]
 _STEPS += [n * _DAY for n in (1, 2, 5, 10, 30, 100)] + [n * _YEAR for n in (1, 10, 100)]
 _LANDMARKS = [0.001, 0.01, 0.1, 1, 10, 60, 600, 3600, _DAY, 7 * _DAY, 30 * _DAY, _YEAR, 10 * _YEAR]
 
@@ -18,7 +44,12 @@ class Axis:
     """`unit` is "s" for durations or "%" for proportions. A limit of None follows the data, reluctantly."""
 
     def __init__(
-        self, label: str, low: float | None = None, high: float | None = None, unit: str = "", log: bool = False
+        self,
+        label: str,
+        low: float | None = None,
+        high: float | None = None,
+        unit: str = "",
+        log: bool = False,
     ) -> None:
         self.label, self.low, self.high, self.unit, self.log = label, low, high, unit, log
         self.range: Any = Range1d(start=1, end=10)
@@ -44,12 +75,16 @@ class Axis:
         ticks = self.ticks or (self._durations(low, high) if self.unit == "s" else {})
         if ticks and ticks != self._shown_ticks:
             names = {"at": list(ticks), "names": list(ticks.values())}
-            axis.formatter = CustomJSTickFormatter(args=names, code="return names[at.indexOf(tick)] ?? ''")
+            axis.formatter = CustomJSTickFormatter(
+                args=names, code="return names[at.indexOf(tick)] ?? ''"
+            )
             axis.ticker = FixedTicker(ticks=list(ticks))
             self._shown_ticks = ticks
             if self.ticks:  # A crowded number may be left out, but not a name.
                 axis.major_label_policy = AllLabels()
-        elif self.unit == "%" and not ticks and not isinstance(axis.formatter, NumeralTickFormatter):
+        elif (
+            self.unit == "%" and not ticks and not isinstance(axis.formatter, NumeralTickFormatter)
+        ):
             axis.formatter = NumeralTickFormatter(format="0.[0]%")
 
     def _follow(self, values: np.ndarray) -> tuple[float, float]:
@@ -86,7 +121,9 @@ def recall_axis(label: str = "Probability of recall") -> Axis:
     return Axis(label, 0, 1, unit="%")
 
 
-def log_time_axis(label: str = "Delay", low: float | None = None, high: float | None = None) -> Axis:
+def log_time_axis(
+    label: str = "Delay", low: float | None = None, high: float | None = None
+) -> Axis:
     return Axis(f"{label} (log scale)", low, high, unit="s", log=True)
 
 

@@ -19,7 +19,10 @@ class ForgettingCurves(View):
 
     def draw(self, result: Result) -> None:
         for label, memory in result.items():
-            tips = [f"{p:.1%} at {duration(t)}" for t, p in zip(memory["times"][1:], memory["recall"], strict=True)]
+            tips = [
+                f"{p:.1%} at {duration(t)}"
+                for t, p in zip(memory["times"][1:], memory["recall"], strict=True)
+            ]
             self.plot.line(memory["at"], memory["curve"], label)
             self.plot.dots(memory["times"][1:], memory["recall"], label, size=10, tips=tips)
 
@@ -32,7 +35,8 @@ class ForgettingCurves(View):
 
     def table(self, result: Result) -> Any:
         return [
-            ({"curve": label} if label else {}) | {"time (s)": time, "k": k, "delay (s)": delay, "recall": p}
+            ({"curve": label} if label else {})
+            | {"time (s)": time, "k": k, "delay (s)": delay, "recall": p}
             for label, memory in result.items()
             for k, (time, delay, p) in enumerate(
                 zip(memory["times"][1:], np.diff(memory["times"]), memory["recall"], strict=True)
@@ -49,7 +53,9 @@ class HalfLives(View):
     def draw(self, result: Result) -> None:
         self.plot.x.low, self.plot.x.high = result["delays"][[0, -1]]
         self.plot.rule(y=0.5)
-        for k, (curve, half_life) in enumerate(zip(result["curves"], result["half_lives"], strict=True)):
+        for k, (curve, half_life) in enumerate(
+            zip(result["curves"], result["half_lives"], strict=True)
+        ):
             self.plot.line(result["delays"], curve, f"k = {k}")
             self.plot.dots(half_life, 0.5, f"k = {k}", tips=[f"Half-life {duration(half_life)}"])
 
@@ -89,7 +95,9 @@ class GainsOverBaseline(View):
         if gains[best] == gains[worst]:
             return f"{found} A reader sees a tie, though {best} is the better technique."
         misled = gains[worst] > gains[best]
-        return f"{found} A reader would pick {f'{worst}, wrongly' if misled else f'{best}, rightly'}."
+        return (
+            f"{found} A reader would pick {f'{worst}, wrongly' if misled else f'{best}, rightly'}."
+        )
 
     def table(self, result: Result) -> Any:
         return [

@@ -30,7 +30,9 @@ def _draw_power(plot: Plot, x: Any, rows: pd.DataFrame, label: str) -> None:
 
 
 def _stacked(sweep: Sweep, name: str = "setting") -> pd.DataFrame:
-    rows = pd.concat({x: each.curve.droplevel("participants") for x, each in sweep.items()}, names=[name])
+    rows = pd.concat(
+        {x: each.curve.droplevel("participants") for x, each in sweep.items()}, names=[name]
+    )
     return rows.swaplevel().loc[list(METHODS)]
 
 
@@ -40,7 +42,9 @@ def _simulated(power: Power) -> str:
 
 def _failures(*powers: Power) -> list[str]:
     failed = max(round(each.summary()["failed"].max() * each.runs) for each in powers)
-    message = f"In up to {failed:,} studies a setting, answers were all alike and an analysis failed."
+    message = (
+        f"In up to {failed:,} studies a setting, answers were all alike and an analysis failed."
+    )
     return [f"{message} Those count as finding nothing."] if failed else []
 
 
@@ -49,8 +53,14 @@ class PowerByRecall(View):
 
     def __init__(self) -> None:
         label = "Recall that the schedule holds"
-        self.p = Plot("Mean p-value (Fig. 12)", recall_axis(label), Axis("Mean p-value (log scale)", high=1, log=True))
-        self.power = Plot("Power", recall_axis(label), Axis("Studies with p < 0.05", 0, 1, unit="%"))
+        self.p = Plot(
+            "Mean p-value (Fig. 12)",
+            recall_axis(label),
+            Axis("Mean p-value (log scale)", high=1, log=True),
+        )
+        self.power = Plot(
+            "Power", recall_axis(label), Axis("Studies with p < 0.05", 0, 1, unit="%")
+        )
 
     def draw(self, result: Sweep) -> None:
         table = _stacked(result)
@@ -78,7 +88,10 @@ class FalsePositives(View):
     """`Power` for identical techniques, by the SD between people."""
 
     def __init__(self) -> None:
-        spread, alarms = (Axis("SD of log₁₀ α between people", 0, 0.5), Axis("Studies with p < 0.05", 0, 0.7, "%"))
+        spread, alarms = (
+            Axis("SD of log₁₀ α between people", 0, 0.5),
+            Axis("Studies with p < 0.05", 0, 0.7, "%"),
+        )
         self.plot = Plot("False positives between identical techniques", spread, alarms)
 
     def draw(self, result: Sweep) -> None:
@@ -89,7 +102,9 @@ class FalsePositives(View):
 
     def sentence(self, result: Sweep) -> str:
         def shares(spread: float) -> str:
-            return ", ".join(f"{name} {p:.0%}" for name, p in result[spread].summary()["power"].items())
+            return ", ".join(
+                f"{name} {p:.0%}" for name, p in result[spread].summary()["power"].items()
+            )
 
         least, most = min(result), max(result)
         return (
@@ -98,7 +113,9 @@ class FalsePositives(View):
         )
 
     def table(self, result: Sweep) -> Any:
-        return _stacked(result, "SD")[["power", "low", "high", "failed"]].rename(columns={"power": "p < 0.05"})
+        return _stacked(result, "SD")[["power", "low", "high", "failed"]].rename(
+            columns={"power": "p < 0.05"}
+        )
 
     def notes(self, result: Sweep) -> list[str]:
         return _failures(*result.values())
@@ -137,16 +154,24 @@ class Sentence(View):
 
 class PlanAndTypical(View):
     def __init__(self) -> None:
-        self.recall = Plot("Predicted recall", "Block of tests", recall_axis("Recall of the median participant"))
+        self.recall = Plot(
+            "Predicted recall", "Block of tests", recall_axis("Recall of the median participant")
+        )
         self.ellipses = Plot("Expected 95% ellipses", "", "")
         self.power = _power_plot("Power")
-        self.times = Plot("When your trials come", Axis("Time since the start", 0, unit="s"), "Item", 200, 800)
+        self.times = Plot(
+            "When your trials come", Axis("Time since the start", 0, unit="s"), "Item", 200, 800
+        )
 
     def draw(self, result: Forecast) -> None:
         for color, (label, outlook) in enumerate(result.outlooks.items()):
-            for (name, part), dash in zip(outlook.estimates.items(), ("solid", "dashed"), strict=True):
+            for (name, part), dash in zip(
+                outlook.estimates.items(), ("solid", "dashed"), strict=True
+            ):
                 self.recall.line([np.nan], [np.nan], name, INK, dash=dash)
-                self.recall.line(outlook.recall.index, outlook.recall[name], label, color, dash=dash)
+                self.recall.line(
+                    outlook.recall.index, outlook.recall[name], label, color, dash=dash
+                )
                 self.recall.dots(outlook.recall.index, outlook.recall[name], label, color, size=4)
                 pair = list(dict.fromkeys([*part.model.varying, *part.model.names]))[:2]
                 x, y = part.ellipse(pair)
@@ -155,7 +180,9 @@ class PlanAndTypical(View):
         self.ellipses.x.label, self.ellipses.y.label = (part.model[name].label for name in pair)
         self.power.rule(x=result.plan.participants, y=outlook.power.target)
         schedule = result.plan.schedule
-        self.times.segments(schedule.time, schedule.item + 0.6, schedule.time, schedule.item + 1.4, width=2)
+        self.times.segments(
+            schedule.time, schedule.item + 0.6, schedule.time, schedule.item + 1.4, width=2
+        )
 
     def html(self, result: Forecast) -> str:
         plan, gap = result.plan, np.ptp(result.outlooks["Your schedule"].recall.mean().to_numpy())
@@ -169,7 +196,9 @@ class PlanAndTypical(View):
 
     def sentence(self, result: Forecast) -> str:
         yours, typical = result.outlooks.values()
-        first, second = (f"{recall:.0%} with {name}" for name, recall in yours.recall.mean().items())
+        first, second = (
+            f"{recall:.0%} with {name}" for name, recall in yours.recall.mean().items()
+        )
         return (
             f"Your schedule lasts {duration(yours.schedule.duration)}. Recall averages {first} and {second}, "
             f"and is {yours.lowest_recall:.0%} at its lowest. {yours.power.headline()} On the typical "
@@ -185,5 +214,6 @@ class PlanAndTypical(View):
     def table(self, result: Forecast) -> Any:
         count = result.plan.participants
         return pd.concat(
-            {name: each.power.summary(count) for name, each in result.outlooks.items()}, names=["schedule"]
+            {name: each.power.summary(count) for name, each in result.outlooks.items()},
+            names=["schedule"],
         )

@@ -38,11 +38,17 @@ class Plot:
     `width` pixels, and wrap after that.
     """
 
-    def __init__(self, title: str, x: Axis | str, y: Axis | str, height: int = 320, width: int = 300) -> None:
+    def __init__(
+        self, title: str, x: Axis | str, y: Axis | str, height: int = 320, width: int = 300
+    ) -> None:
         self.x, self.y = (Axis(axis) if isinstance(axis, str) else axis for axis in (x, y))
         self.title, self.width = title, width
-        scales = {f"{name}_axis_type": "log" for name, axis in (("x", self.x), ("y", self.y)) if axis.log}
-        self.figure = styled_figure(title, height=height, x_range=self.x.range, y_range=self.y.range, **scales)
+        scales = {
+            f"{name}_axis_type": "log" for name, axis in (("x", self.x), ("y", self.y)) if axis.log
+        }
+        self.figure = styled_figure(
+            title, height=height, x_range=self.x.range, y_range=self.y.range, **scales
+        )
         self._renderers: dict[str, Any] = {}
         self._shown_key: dict[str, tuple[str, str, str]] = {}
         self.begin({})
@@ -53,11 +59,24 @@ class Plot:
     ) -> None:  # fmt: skip
         """NaN breaks the line."""
         style = {"line_color": self._color(label, color, "line", dash), "line_width": width}
-        self._add("multi_line", x, y, xs=[_floats(x)], ys=[_floats(y)], line_dash=dash, line_alpha=alpha, **style)
+        self._add(
+            "multi_line",
+            x,
+            y,
+            xs=[_floats(x)],
+            ys=[_floats(y)],
+            line_dash=dash,
+            line_alpha=alpha,
+            **style,
+        )
 
-    def segments(self, x0: ArrayLike, y0: ArrayLike, x1: ArrayLike, y1: ArrayLike, **style: Any) -> None:
+    def segments(
+        self, x0: ArrayLike, y0: ArrayLike, x1: ArrayLike, y1: ArrayLike, **style: Any
+    ) -> None:
         """Separate strokes, such as intervals. `style` is as for `line`."""
-        ends = np.stack(np.broadcast_arrays(*map(_floats, (x0, x1, np.nan, y0, y1, np.nan))), axis=1)
+        ends = np.stack(
+            np.broadcast_arrays(*map(_floats, (x0, x1, np.nan, y0, y1, np.nan))), axis=1
+        )
         style.setdefault("width", 1.5)
         self.line(ends[:, :3].ravel(), ends[:, 3:].ravel(), **style)
 
@@ -68,20 +87,28 @@ class Plot:
         """`tips` are the texts shown on hover; the label and the coordinates unless given."""
         x, y = np.broadcast_arrays(_floats(x), _floats(y))
         if tips is None:
-            tips = [f"{label} ({a:.4g}, {b:.4g})" for a, b in zip(x.tolist(), y.tolist(), strict=True)]
+            tips = [
+                f"{label} ({a:.4g}, {b:.4g})" for a, b in zip(x.tolist(), y.tolist(), strict=True)
+            ]
         color = self._color(label, color, "scatter", marker)
         style = {"fill_color": color, "line_color": color, "fill_alpha": alpha, "line_alpha": alpha}
         self._add("scatter", x, y, x=x, y=y, size=size, marker=marker, tip=tips, **style)
 
-    def series(self, x: ArrayLike, y: ArrayLike, label: str = "", color: Color = None, **dots: Any) -> None:
+    def series(
+        self, x: ArrayLike, y: ArrayLike, label: str = "", color: Color = None, **dots: Any
+    ) -> None:
         """Dots joined by a thin line."""
         self.line(x, y, label, color, width=1.5)
         self.dots(x, y, label, color, **dots)
 
-    def area(self, x: ArrayLike, y: ArrayLike, label: str = "", color: Color = None, alpha: float = 0.16) -> None:
+    def area(
+        self, x: ArrayLike, y: ArrayLike, label: str = "", color: Color = None, alpha: float = 0.16
+    ) -> None:
         """A filled outline, such as an ellipse."""
         color = self._color(label, color, "scatter", "square")
-        self._add("patches", x, y, xs=[_floats(x)], ys=[_floats(y)], fill_color=color, fill_alpha=alpha)
+        self._add(
+            "patches", x, y, xs=[_floats(x)], ys=[_floats(y)], fill_color=color, fill_alpha=alpha
+        )
 
     def band(self, x: ArrayLike, low: ArrayLike, high: ArrayLike, **style: Any) -> None:
         x, low, high = np.broadcast_arrays(*map(_floats, (x, low, high)))
@@ -92,18 +119,28 @@ class Plot:
         bottom: ArrayLike = 0.0, alpha: ArrayLike = 0.85,
     ) -> None:  # fmt: skip
         """Rectangles centred on `x`. With an `alpha` for each, they make the cells of a matrix."""
-        x, top, width, bottom, alpha = np.broadcast_arrays(*map(_floats, (x, top, width, bottom, alpha)))
-        left, right, color = x - width / 2, x + width / 2, self._color(label, color, "scatter", "square")
+        x, top, width, bottom, alpha = np.broadcast_arrays(
+            *map(_floats, (x, top, width, bottom, alpha))
+        )
+        left, right, color = (
+            x - width / 2,
+            x + width / 2,
+            self._color(label, color, "scatter", "square"),
+        )
         sides = {"left": left, "right": right, "bottom": bottom, "top": top}
         self._add("quad", [left, right], [bottom, top], fill_color=color, fill_alpha=alpha, **sides)
 
-    def rule(self, x: ArrayLike = (), y: ArrayLike = (), label: str = "", color: Color = GREY) -> None:
+    def rule(
+        self, x: ArrayLike = (), y: ArrayLike = (), label: str = "", color: Color = GREY
+    ) -> None:
         """Dashed lines right across the plot."""
         color = self._color(label, color, "line", "dashed")
         self._add("vspan", x, (), x=_floats(x), line_color=color)
         self._add("hspan", (), y, y=_floats(y), line_color=color)
 
-    def text(self, x: ArrayLike, y: ArrayLike, text: Any, color: str = INK, align: str = "center") -> None:
+    def text(
+        self, x: ArrayLike, y: ArrayLike, text: Any, color: str = INK, align: str = "center"
+    ) -> None:
         x, y = np.broadcast_arrays(_floats(x), _floats(y))
         self._add("text", x, y, x=x, y=y, text=text, text_color=color, text_align=align)
 
@@ -146,7 +183,9 @@ class Plot:
                 extent.append(_floats(values).ravel())
 
     def _fill(self, kind: str) -> None:
-        columns = self.marks.get(kind) or {name: [] for name in self._renderers[kind].data_source.data}
+        columns = self.marks.get(kind) or {
+            name: [] for name in self._renderers[kind].data_source.data
+        }
         # Arrays travel as binary, and skip Bokeh's check of each element.
         data: Any = {
             name: np.array(column) if column and isinstance(column[0], float) else column
@@ -157,11 +196,17 @@ class Plot:
             return
         properties = {name: {"field": name} for name in data if name != "tip"} | _LAYERS[kind]
         if kind == "image":
-            properties["color_mapper"] = LinearColorMapper(palette=Blues256[:90:-1], nan_color="white")
-        renderer = getattr(self.figure, kind)(source=ColumnDataSource(data), name=kind, **properties)
+            properties["color_mapper"] = LinearColorMapper(
+                palette=Blues256[:90:-1], nan_color="white"
+            )
+        renderer = getattr(self.figure, kind)(
+            source=ColumnDataSource(data), name=kind, **properties
+        )
         self._renderers[kind] = renderer
         order = {name: place for place, name in enumerate(_LAYERS)}
-        self.figure.renderers = sorted(self.figure.renderers, key=lambda each: order.get(each.name, -1))
+        self.figure.renderers = sorted(
+            self.figure.renderers, key=lambda each: order.get(each.name, -1)
+        )
         if kind == "scatter":
             self.figure.add_tools(HoverTool(tooltips="@tip", renderers=[renderer]))
 
@@ -171,7 +216,9 @@ class Plot:
         items = []
         for label, (glyph, color, look) in self._key.items():
             style = {"line_dash": look, "line_width": 2.5} if glyph == "line" else {"marker": look}
-            swatch = getattr(self.figure, glyph)([np.nan], [np.nan], color=color, name="key", **style)
+            swatch = getattr(self.figure, glyph)(
+                [np.nan], [np.nan], color=color, name="key", **style
+            )
             items.append(LegendItem(label=value(label), renderers=[swatch]))
         self.figure.legend.items = items
         self._shown_key = self._key

@@ -25,11 +25,15 @@ def draw_rates(plot: Plot, rates: Any) -> None:
         plot.segments(x, low, x, high, label=label)
 
 
-def draw_ellipses(plot: Plot, fits: Mapping[str, Any], truths: Iterable[Mapping[str, float]] = ()) -> None:
+def draw_ellipses(
+    plot: Plot, fits: Mapping[str, Any], truths: Iterable[Mapping[str, float]] = ()
+) -> None:
     """The 95% regions of the first two parameters that vary between conditions, and a cross at each truth."""
 
     def place(values: Mapping[str, float]) -> list[Any]:
-        return [param.rescale(param.to_fitting(values[param.name]), "display")[0] for param in params]
+        return [
+            param.rescale(param.to_fitting(values[param.name]), "display")[0] for param in params
+        ]
 
     params = []
     for label, fit in fits.items():
@@ -48,7 +52,11 @@ class FitsView(View):
     """A view whose result holds `fits` by name. Their problems are its notes."""
 
     def notes(self, result: Result) -> list[str]:
-        return [f"{label}: {problem}" for label, fit in result["fits"].items() for problem in fit.problems]
+        return [
+            f"{label}: {problem}"
+            for label, fit in result["fits"].items()
+            for problem in fit.problems
+        ]
 
 
 class _RatesAndFits(FitsView):
@@ -56,11 +64,17 @@ class _RatesAndFits(FitsView):
         rows = []
         for label, fit in result["fits"].items():
             rates = result["rates"].loc[label]
-            rows += [(label, f"recall, test {n}", *row[:3]) for n, row in enumerate(rates.to_numpy(), 1)]
+            rows += [
+                (label, f"recall, test {n}", *row[:3]) for n, row in enumerate(rates.to_numpy(), 1)
+            ]
             estimates = fit.summary(scale="display").to_numpy()
-            rows += [(label, param.label, *row[:3]) for param, row in zip(fit.model.params, estimates, strict=True)]
+            rows += [
+                (label, param.label, *row[:3])
+                for param, row in zip(fit.model.params, estimates, strict=True)
+            ]
         return [
-            dict(zip(("condition", "measure", "estimate", "95% low", "95% high"), row, strict=True)) for row in rows
+            dict(zip(("condition", "measure", "estimate", "95% low", "95% high"), row, strict=True))
+            for row in rows
         ]
 
 
@@ -100,7 +114,9 @@ class TwoStudies(_RatesAndFits):
     """`rates`, `fits` and `truths` by arm, and the arms of each of the two `studies`."""
 
     def __init__(self) -> None:
-        self.studies = [Plot(f"Study {n}", "Test", recall_axis("Recall"), width=230) for n in (1, 2)]
+        self.studies = [
+            Plot(f"Study {n}", "Test", recall_axis("Recall"), width=230) for n in (1, 2)
+        ]
         self.ellipses = Plot("Parameters, with 95% ellipses", "", "", width=330)
 
     def draw(self, result: Result) -> None:

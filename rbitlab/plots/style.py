@@ -20,15 +20,23 @@ def _text(prefix: str, size: int, color: str) -> dict[str, str]:
 
 def styled_figure(title: str, **options: Any) -> Any:
     """An empty figure that fills the width it is given, with room for a legend under it."""
-    fig: Any = figure(title=title, tools=[], toolbar_location=None, sizing_mode="stretch_width", **options)
+    fig: Any = figure(
+        title=title, tools=[], toolbar_location=None, sizing_mode="stretch_width", **options
+    )
     fig.update(outline_line_color=None, min_border_right=20, min_border_top=10)
     fig.title.update(**_text("", 14, INK) | {"text_font_style": "bold"})
     fig.grid.grid_line_color = FAINT
     for axis in fig.axis:
         axis.update(**_text("axis_label_", 13, INK), **_text("major_label_", 12, GREY))
-        axis.update(axis_line_color="#c3cad1", major_tick_line_color=None, minor_tick_line_color=None)
+        axis.update(
+            axis_line_color="#c3cad1", major_tick_line_color=None, minor_tick_line_color=None
+        )
     fig.xaxis.major_label_policy = NoOverlap(min_distance=8)
-    legend = Legend(orientation="horizontal", location="left", border_line_color=None, margin=5, ncols=3)
-    legend.update(padding=0, spacing=6, glyph_height=14, label_height=14, **_text("label_", 12, INK))
+    legend = Legend(
+        orientation="horizontal", location="left", border_line_color=None, margin=5, ncols=3
+    )
+    legend.update(
+        padding=0, spacing=6, glyph_height=14, label_height=14, **_text("label_", 12, INK)
+    )
     fig.add_layout(legend, "below")
     return fig

@@ -12,7 +12,11 @@ class View:
 
     @property
     def plots(self) -> list[Plot]:
-        members = [each for held in vars(self).values() for each in (held if isinstance(held, list) else [held])]
+        members = [
+            each
+            for held in vars(self).values()
+            for each in (held if isinstance(held, list) else [held])
+        ]
         return [member for member in members if isinstance(member, Plot)]
 
     def update(self, result: Any) -> Self:

@@ -47,7 +47,10 @@ def as_html(analysis: Analysis) -> str:
     holder = iter(holders)
     parts = []
     for section, own in zip(sections, drawn, strict=True):
-        figures = (f'<div role="img" aria-label="{escape(plot.title)}">{next(holder)}</div>' for plot in own)
+        figures = (
+            f'<div role="img" aria-label="{escape(plot.title)}">{next(holder)}</div>'
+            for plot in own
+        )
         parts.append(section.html(f'<div class="rb-figures">{"".join(figures)}</div>'))
     parts.insert(-1, findings.data(analysis.study).html())
     return (
@@ -67,7 +70,11 @@ def estimates(analysis: Analysis) -> pd.DataFrame:
     """Every estimate on its natural scale, one a row. `fit` says which fit it is from."""
     joint = {min(analysis.estimates): analysis.joint} if analysis.joint else {}
     tables = []
-    for kind, fits in {"main": analysis.estimates, "pooled": analysis.pooled, "with response times": joint}.items():
+    for kind, fits in {
+        "main": analysis.estimates,
+        "pooled": analysis.pooled,
+        "with response times": joint,
+    }.items():
         for label, part in fits.items():
             rows = [part.summary().drop(columns="se", index=list(part.held)).reset_index()]
             if part.population and kind == "main":

@@ -6,14 +6,18 @@ import numpy as np
 import pandas as pd
 
 from rbitlab.inference.analysis import Analysis, Study, problems_of, was_tested
-from rbitlab.inference.comparison import Comparison
+from rbitlab.inference.comparison.result import Comparison
+from rbitlab.inference.comparison.verdict import CANNOT_TELL, DIFFER, NO_EVIDENCE
 from rbitlab.inference.rates import recall_rates
 from rbitlab.inference.results import Estimates
-from rbitlab.inference.verdict import CANNOT_TELL, DIFFER, NO_EVIDENCE
 from rbitlab.report.section import Section
 from rbitlab.text import p_value
 
-_TITLES = {DIFFER: "The conditions differ", NO_EVIDENCE: "No evidence of a difference", CANNOT_TELL: "Cannot tell"}
+_TITLES = {
+    DIFFER: "The conditions differ",
+    NO_EVIDENCE: "No evidence of a difference",
+    CANNOT_TELL: "Cannot tell",
+}
 
 
 def _interval(x: float, low: float, high: float, style: str = "") -> str:
@@ -40,9 +44,16 @@ def _pairs(comparison: Comparison) -> pd.DataFrame:
     for each in comparison.judgements:
         lead = _interval(*(100 * np.array(each.advantage)), ".1f")  # type: ignore[call-arg]
         p = p_value(each.p_value).removeprefix("p ").removeprefix("= ")
-        untested = ("too few participants or items" if each.comparable else "delays do not overlap", "")
-        rows.append((each.first, each.second, *((lead, p) if was_tested(each) else untested), each.verdict))
-    return pd.DataFrame(rows, columns=["first", "second", "first's lead, in points", "corrected p", "verdict"])
+        untested = (
+            "too few participants or items" if each.comparable else "delays do not overlap",
+            "",
+        )
+        rows.append(
+            (each.first, each.second, *((lead, p) if was_tested(each) else untested), each.verdict)
+        )
+    return pd.DataFrame(
+        rows, columns=["first", "second", "first's lead, in points", "corrected p", "verdict"]
+    )
 
 
 def verdict(analysis: Analysis) -> Section:
@@ -51,7 +62,9 @@ def verdict(analysis: Analysis) -> Section:
     rows = rates[["participants"]].reset_index()
     rows["recall rate"] = [
         interval if people > 1 else interval.split()[0]
-        for interval, people in zip(_intervals(rates.iloc[:, :3], ".1%"), rates["participants"], strict=True)
+        for interval, people in zip(
+            _intervals(rates.iloc[:, :3], ".1%"), rates["participants"], strict=True
+        )
     ]
     tables, kicker = {"Recall, with 95% intervals": rows}, analysis.study.title
     cautions: list[str] = list(analysis.adequacy.problems)
@@ -87,7 +100,9 @@ def verdict(analysis: Analysis) -> Section:
         f"median participant through the same trials, the whole study's, under the {name} model."
     )
     if comparison.verdict == NO_EVIDENCE:
-        remark += " No evidence is not proof of a tie: any gap within the interval remains possible."
+        remark += (
+            " No evidence is not proof of a tie: any gap within the interval remains possible."
+        )
     return Section(title, lead, tables, cautions, remark, kicker=kicker)
 
 
@@ -98,8 +113,12 @@ def _parameter_table(estimates: Mapping[str, Estimates], style: str = "") -> pd.
         rows = part.summary(scale="display")
         cells = pd.Series(_intervals(rows.iloc[:, :3], style), rows.index)
         columns[label] = cells.mask(cells.index.isin(part.held), "not identified")[part.model.names]
-    table = pd.DataFrame(columns).set_axis(pd.Index([f"{p.label}, {p.meaning}" for p in part.model.params]))
-    table = table.rename_axis("parameter") if len(columns) <= 3 else table.T.rename_axis("condition")
+    table = pd.DataFrame(columns).set_axis(
+        pd.Index([f"{p.label}, {p.meaning}" for p in part.model.params])
+    )
+    table = (
+        table.rename_axis("parameter") if len(columns) <= 3 else table.T.rename_axis("condition")
+    )
     return table.reset_index(allow_duplicates=True)
 
 
@@ -110,22 +129,38 @@ def _fitting_scale(estimates: Estimates, name: str) -> str:
 
 
 def parameters(analysis: Analysis) -> Section:
-    model, comparison, first = analysis.model, analysis.comparison, next(iter(analysis.estimates.values()))
-    whose = "are the median participant's" if first.population else "treat all trials as one learner's"
+    model, comparison, first = (
+        analysis.model,
+        analysis.comparison,
+        next(iter(analysis.estimates.values())),
+    )
+    whose = (
+        "are the median participant's" if first.population else "treat all trials as one learner's"
+    )
     lead = f"The model is {model.name}: {model.meaning}. These estimates {whose}."
     if first.spread:
-        spread = " and ".join(f"{sd:.2g} in {_fitting_scale(first, name)}" for name, sd in first.spread.items())
+        spread = " and ".join(
+            f"{sd:.2g} in {_fitting_scale(first, name)}" for name, sd in first.spread.items()
+        )
         lead += f" Participants differ with an SD of {spread}."
     tables = {"Estimates, with 95% intervals": _parameter_table(analysis.estimates)}
     if comparison and len(comparison.conditions) == 2 and comparison.verdict != CANNOT_TELL:
         effects = comparison.effects
-        rows = {"parameter": effects.index.get_level_values("parameter"), "difference": _intervals(effects)}
+        rows = {
+            "parameter": effects.index.get_level_values("parameter"),
+            "difference": _intervals(effects),
+        }
         tables[" minus ".join(comparison.conditions)] = pd.DataFrame(rows)
-    note, cautions = ("An ellipse shows how well the parameters are known, if the model is right.", analysis.problems)
+    note, cautions = (
+        "An ellipse shows how well the parameters are known, if the model is right.",
+        analysis.problems,
+    )
     if comparison:
         note += " The verdict does not rest on whether the ellipses overlap."
         if any(each.verdict == CANNOT_TELL for each in comparison.judgements):
-            cautions.append("Where the verdict is “cannot tell”, a gap here may not be a gap in memory.")
+            cautions.append(
+                "Where the verdict is “cannot tell”, a gap here may not be a gap in memory."
+            )
     if first.spread:
         note += " Each participant's dot is shrunk towards the rest, as far as their own trials leave doubt."
     return Section("Parameters and participants", lead, tables, cautions, figure_note=note)
@@ -144,7 +179,9 @@ def pooled(analysis: Analysis) -> Section | None:
     totals = [(label, f"{fit.loglik:,.3f}", f"{fit.n:,}") for label, fit in fits.items()]
     tables = {
         "Pooled estimates, with 95% intervals": _parameter_table(fits, ".4f"),
-        "Pooled fit": pd.DataFrame(totals, columns=["condition", "log-likelihood", "scored trials"]),
+        "Pooled fit": pd.DataFrame(
+            totals, columns=["condition", "log-likelihood", "scored trials"]
+        ),
     }
     return Section("The pooled fit", lead, tables, cautions, kicker="For reference only")
 
@@ -154,7 +191,9 @@ def check(analysis: Analysis) -> Section:
     rows = {
         "model": rivals.index,
         "log-loss": [f"{loss:.4f}" for loss in rivals["log_loss"]],
-        "behind the leader (SE)": [f"{gap:,.1f} ({se:,.1f})" for gap, se in rivals[["behind", "se"]].to_numpy()],
+        "behind the leader (SE)": [
+            f"{gap:,.1f} ({se:,.1f})" for gap, se in rivals[["behind", "se"]].to_numpy()
+        ],
         "standing": list(rivals["standing"]),
     }
     note = (

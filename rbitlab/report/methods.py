@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 
 from rbitlab.inference.analysis import Analysis, was_tested
-from rbitlab.inference.comparison import Comparison
-from rbitlab.inference.confounds import item_counts_if_different
-from rbitlab.inference.contrasts import LEVEL_SHARE, at_an_extreme
-from rbitlab.inference.verdict import ALPHA
+from rbitlab.inference.comparison.confounds import item_counts_if_different
+from rbitlab.inference.comparison.contrasts import LEVEL_SHARE, at_an_extreme
+from rbitlab.inference.comparison.result import Comparison
+from rbitlab.inference.comparison.verdict import ALPHA
 from rbitlab.memory.model import Model
 from rbitlab.report.section import Section
 
@@ -27,10 +27,14 @@ def _data(analysis: Analysis) -> Iterator[str]:
     counts = {noun: len(table.codes(noun)[1]) for noun in ("participant", "item", "condition")}
     sizes = _listed(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
     simulated = " simulated" * bool(analysis.study.about)
-    yield (f"We analyzed {len(table.correct):,}{simulated} scored trials ({sizes}) with rbitlab {version('rbitlab')}.")
+    yield (
+        f"We analyzed {len(table.correct):,}{simulated} scored trials ({sizes}) with rbitlab {version('rbitlab')}."
+    )
     yield "An item's first exposure was not scored."
     if reading.left_out:
-        yield (f"Rows left out of the log: {'; '.join(f'{part.rows:,} ({part.reason})' for part in reading.left_out)}.")
+        yield (
+            f"Rows left out of the log: {'; '.join(f'{part.rows:,} ({part.reason})' for part in reading.left_out)}."
+        )
     if reading.how.get("time", "").startswith("rebuilt"):
         yield "The trials' times were rebuilt from durations and pauses."
     exposure = table.traces.exposure
@@ -40,14 +44,20 @@ def _data(analysis: Analysis) -> Iterator[str]:
 
 
 def _model(analysis: Analysis) -> Iterator[str]:
-    adequacy, model, first = analysis.adequacy, analysis.model, next(iter(analysis.estimates.values()))
+    adequacy, model, first = (
+        analysis.adequacy,
+        analysis.model,
+        next(iter(analysis.estimates.values())),
+    )
     held_out = "participant" if adequacy.subject.mixed.vary else "item"
     yield (
         f"The models {_listed(each.model.name for each in adequacy.candidates)} "
         "and a constant were ranked by "
         f"approximate leave-one-{held_out}-out log-likelihood."
     )
-    how = "our own choice" if adequacy.given else "the simplest within one standard error of the best"
+    how = (
+        "our own choice" if adequacy.given else "the simplest within one standard error of the best"
+    )
     yield f"We used {model.name} ({model.meaning}), {how}."
     if analysis.comparison:
         own = _listed(model.params[index].letter for index in adequacy.subject.varying)
@@ -73,18 +83,29 @@ def _tests(comparison: Comparison) -> Iterator[str]:
         yield "Pairs with too few participants or items, or with no overlap in delays, were not tested."
     if not tested:
         return
-    varying = [comparison.model.params[index].letter for index in comparison.adequacy.subject.varying]
+    varying = [
+        comparison.model.params[index].letter for index in comparison.adequacy.subject.varying
+    ]
     level = ALPHA * (LEVEL_SHARE if len(varying) > 1 else 1)
-    shape = f" and Hotelling's test of {_listed(varying)} at {ALPHA - level:.2g}" if len(varying) > 1 else ""
+    shape = (
+        f" and Hotelling's test of {_listed(varying)} at {ALPHA - level:.2g}"
+        if len(varying) > 1
+        else ""
+    )
     yield (
         "Conditions were compared with bias-reduced sandwich errors clustered by participant, by a t-test of "
         f"predicted recall on one common schedule at level {level:.2g}{shape}"
         f"{', with Holm’s correction across pairs' * (len(tested) > 1)}."
     )
     place = comparison.conditions.index
-    if any(item_counts_if_different(comparison.table, (place(j.first), place(j.second))) for j in tested):
+    if any(
+        item_counts_if_different(comparison.table, (place(j.first), place(j.second)))
+        for j in tested
+    ):
         yield "Where conditions had different items, the errors were also clustered by item."
-    if any(at_an_extreme(comparison.table)[[place(j.first), place(j.second)]].any() for j in tested):
+    if any(
+        at_an_extreme(comparison.table)[[place(j.first), place(j.second)]].any() for j in tested
+    ):
         yield (
             "Where a condition had hardly any failures or hardly any successes, Student's t-test of the "
             "participants' recall rates set a lower limit on the p-value."
@@ -109,7 +130,9 @@ def _paragraph(analysis: Analysis) -> Iterator[str]:
             "For reference, we also pooled each condition's trials as one learner's (Gori, Fruchard and Bailly, 2024)."
         )
     if joint := analysis.joint:
-        yield (f"Separately, {joint.model.name} was fitted to {joint.model.observes}, with gamma-distributed times.")
+        yield (
+            f"Separately, {joint.model.name} was fitted to {joint.model.observes}, with gamma-distributed times."
+        )
         if analysis.timing and analysis.timing.covariates:
             yield f"There, condition was a covariate on {_listed(analysis.timing.covariates)}."
 
@@ -122,14 +145,20 @@ def _lines(analysis: Analysis) -> Iterator[str]:
         if len(analysis.estimates) == 1:
             return f"{name} = rb.fit({model}, trials{options})\nprint({name})"
         fits = f'{{label: rb.fit({model}, part{options}) for label, part in trials.groupby("condition")}}'
-        if len(analysis.estimates) < analysis.table.frame["condition"].nunique():  # some have no scored trial
+        if (
+            len(analysis.estimates) < analysis.table.frame["condition"].nunique()
+        ):  # some have no scored trial
             fits = f"{fits[:-1]} if label in {list(analysis.estimates)!r}}}"
         return f"{name} = {fits}\nprint({name})"
 
     yield "import rbitlab as rb"
     if not analysis.comparison:
-        yield "from rbitlab.inference.adequacy import check_adequacy"
-    yield analysis.study.code if analysis.study.code.startswith("from") else f"\n{analysis.study.code}"
+        yield "from rbitlab.inference.comparison.adequacy import check_adequacy"
+    yield (
+        analysis.study.code
+        if analysis.study.code.startswith("from")
+        else f"\n{analysis.study.code}"
+    )
     if analysis.comparison:
         yield f"result = rb.compare(trials{given})"
         yield 'print(result, result.parameters, result.adequacy, sep="\\n")'
@@ -138,10 +167,16 @@ def _lines(analysis: Analysis) -> Iterator[str]:
     if analysis.pooled:
         yield fit_each("pooled", ", pooled=True")
     if analysis.timing and analysis.joint:
-        covariates = f", covariates={analysis.timing.covariates}" if analysis.timing.covariates else ""
-        yield (f"joint = rb.fit(rb.{python_name(analysis.timing.model)}.with_rt(), trials{covariates})\nprint(joint)")
+        covariates = (
+            f", covariates={analysis.timing.covariates}" if analysis.timing.covariates else ""
+        )
+        yield (
+            f"joint = rb.fit(rb.{python_name(analysis.timing.model)}.with_rt(), trials{covariates})\nprint(joint)"
+        )
 
 
 def methods(analysis: Analysis) -> Section:
     paragraph, code = " ".join(_paragraph(analysis)), "\n".join(_lines(analysis))
-    return Section("Methods", paragraph, remark="These Python lines repeat the analysis.", code=code)
+    return Section(
+        "Methods", paragraph, remark="These Python lines repeat the analysis.", code=code
+    )

@@ -35,7 +35,9 @@ class Section:
         parts = [f"{self.title}\n{'-' * len(self.title)}\n{textwrap.fill(self.lead, _WIDTH)}"]
         parts += [textwrap.fill(f"Caution: {caution}", _WIDTH) for caution in self.cautions]
         for caption, table in self.tables.items():
-            parts.append(f"{caption}\n{table.to_string(index=False, float_format=number, na_rep='')}")
+            parts.append(
+                f"{caption}\n{table.to_string(index=False, float_format=number, na_rep='')}"
+            )
         return "\n\n".join(filter(None, [*parts, textwrap.fill(self.remark, _WIDTH), self.code]))
 
     def html(self, figures: str = "") -> str:

@@ -25,8 +25,14 @@ from rbitlab.serving.pages import Page, find_pages
 # The matrices are tiny, and a room full of kernels would fight over the cores.
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OPENBLAS", "MKL", "OMP")}
 _HERE = Path(__file__).parent
-_TEMPLATES = jinja2.Environment(loader=jinja2.FileSystemLoader(_HERE / "templates"), autoescape=True)
-_EXTENSIONS = ["anywidget", "@jupyter-widgets/jupyterlab-manager", "@voila-dashboards/widgets-manager8"]
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(_HERE / "templates"), autoescape=True
+)
+_EXTENSIONS = [
+    "anywidget",
+    "@jupyter-widgets/jupyterlab-manager",
+    "@voila-dashboards/widgets-manager8",
+]
 _SECONDS_TO_CONNECT, _SECONDS_TO_RECONNECT = 120, 30
 
 
@@ -36,7 +42,9 @@ class Site:
     gallery_url: str
     pages_url: str
     max_kernels: int = 40
-    owners: dict[str, str] = field(default_factory=dict)  # the visitor that each kernel was started for
+    owners: dict[str, str] = field(
+        default_factory=dict
+    )  # the visitor that each kernel was started for
     door: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
@@ -51,7 +59,9 @@ class SiteHandler(JupyterHandler):
         return self.settings["rbitlab"]
 
     def show(self, template: str, **values: Any) -> None:
-        self.finish(_TEMPLATES.get_template(template).render(site=self.site, base=self.base_url, **values))
+        self.finish(
+            _TEMPLATES.get_template(template).render(site=self.site, base=self.base_url, **values)
+        )
 
     def write_error(self, status_code: int, **kwargs: Any) -> None:
         self.show("problem.html", status=status_code)
@@ -115,7 +125,9 @@ class PageHandler(SiteHandler):
         await renderer.initialize()
         cells = renderer.notebook.cells
         cells[:] = [cell for cell in cells if "lab-only" not in cell.metadata.get("tags", [])]
-        renderer.exporter.environment.globals.update(site=self.site, base=self.base_url, page=page, pages=pages)
+        renderer.exporter.environment.globals.update(
+            site=self.site, base=self.base_url, page=page, pages=pages
+        )
         return renderer
 
     async def _start_kernel(self, name: str) -> str:
@@ -124,7 +136,9 @@ class PageHandler(SiteHandler):
             if sum(kernel_id in manager for kernel_id in self.site.owners) >= self.site.max_kernels:
                 raise web.HTTPError(503)
             env = {**os.environ, **ONE_THREAD}
-            kernel_id: str = await ensure_async(manager.start_kernel(kernel_name=name, path="", env=env))
+            kernel_id: str = await ensure_async(
+                manager.start_kernel(kernel_name=name, path="", env=env)
+            )
             self.site.owners[kernel_id] = self.current_user.username
         return kernel_id
 
@@ -141,7 +155,9 @@ async def _stop_when_abandoned(manager: Any, kernel_id: str, patience: float) ->
 
 class _Assets(web.StaticFileHandler):
     def set_extra_headers(self, path: str) -> None:
-        self.set_header("Cache-Control", "no-cache")  # checked on each visit, so an upgrade shows at once
+        self.set_header(
+            "Cache-Control", "no-cache"
+        )  # checked on each visit, so an upgrade shows at once
 
 
 def routes(site: Site, base_url: str) -> list[tuple]:

@@ -14,7 +14,9 @@ from jupyter_server.services.kernels.kernelmanager import ServerKernelManager
 def warm_up(empty_folder: str) -> None:
     """Start the imports in the background. That process runs no page, so it never holds a visitor's data."""
     multiprocessing.set_forkserver_preload(["rbitlab.serving.preload"])
-    with contextlib.chdir(empty_folder):  # or a stray random.py where the user stands would be imported
+    with contextlib.chdir(
+        empty_folder
+    ):  # or a stray random.py where the user stands would be imported
         multiprocessing.forkserver.ensure_running()
 
 
@@ -48,7 +50,9 @@ class _Fork(multiprocessing.context.ForkServerProcess):
 class _ForkProvisioner(LocalProvisioner):
     async def launch_kernel(self, cmd: list[str], **kwargs: Any) -> Any:
         manager: Any = self.parent
-        fork: Any = _Fork(target=_run_kernel, args=(manager.connection_file, kwargs["cwd"], os.getpid()))
+        fork: Any = _Fork(
+            target=_run_kernel, args=(manager.connection_file, kwargs["cwd"], os.getpid())
+        )
         await asyncio.to_thread(fork.start)  # the first one waits for the imports
         self.process, self.pid, self.pgid = fork, fork.pid, fork.pid
         return self.connection_info

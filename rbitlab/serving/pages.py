@@ -9,7 +9,9 @@ from rbitlab.errors import InputError, require
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the notebooks inside the package; a checkout keeps them beside it.
-NOTEBOOKS = _PACKAGE / "notebooks" if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent / "notebooks"
+NOTEBOOKS = (
+    _PACKAGE / "notebooks" if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent / "notebooks"
+)
 _TOOL_ORDER = {"experiment": 1, "analyze": 2, "plan": 3}
 
 
@@ -26,17 +28,27 @@ def _read_page(path: Path) -> Page:
     try:
         about = json.loads(path.read_bytes())["metadata"].get("rbitlab", {})
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path.name} is not a notebook. Repair it, or move it elsewhere.") from error
+        raise InputError(
+            f"{path.name} is not a notebook. Repair it, or move it elsewhere."
+        ) from error
     number = re.match(r"\d+", path.stem)
     lesson = int(number[0]) if number else None
-    return Page(path.stem, about.get("title", path.stem), about.get("summary", ""), about.get("minutes"), lesson)
+    return Page(
+        path.stem,
+        about.get("title", path.stem),
+        about.get("summary", ""),
+        about.get("minutes"),
+        lesson,
+    )
 
 
 def find_pages(folder: Path = NOTEBOOKS) -> list[Page]:
     """The folder's notebooks in reading order: the numbered lessons, then the tools."""
     pages = [_read_page(path) for path in folder.glob("[!.]*.ipynb")]
     require(pages, f"There are no notebooks in {folder}. `rbitlab copy {folder}` puts them there.")
-    return sorted(pages, key=lambda p: (p.lesson is None, p.lesson or _TOOL_ORDER.get(p.name, 4), p.name))
+    return sorted(
+        pages, key=lambda p: (p.lesson is None, p.lesson or _TOOL_ORDER.get(p.name, 4), p.name)
+    )
 
 
 def copy_notebooks(folder: Path) -> tuple[list[Path], list[Path]]:

@@ -7,11 +7,25 @@ from importlib import import_module
 
 import rbitlab
 
-_LIBRARIES = ["ipykernel.kernelapp", "ipykernel.debugger", "ipywidgets", "bokeh.plotting", "scipy.stats"]
-_OURS = [module.name for module in pkgutil.walk_packages(rbitlab.__path__, "rbitlab.", lambda _: None)]
+_LIBRARIES = [
+    "ipykernel.kernelapp",
+    "ipykernel.debugger",
+    "ipywidgets",
+    "bokeh.plotting",
+    "scipy.stats",
+]
+_OURS = [
+    module.name for module in pkgutil.walk_packages(rbitlab.__path__, "rbitlab.", lambda _: None)
+]
 
-for _name in [*_LIBRARIES, *(name for name in _OURS if ".serving." not in name), "rbitlab.serving.kernels"]:
-    with suppress(Exception):  # the page that needs a broken module reports it; the others still open
+for _name in [
+    *_LIBRARIES,
+    *(name for name in _OURS if ".serving." not in name),
+    "rbitlab.serving.kernels",
+]:
+    with suppress(
+        Exception
+    ):  # the page that needs a broken module reports it; the others still open
         import_module(_name)
 
 gc.freeze()  # or each kernel's collector would touch, and so copy, all the shared memory

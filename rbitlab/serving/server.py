@@ -91,23 +91,31 @@ def _listen(host: str, port: int | None) -> list[socket.socket]:
     except OSError as error:
         if port is None:
             return _listen(host, 0)
-        message = f"Cannot listen on {host}, port {port}: {error.strerror}. Try another --port or --host."
+        message = (
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Try another --port or --host."
+        )
         raise InputError(message) from error
 
 
 def _application(site: Site, token: str, scratch: str) -> web.Application:
     config = Config()
     config.KernelSpecManager.kernel_dirs = []  # leaves one kernel: this same Python
-    config.KernelRestarter.restart_limit = 0  # a restarted kernel would have lost the page's widgets
+    config.KernelRestarter.restart_limit = (
+        0  # a restarted kernel would have lost the page's widgets
+    )
     config.MappingKernelManager.allow_tracebacks = False
     if sys.platform == "linux":  # forking is unsafe on macOS and missing on Windows
         from rbitlab.serving import kernels
 
         kernels.warm_up(scratch)
-        config.AsyncMappingKernelManager.kernel_manager_class = f"{kernels.__name__}.ForkedKernelManager"
+        config.AsyncMappingKernelManager.kernel_manager_class = (
+            f"{kernels.__name__}.ForkedKernelManager"
+        )
         if len(scratch) < 50:  # sockets that only this user can open, if their paths fit
             config.KernelManager.transport = "ipc"
-    voila = Voila.instance(config=config, root_dir=str(site.folder), token=token, log_level=logging.ERROR)
+    voila = Voila.instance(
+        config=config, root_dir=str(site.folder), token=token, log_level=logging.ERROR
+    )
     voila.identity_provider_class, voila.connection_dir = VoilaIdentityProvider, scratch
     voila.voila_configuration = VoilaConfiguration(parent=voila)
     voila.setup_template_dirs()
@@ -130,10 +138,14 @@ def _application(site: Site, token: str, scratch: str) -> web.Application:
     return web.Application(handlers, log_function=lambda _: None, **settings)
 
 
-async def _run(site: Site, host: str, port: int | None, token: str, browser: bool, scratch: str) -> None:
+async def _run(
+    site: Site, host: str, port: int | None, token: str, browser: bool, scratch: str
+) -> None:
     sockets = _listen(host, port)
     application = _application(site, token, scratch)
-    server = httpserver.HTTPServer(application, max_body_size=2**16)  # uploads go over the websocket
+    server = httpserver.HTTPServer(
+        application, max_body_size=2**16
+    )  # uploads go over the websocket
     server.add_sockets(sockets)
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for signum in (signal.SIGINT, signal.SIGTERM):
@@ -148,14 +160,21 @@ async def _run(site: Site, host: str, port: int | None, token: str, browser: boo
     await application.settings["kernel_manager"].shutdown_all(now=True)
 
 
-def serve(folder: Path, host: str, port: int | None, token: str | None, max_kernels: int, browser: bool) -> None:
+def serve(
+    folder: Path, host: str, port: int | None, token: str | None, max_kernels: int, browser: bool
+) -> None:
     """Serve the notebooks in `folder` until interrupted."""
-    require(port is None or 0 <= port < 2**16, f"There is no port {port}. Choose one from 1024 to 65535.")
+    require(
+        port is None or 0 <= port < 2**16,
+        f"There is no port {port}. Choose one from 1024 to 65535.",
+    )
     require(max_kernels > 0, "--max-kernels must be 1 or more.")
     find_pages(folder)
     site = Site(folder.resolve(), "/", "/voila/render/", max_kernels)
     logging.getLogger("tornado.general").setLevel(logging.ERROR)  # a refused request is no news
     with tempfile.TemporaryDirectory(prefix="rbitlab-") as scratch:
-        os.environ.update(ONE_THREAD, IPYTHONDIR=scratch)  # no start-up scripts, and no history kept
+        os.environ.update(
+            ONE_THREAD, IPYTHONDIR=scratch
+        )  # no start-up scripts, and no history kept
         os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # silences a notice about debugging
         asyncio.run(_run(site, host, port, choose_token(host, token), browser, scratch))

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rbitlab.aliases import Params, Rng
 from rbitlab.errors import require
-from rbitlab.memory.model import Model, Params
-from rbitlab.study.schedule import Rng, Schedule, require_count
+from rbitlab.memory.model import Model
+from rbitlab.study.schedule import Schedule, require_count
 from rbitlab.study.simulation import simulate
 
 DAY, DEADLINE = 86_400, 6.0
@@ -24,7 +25,11 @@ _ONE_DAY = {
     "Short two": [0, 10, 0, 10, 0],
     "Short three": [0, 5, 10, 5, 0],
 }
-_BOTH_DAYS = {"Long ten": [2, 2, 2, 2, 2], "Long two": [0, 0, 10, 0, 0], "Long four": [0, 5, 0, 5, 0]}
+_BOTH_DAYS = {
+    "Long ten": [2, 2, 2, 2, 2],
+    "Long two": [0, 0, 10, 0, 0],
+    "Long four": [0, 5, 0, 5, 0],
+}
 SCHEDULES = {
     **{f"{name}, day 1": [*day, *[0] * 5, 2] for name, day in _ONE_DAY.items()},
     **{f"{name}, day 2": [*[0] * 5, *day, 2] for name, day in _ONE_DAY.items()},
@@ -42,12 +47,16 @@ def collins_design(items: int = 3, trial_time: float = 5, rng: Rng = 0) -> Sched
         trial_time > 0 and (np.array(sizes[:-1]) * trial_time <= np.diff(STARTS)).all(),
         "Give a positive trial_time, short enough for each session to end before the next begins.",
     )
-    time = np.concatenate([start + trial_time * np.arange(n) for start, n in zip(STARTS, sizes, strict=True)])
+    time = np.concatenate(
+        [start + trial_time * np.arange(n) for start, n in zip(STARTS, sizes, strict=True)]
+    )
     block = np.repeat(np.arange(len(sizes)), sizes)
     return Schedule(np.concatenate(sessions), time, np.ones(len(time), bool), block, trial_time)
 
 
-def simulate_collins(model: Model, params: Params, items: int = 3, rng: Rng = None, **options: Any) -> pd.DataFrame:
+def simulate_collins(
+    model: Model, params: Params, items: int = 3, rng: Rng = None, **options: Any
+) -> pd.DataFrame:
     """`simulate` on that design, with the columns `schedule`, `day` and `presentation`, counted from 1."""
     rng = np.random.default_rng(rng)
     trials = simulate(model, params, collins_design(items, rng=rng), rng=rng, **options)

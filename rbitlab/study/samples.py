@@ -13,13 +13,17 @@ _SEED = 1
 _SPREAD = {"alpha": 0.3, "beta": 0.15}
 
 
-def _groups(arms: dict[str, tuple[float, Schedule]], beta: float, within: bool = False) -> pd.DataFrame:
+def _groups(
+    arms: dict[str, tuple[float, Schedule]], beta: float, within: bool = False
+) -> pd.DataFrame:
     """24 people in each arm, which has its own log10 alpha and schedule."""
     rng, tables = np.random.default_rng(_SEED), []
     everyone = draw_people(EF, 24, _SPREAD, "p", rng)
     for name, (log_alpha, schedule) in arms.items():
         people = everyone if within else draw_people(EF, 24, _SPREAD, name[0].lower(), rng)
-        tables.append(simulate(EF, {"alpha": 10**log_alpha, "beta": beta}, schedule, people, None, name, rng))
+        tables.append(
+            simulate(EF, {"alpha": 10**log_alpha, "beta": beta}, schedule, people, None, name, rng)
+        )
     return pd.concat(tables, ignore_index=True).assign(origin="simulated")
 
 
@@ -28,7 +32,10 @@ def bodyloci() -> pd.DataFrame:
     remembered equally well, but a BodyLoci trial takes a second longer."""
     pauses, tests = [30, 30, 30, 30, 30, 86_400, 30, 30], [1, 3, 5, 6, 8]
     paces = {"BodyLoci": 5 + 8, "Marking menu": 4 + 8}  # the gesture, and the wait between trials
-    arms = {name: (-2.5, Schedule.blocks(20, pace, pauses, tests, False)) for name, pace in paces.items()}
+    arms = {
+        name: (-2.5, Schedule.blocks(20, pace, pauses, tests, False))
+        for name, pace in paces.items()
+    }
     return _groups(arms, 0.77, within=True)
 
 
@@ -37,7 +44,10 @@ def three_techniques() -> pd.DataFrame:
     are the slowest to perform, so they are tested after the longest delays."""
     truths = {"Gestures": (-2.9, 10), "Hotkeys": (-2.5, 4), "Menus": (-2.5, 7)}
     pauses, tests = [10, 200, 200, 600, 600], [1, 3, 5]
-    arms = {name: (level, Schedule.blocks(30, pace, pauses, tests)) for name, (level, pace) in truths.items()}
+    arms = {
+        name: (level, Schedule.blocks(30, pace, pauses, tests))
+        for name, (level, pace) in truths.items()
+    }
     return _groups(arms, 0.5)
 
 
@@ -45,14 +55,18 @@ def separate_delays() -> pd.DataFrame:
     """Simulated. In truth both groups have the same memory, but one is tested within minutes and the other
     after hours."""
     gaps = {"Soon": 300, "Late": 10_800}
-    return _groups({name: (-4, Schedule.blocks(20, 5, [gap] * 3)) for name, gap in gaps.items()}, 0.5)
+    return _groups(
+        {name: (-4, Schedule.blocks(20, 5, [gap] * 3)) for name, gap in gaps.items()}, 0.5
+    )
 
 
 def response_times() -> pd.DataFrame:
     """Simulated from the PPE model: one condition, two days, and a response time for each answer."""
     schedule = Schedule.blocks(15, 5, [0, 60, 600, 30, 86_400, 0, 300])
     model = PPE.with_rt()
-    trials = simulate(model, model.defaults, schedule, 16, {"b": 0.01, "tau": 0.05, "F": 0.2}, rng=_SEED)
+    trials = simulate(
+        model, model.defaults, schedule, 16, {"b": 0.01, "tau": 0.05, "F": 0.2}, rng=_SEED
+    )
     return trials.assign(origin="simulated")
 
 

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rbitlab.aliases import Array, Params
 from rbitlab.errors import require
 from rbitlab.memory.history import MIN_DELAY, History, Traces
-from rbitlab.memory.links import Array
-from rbitlab.memory.model import Model, Params
+from rbitlab.memory.model import Model
 from rbitlab.study.trials import MAX_EXPOSURES, MAX_ROWS
 from rbitlab.text import Printable, duration
 
-Rng = np.random.Generator | int | None
 _CENTURY = 3.2e9
 
 
@@ -40,18 +39,26 @@ class Schedule(Printable):
     def __post_init__(self) -> None:
         item, time = np.asarray(self.item), np.asarray(self.time, float)
         require(
-            time.ndim == 1 and len(time) and np.shape(self.scored) == np.shape(self.block) == item.shape == time.shape,
+            time.ndim == 1
+            and len(time)
+            and np.shape(self.scored) == np.shape(self.block) == item.shape == time.shape,
             "A schedule needs an item, a time, a scored flag and a block for each of its trials.",
         )
         require(np.isfinite(time).all(), "A schedule's times must be finite numbers of seconds.")
         require(item.dtype.kind in "iu" and item.min() >= 0, "Number a schedule's items from 0.")
-        require(np.bincount(item).max() <= MAX_EXPOSURES, f"An item may have at most {MAX_EXPOSURES:,} exposures.")
+        require(
+            np.bincount(item).max() <= MAX_EXPOSURES,
+            f"An item may have at most {MAX_EXPOSURES:,} exposures.",
+        )
         order = np.argsort(time, kind="stable")
         for name in ("item", "time", "scored", "block"):
             object.__setattr__(self, name, np.asarray(getattr(self, name))[order])
         scored = self.scored.astype(bool)
         scored[np.unique(self.item, return_index=True)[1]] = False
-        require(scored.any(), "The schedule has no test. Score a trial that follows an item's first exposure.")
+        require(
+            scored.any(),
+            "The schedule has no test. Score a trial that follows an item's first exposure.",
+        )
         object.__setattr__(self, "scored", scored)
         object.__setattr__(self, "time", time[order])
 
@@ -66,7 +73,8 @@ class Schedule(Printable):
     ) -> "Schedule":
         """Blocks that each show every item in the same order. `tests` are the scored ones, counted from 0."""
         require(
-            trial_time > 0 and all(pause >= 0 for pause in pauses), "Give a positive trial_time, and no negative pause."
+            trial_time > 0 and all(pause >= 0 for pause in pauses),
+            "Give a positive trial_time, and no negative pause.",
         )
         starts = np.cumsum([0, *(items * trial_time + pause for pause in pauses)])
         return cls.from_times(starts.tolist(), items, tests, trial_time, refresh_on_failure)
@@ -82,7 +90,10 @@ class Schedule(Printable):
     ) -> "Schedule":
         """Every item at these times, each `trial_time` after the one before. By default all but the first are tests."""
         count = len(times)
-        require(count > 1 and (np.diff(times) >= 0).all(), "Give two or more times, from earliest to latest.")
+        require(
+            count > 1 and (np.diff(times) >= 0).all(),
+            "Give two or more times, from earliest to latest.",
+        )
         require_count("items", items, most=MAX_ROWS // count)
         tests = range(1, count) if tests is None else tests
         require(
@@ -94,13 +105,21 @@ class Schedule(Printable):
         return cls(item, time, np.isin(block, tests), block, trial_time, refresh_on_failure)
 
     @classmethod
-    def evenly_spaced(cls, exposures: int, gap: float, items: int = 1, **options: Any) -> "Schedule":
+    def evenly_spaced(
+        cls, exposures: int, gap: float, items: int = 1, **options: Any
+    ) -> "Schedule":
         require_count("exposures", exposures, 2, MAX_EXPOSURES)
         return cls.from_times([gap * n for n in range(exposures)], items, **options)
 
     @classmethod
     def constant_recall(
-        cls, model: Model, params: Params, recall: float, exposures: int, items: int = 1, **options: Any
+        cls,
+        model: Model,
+        params: Params,
+        recall: float,
+        exposures: int,
+        items: int = 1,
+        **options: Any,
     ) -> "Schedule":
         """Each test comes when the model's recall probability has fallen to `recall`."""
         require(0 < recall < 1, "recall must be a probability between 0 and 1.")
@@ -121,14 +140,19 @@ class Schedule(Printable):
         return cls.from_times(times, items, **options)
 
     @staticmethod
-    def iid(trials: int, max_k: int = 10, max_delay: float = 5000, study_time: float = 0) -> "IidSchedule":
+    def iid(
+        trials: int, max_k: int = 10, max_delay: float = 5000, study_time: float = 0
+    ) -> "IidSchedule":
         """Gori's validation design: every test has an item of its own, with k and the delay drawn uniformly.
 
         The k + 1 exposures fall uniformly within `study_time`. Each simulated participant gets a new draw.
         """
         require_count("max_k", max_k, 0, MAX_EXPOSURES - 2)
         require_count("trials", trials, most=MAX_ROWS // (max_k + 2))
-        require(max_delay > 0 and study_time >= 0, "max_delay must be positive, and study_time not negative.")
+        require(
+            max_delay > 0 and study_time >= 0,
+            "max_delay must be positive, and study_time not negative.",
+        )
         return IidSchedule(trials, max_k, max_delay, study_time)
 
     @property
@@ -153,15 +177,20 @@ class Schedule(Printable):
         order = self.by_item
         learner = np.repeat(np.arange(copies), len(order))
         item, time, outcome = (
-            np.tile(x[order], copies) for x in (self.item, self.time, np.where(self.scored, 1, np.nan))
+            np.tile(x[order], copies)
+            for x in (self.item, self.time, np.where(self.scored, 1, np.nan))
         )
-        return Traces(learner * (self.item.max() + 1) + item, time, outcome, np.ones(len(time), bool), learner)
+        return Traces(
+            learner * (self.item.max() + 1) + item, time, outcome, np.ones(len(time), bool), learner
+        )
 
     def with_refresh(self, on_failure: bool) -> "Schedule":
         return replace(self, refresh_on_failure=on_failure)
 
     def to_frame(self) -> pd.DataFrame:
-        return pd.DataFrame({"block": self.block, "item": self.item, "time_s": self.time, "scored": self.scored})
+        return pd.DataFrame(
+            {"block": self.block, "item": self.item, "time_s": self.time, "scored": self.scored}
+        )
 
     def headline(self) -> str:
         size = f"{len(self.time):,} trials of {self.items:,} items"
@@ -169,7 +198,9 @@ class Schedule(Printable):
 
     def summary(self) -> pd.DataFrame:
         blocks = self.to_frame().groupby("block")
-        return blocks.agg(start_s=("time_s", "min"), trials=("item", "size"), tests=("scored", "sum"))
+        return blocks.agg(
+            start_s=("time_s", "min"), trials=("item", "size"), tests=("scored", "sum")
+        )
 
 
 @dataclass(frozen=True)
@@ -194,18 +225,31 @@ class IidSchedule:
         """Trials and weights that stand for the whole distribution, denser at short delays."""
         middles = (np.arange(delays) + 0.5) / delays
         k, root = (x.ravel() for x in np.meshgrid(np.arange(self.max_k + 1), middles))
-        return DrawnHistory(k, self.max_delay * root**3, self.study_time, 0), root**2 / (root**2).sum()
+        return DrawnHistory(k, self.max_delay * root**3, self.study_time, 0), root**2 / (
+            root**2
+        ).sum()
 
 
 class DrawnHistory(History):
     """Independent tests. Their exposures are laid out only if a model asks for more than k and the delay."""
 
     def __init__(self, k: Array, delay: Array, study_time: float, seed: int) -> None:
-        self.k, self.delay, self.study_time, self.seed = k, np.maximum(delay, MIN_DELAY), study_time, seed
+        self.k, self.delay, self.study_time, self.seed = (
+            k,
+            np.maximum(delay, MIN_DELAY),
+            study_time,
+            seed,
+        )
         self.shape = k.shape
 
     def feature(self, name: str) -> Array:
-        return self.delay if name == "dt" else self.k.astype(float) if name == "k" else np.zeros(self.shape)
+        return (
+            self.delay
+            if name == "dt"
+            else self.k.astype(float)
+            if name == "k"
+            else np.zeros(self.shape)
+        )
 
     def take(self, index: Array | slice) -> History:
         if self.study_time:

@@ -6,19 +6,20 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from rbitlab.aliases import Array, Params, Rng, Theta
 from rbitlab.errors import require
-from rbitlab.memory.formula import Theta
 from rbitlab.memory.history import History, Traces
-from rbitlab.memory.links import Array
-from rbitlab.memory.model import Model, Params
-from rbitlab.memory.timing import TimedModel
-from rbitlab.study.schedule import AnySchedule, IidSchedule, Rng, Schedule, require_count
+from rbitlab.memory.model import Model
+from rbitlab.memory.response_times.model import TimedModel
+from rbitlab.study.schedule import AnySchedule, IidSchedule, Schedule, require_count
 from rbitlab.study.trials import MAX_ROWS
 
 
 def is_sequential(model: Model, schedule: AnySchedule) -> bool:
     """Whether a test's outcome changes the later predictions."""
-    return isinstance(schedule, Schedule) and (model.uses_outcomes or not schedule.refresh_on_failure)
+    return isinstance(schedule, Schedule) and (
+        model.uses_outcomes or not schedule.refresh_on_failure
+    )
 
 
 def with_outcomes(traces: Traces, schedule: Schedule, outcome: Array) -> Traces:
@@ -36,7 +37,9 @@ def play(
     return history, outcomes
 
 
-def _answer(model: Model, theta: Theta, history: History, luck: Array, rng: np.random.Generator) -> Array:
+def _answer(
+    model: Model, theta: Theta, history: History, luck: Array, rng: np.random.Generator
+) -> Array:
     """The outcomes and, from a timed model, the response times. A trial that reaches the deadline fails."""
     if not isinstance(model, TimedModel):
         return np.array([luck < model.probability(theta, history)], float)
@@ -68,16 +71,24 @@ def _play(
     return traces.history(history.rows), np.array([outcome[history.rows], times][: len(answers)])
 
 
-def _deviations(model: Model, spread: Mapping[str, float] | None, count: int, rng: np.random.Generator) -> Array:
+def _deviations(
+    model: Model, spread: Mapping[str, float] | None, count: int, rng: np.random.Generator
+) -> Array:
     sd = np.zeros(len(model.params))
     for name, value in (spread or {}).items():
-        require(0 <= value < np.inf, f"The spread of {name} is a standard deviation: give 0 or more.")
+        require(
+            0 <= value < np.inf, f"The spread of {name} is a standard deviation: give 0 or more."
+        )
         sd[model.index(name)] = value
     return sd * rng.standard_normal((count, len(sd)))
 
 
 def draw_people(
-    model: Model, count: int, spread: Mapping[str, float] | None = None, prefix: str = "p", rng: Rng = None
+    model: Model,
+    count: int,
+    spread: Mapping[str, float] | None = None,
+    prefix: str = "p",
+    rng: Rng = None,
 ) -> pd.DataFrame:
     """How each person departs from the population, on the fitting scale.
 
@@ -85,7 +96,9 @@ def draw_people(
     """
     require_count("participants", count)
     names = [f"{prefix}{n + 1:0{len(str(count))}}" for n in range(count)]
-    return pd.DataFrame(_deviations(model, spread, count, np.random.default_rng(rng)), names, model.names)
+    return pd.DataFrame(
+        _deviations(model, spread, count, np.random.default_rng(rng)), names, model.names
+    )
 
 
 def simulate(
@@ -115,21 +128,28 @@ def simulate(
         require(not spread, "These people already differ. Give the spread to draw_people alone.")
         people = participants
     else:
-        people = draw_people(model, participants, spread, "p" if condition is None else f"{condition}-", rng)
+        people = draw_people(
+            model, participants, spread, "p" if condition is None else f"{condition}-", rng
+        )
     fixed = isinstance(schedule, Schedule)
     if isinstance(schedule, Schedule):
         size, tested = len(schedule.time), np.sort(schedule.item[schedule.scored])
     else:
         size, tested = schedule.tests * (schedule.max_k + 2), np.arange(schedule.tests)
     require(
-        len(people) * size <= MAX_ROWS, f"That is over {MAX_ROWS:,} trials, the limit. Simulate fewer participants."
+        len(people) * size <= MAX_ROWS,
+        f"That is over {MAX_ROWS:,} trials, the limit. Simulate fewer participants.",
     )
     theta = [
-        x + people[name].to_numpy()[:, None] for name, x in zip(model.names, model.to_fitting(params), strict=True)
+        x + people[name].to_numpy()[:, None]
+        for name, x in zip(model.names, model.to_fitting(params), strict=True)
     ]
     if item_spread:
         items = _deviations(
-            model, item_spread, tested.max() + 1, np.random.default_rng(rng if item_rng is None else item_rng)
+            model,
+            item_spread,
+            tested.max() + 1,
+            np.random.default_rng(rng if item_rng is None else item_rng),
         )
         theta = [x + shift[tested] for x, shift in zip(theta, items.T, strict=True)]
     history, answers = _play(model, theta, schedule, len(people), rng)
@@ -138,8 +158,12 @@ def simulate(
     observed = np.full((len(answers), len(traces.time)), np.nan)
     observed[:, history.rows] = answers
     order = np.lexsort((traces.time, traces.learner))
-    item = traces.trace % (schedule.item.max() + 1 if isinstance(schedule, Schedule) else schedule.tests)
-    item_names = pd.Index([f"item{n + 1:0{len(str(item.max() + 1))}}" for n in range(item.max() + 1)])
+    item = traces.trace % (
+        schedule.item.max() + 1 if isinstance(schedule, Schedule) else schedule.tests
+    )
+    item_names = pd.Index(
+        [f"item{n + 1:0{len(str(item.max() + 1))}}" for n in range(item.max() + 1)]
+    )
     columns = {
         "participant": people.index[traces.learner[order]],
         "condition": condition,

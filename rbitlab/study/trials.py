@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from rbitlab.aliases import Array
 from rbitlab.errors import InputError, require
 from rbitlab.memory.history import History, Traces
-from rbitlab.memory.links import Array
 
 MAX_ROWS = 2_000_000
 MAX_EXPOSURES = 2_000
@@ -22,7 +22,9 @@ def _numbers(trials: pd.DataFrame, column: str) -> Array:
             raise TypeError
         return values.to_numpy(float, na_value=np.nan)
     except (TypeError, ValueError):
-        raise InputError(f"The column {column!r} must hold numbers, not text or dates. {_TIDY}") from None
+        raise InputError(
+            f"The column {column!r} must hold numbers, not text or dates. {_TIDY}"
+        ) from None
 
 
 def _codes(trials: pd.DataFrame, column: str) -> tuple[Array, Array]:
@@ -30,7 +32,9 @@ def _codes(trials: pd.DataFrame, column: str) -> tuple[Array, Array]:
     if column not in trials:
         return np.zeros(len(trials), int), np.array(["all"], object)
     codes, labels = pd.factorize(np.asarray(trials[column].array))
-    require(codes.min() >= 0, f"The column {column!r} has empty cells. Fill them, or drop those rows.")
+    require(
+        codes.min() >= 0, f"The column {column!r} has empty cells. Fill them, or drop those rows."
+    )
     return codes, labels
 
 
@@ -51,21 +55,34 @@ class Table:
         missing = [column for column in ("item", "time_s", "correct") if column not in trials]
         require(not missing, f"The trial table has no column {', '.join(missing)}. {_TIDY}")
         require(len(trials), "The trial table has no rows. Check the filter that made it.")
-        require(len(trials) <= MAX_ROWS, f"The limit is {MAX_ROWS:,} rows. Analyze fewer participants at once.")
+        require(
+            len(trials) <= MAX_ROWS,
+            f"The limit is {MAX_ROWS:,} rows. Analyze fewer participants at once.",
+        )
         time, outcome = _numbers(trials, "time_s"), _numbers(trials, "correct")
-        require(np.isfinite(time).all(), "Some trials have no time_s. Fill it in, or drop those rows.")
+        require(
+            np.isfinite(time).all(), "Some trials have no time_s. Fill it in, or drop those rows."
+        )
         require(
             ((outcome == 0) | (outcome == 1) | np.isnan(outcome)).all(),
             f"The column 'correct' may hold only 1, 0, or nothing for a trial that is not scored. {_TIDY}",
         )
-        exposure = _numbers(trials, "exposure") != 0 if "exposure" in trials else np.ones(len(time), bool)
-        require(exposure.any(), "No trial is an exposure. Set 'exposure' to true on the study trials.")
-        labelled = {column: _codes(trials, column) for column in ("participant", "condition", "item")}
+        exposure = (
+            _numbers(trials, "exposure") != 0 if "exposure" in trials else np.ones(len(time), bool)
+        )
+        require(
+            exposure.any(), "No trial is an exposure. Set 'exposure' to true on the study trials."
+        )
+        labelled = {
+            column: _codes(trials, column) for column in ("participant", "condition", "item")
+        }
         trace = np.zeros(len(time), np.int64)
         for codes, labels in labelled.values():
             trace = trace * len(labels) + codes
         rows = np.lexsort((time, trace))
-        traces = Traces(trace[rows], time[rows], outcome[rows], exposure[rows], labelled["participant"][0][rows])
+        traces = Traces(
+            trace[rows], time[rows], outcome[rows], exposure[rows], labelled["participant"][0][rows]
+        )
         require(
             (traces.depth + traces.exposure).max() <= MAX_EXPOSURES,
             f"An item has more than {MAX_EXPOSURES:,} exposures, the limit. Check the item and participant columns.",
@@ -100,5 +117,8 @@ class Table:
         return (np.cumsum(present) - 1)[codes], labels[present]
 
     def column(self, name: str) -> pd.Series:
-        require(name in self.frame, f"The trial table has no column {name!r}. It has {list(self.frame)}.")
+        require(
+            name in self.frame,
+            f"The trial table has no column {name!r}. It has {list(self.frame)}.",
+        )
         return self.frame[name].iloc[self.scored_rows]

@@ -22,7 +22,11 @@ def script(*names: str) -> str:
 
 
 def plain_message(error: BaseException) -> str:
-    return str(error) if isinstance(error, InputError) else f"That did not work ({type(error).__name__}: {error})."
+    return (
+        str(error)
+        if isinstance(error, InputError)
+        else f"That did not work ({type(error).__name__}: {error})."
+    )
 
 
 def source(function: Callable[..., Any]) -> str:
@@ -33,7 +37,11 @@ def source(function: Callable[..., Any]) -> str:
 
 
 def code_html(code: str) -> str:
-    return f'<pre class="rb-code">{highlight(code, PythonLexer(), HtmlFormatter(nowrap=True))}</pre>' if code else ""
+    return (
+        f'<pre class="rb-code">{highlight(code, PythonLexer(), HtmlFormatter(nowrap=True))}</pre>'
+        if code
+        else ""
+    )
 
 
 class Widget(anywidget.AnyWidget):
@@ -53,13 +61,19 @@ class Widget(anywidget.AnyWidget):
         try:
             data = {"data": buffers[0]} if buffers else {}
             name = f"on_{message['ask']}"
-            require(not hasattr(anywidget.AnyWidget, name), "That is not a request that a page can make.")
+            require(
+                not hasattr(anywidget.AnyWidget, name),
+                "That is not a request that a page can make.",
+            )
             answer = getattr(self, name)(**message["with"], **data)
         except Exception as error:  # Voila would show nothing at all.
             self.send({"id": message.get("id"), "error": plain_message(error)})
         else:
             binary = isinstance(answer, bytes)
-            self.send({"id": message["id"], "answer": None if binary else answer}, [answer] if binary else [])
+            self.send(
+                {"id": message["id"], "answer": None if binary else answer},
+                [answer] if binary else [],
+            )
 
 
 def as_bytes(content: str | bytes) -> bytes:

@@ -22,8 +22,13 @@ def bokehjs() -> bytes:
 class Bridge:
     """Patches are numbered, so that a browser can tell which of them its copy already holds."""
 
-    def __init__(self, figures: list[Any], send: Callable[[dict[str, Any], list[bytes]], None]) -> None:
-        require(not any(figure.document for figure in figures), "That view is in use. Give each explorer a new one.")
+    def __init__(
+        self, figures: list[Any], send: Callable[[dict[str, Any], list[bytes]], None]
+    ) -> None:
+        require(
+            not any(figure.document for figure in figures),
+            "That view is in use. Give each explorer a new one.",
+        )
         self._document = Document()
         with self._document.models.freeze():
             for figure in figures:
@@ -36,7 +41,10 @@ class Bridge:
     def snapshot(self) -> dict[str, Any]:
         with self._lock:
             self._watched = True
-            return {"version": self._version, "json": json.dumps(self._document.to_json(deferred=False))}
+            return {
+                "version": self._version,
+                "json": json.dumps(self._document.to_json(deferred=False)),
+            }
 
     @contextmanager
     def changing(self) -> Iterator[None]:
@@ -51,5 +59,10 @@ class Bridge:
                 if events and self._watched:
                     self._version += 1
                     patch = Protocol().create("PATCH-DOC", events)
-                    ids, buffers = [b.id for b in patch.buffers], [b.to_bytes() for b in patch.buffers]
-                    self._send({"patch": patch.content_json, "version": self._version, "ids": ids}, buffers)
+                    ids, buffers = (
+                        [b.id for b in patch.buffers],
+                        [b.to_bytes() for b in patch.buffers],
+                    )
+                    self._send(
+                        {"patch": patch.content_json, "version": self._version, "ids": ids}, buffers
+                    )

@@ -42,7 +42,9 @@ class Control:
             number = float(value)
         except (TypeError, ValueError):
             number = math.nan
-        require(low <= number <= high, f"{self.label} must be a number from {low:.10g} to {high:.10g}.")
+        require(
+            low <= number <= high, f"{self.label} must be a number from {low:.10g} to {high:.10g}."
+        )
         return number
 
 
@@ -59,7 +61,9 @@ class Slider(Control):
 
     @property
     def whole(self) -> bool:
-        return all(isinstance(n, int | None) for n in (self.low, self.high, self.step, self.default))
+        return all(
+            isinstance(n, int | None) for n in (self.low, self.high, self.step, self.default)
+        )
 
     def clean(self, value: Any) -> float:
         number = self._number(value, self.low, self.high)
@@ -70,7 +74,10 @@ class Slider(Control):
 
     def spec(self) -> dict[str, Any]:
         fine = 10 ** math.floor(math.log10((self.high - self.low) / 50))
-        return super().spec() | {"step": self.step or (1 if self.whole else fine), "whole": self.whole}
+        return super().spec() | {
+            "step": self.step or (1 if self.whole else fine),
+            "whole": self.whole,
+        }
 
 
 @dataclass
@@ -93,7 +100,9 @@ class Choice(Control):
         if isinstance(value, str) and value in self.options:
             return value
         for name, option in self.options.items():
-            if option is value or (isinstance(option, str | int | float | tuple) and option == value):
+            if option is value or (
+                isinstance(option, str | int | float | tuple) and option == value
+            ):
                 return name
         raise InputError(f"{self.label} must be one of: {', '.join(self.options)}.")
 
@@ -123,7 +132,10 @@ class Text(Control):
     max_length: int = 2000
 
     def clean(self, value: Any) -> str:
-        require(len(str(value)) <= self.max_length, f"{self.label} takes at most {self.max_length} characters.")
+        require(
+            len(str(value)) <= self.max_length,
+            f"{self.label} takes at most {self.max_length} characters.",
+        )
         return str(value)
 
 
@@ -141,7 +153,10 @@ class Times(Control):
     def clean(self, value: Any) -> list[float]:
         typed = isinstance(value, str) or not isinstance(value, Iterable)
         times = str(value).replace(",", " ").split() if typed else list(value)
-        require(self.fewest <= len(times) <= self.most, f"{self.label}: give {self.fewest} to {self.most} times.")
+        require(
+            self.fewest <= len(times) <= self.most,
+            f"{self.label}: give {self.fewest} to {self.most} times.",
+        )
         return sorted(self._number(time, self.low, self.high) for time in times)
 
     def fallback(self) -> list[float]:
@@ -174,8 +189,13 @@ class Upload(Control):
 
     def clean(self, value: Any) -> list[str]:
         """The files' names, sent last, turn the chunks received into the control's value."""
-        require(len(value) in (0, len(self._arriving)), "The upload was interrupted. Choose the files again.")
-        self._files = [(str(name), file.getvalue()) for name, file in zip(value, self._arriving, strict=False)]
+        require(
+            len(value) in (0, len(self._arriving)),
+            "The upload was interrupted. Choose the files again.",
+        )
+        self._files = [
+            (str(name), file.getvalue()) for name, file in zip(value, self._arriving, strict=False)
+        ]
         self._arriving = []
         return [name for name, _ in self._files]
 
@@ -193,7 +213,9 @@ def as_control(name: str, given: Any, default: Any) -> Control:
     elif not isinstance(given, Control):
         given = Choice(given)
     control = replace(given, label=given.label or name.replace("_", " ").capitalize())
-    control.default = next(value for value in (given.default, default, given.fallback()) if value is not None)
+    control.default = next(
+        value for value in (given.default, default, given.fallback()) if value is not None
+    )
     control.default = control.clean(control.default)
     return control
 
@@ -206,7 +228,12 @@ def sliders(model: Any, only: Iterable[str] | None = None, **options: Any) -> di
     return {
         param.name: Slider(
             *map(float, param.slider),
-            **{"label": f"{param.letter} {param.meaning}", "default": param.default, "log": param.decades} | options,
+            **{
+                "label": f"{param.letter} {param.meaning}",
+                "default": param.default,
+                "log": param.decades,
+            }
+            | options,
         )
         for param in model.params
         if only is None or param.name in only

@@ -12,7 +12,15 @@ import numpy as np
 import traitlets
 
 from rbitlab.errors import InputError
-from rbitlab.widgets.base import Download, Widget, code_html, download, plain_message, script, source
+from rbitlab.widgets.base import (
+    Download,
+    Widget,
+    code_html,
+    download,
+    plain_message,
+    script,
+    source,
+)
 from rbitlab.widgets.explorer import Explorer
 
 _markdown: Any = mistune.create_markdown(plugins=["math"])
@@ -40,12 +48,22 @@ class Exercise(Widget):
     feedback = traitlets.Dict().tag(sync=True)
 
     def __init__(
-        self, prompt: str, right: Any, wrong: Mapping[str, Any], hints: Sequence[str], solution: str, **spec: Any
+        self,
+        prompt: str,
+        right: Any,
+        wrong: Mapping[str, Any],
+        hints: Sequence[str],
+        solution: str,
+        **spec: Any,
     ) -> None:
         ON_THIS_PAGE[prompt] = self
         self.right, self.wrong = right, dict(wrong)
         self.attempts: list[tuple[str, Feedback]] = []
-        texts = {"prompt": _markdown(prompt), "hints": list(map(_markdown, hints)), "solution": solution}
+        texts = {
+            "prompt": _markdown(prompt),
+            "hints": list(map(_markdown, hints)),
+            "solution": solution,
+        }
         super().__init__(spec={"kind": type(self).__name__, **texts, **spec})
 
     def check(self, answer: Any) -> Feedback:
@@ -65,7 +83,9 @@ class Exercise(Widget):
     def _verdict(self, right: object, mistakes: Mapping[str, object], otherwise: str) -> Feedback:
         if right:
             return Feedback(True, "That is right.")
-        return Feedback(False, next((message for message, made in mistakes.items() if made), otherwise))
+        return Feedback(
+            False, next((message for message, made in mistakes.items() if made), otherwise)
+        )
 
 
 class Prediction(Exercise):
@@ -79,10 +99,15 @@ class Question(Exercise):
     def _judge(self, answer: Any) -> Feedback:
         text = str(answer).strip().replace("−", "-").removesuffix(self.spec["unit"])
         try:
-            value = float(text.removesuffix("%")) / (100 if text.endswith("%") and not self.spec["unit"] else 1)
+            value = float(text.removesuffix("%")) / (
+                100 if text.endswith("%") and not self.spec["unit"] else 1
+            )
         except ValueError:
             raise InputError("Type one number, such as 0.25 or 1200.") from None
-        near = {message: abs(value - wrong) <= self.tolerance * abs(wrong) for message, wrong in self.wrong.items()}
+        near = {
+            message: abs(value - wrong) <= self.tolerance * abs(wrong)
+            for message, wrong in self.wrong.items()
+        }
         right = abs(value - self.right) <= self.tolerance * abs(self.right)
         return self._verdict(right, near, "Not yet. A hint may help.")
 
@@ -96,11 +121,16 @@ class Task(Exercise):
         """Judges the controls as they stand, or else with `answer` in place of their defaults."""
         explorer = self.explorer
         if answer is not None:
-            explorer.set(**{name: control.default for name, control in explorer.controls.items()} | dict(answer))
+            explorer.set(
+                **{name: control.default for name, control in explorer.controls.items()}
+                | dict(answer)
+            )
             explorer.wait()
         now = SimpleNamespace(result=explorer.current_result(), **explorer.arguments())
         made = {message: sign(now) for message, sign in self.signs.items()}
-        return self._verdict(not any(made.values()) and self.goal(now), made, "Not yet. A hint may help.")
+        return self._verdict(
+            not any(made.values()) and self.goal(now), made, "Not yet. A hint may help."
+        )
 
     def _written(self, answer: Any) -> str:
         return ", ".join(f"{name} = {value}" for name, value in self.explorer.values.items())
@@ -116,14 +146,19 @@ class Code(Exercise):
         except Exception as error:
             return Feedback(False, plain_message(error))
         if any(output is None or output is ... for output in given):
-            return Feedback(False, "Your function returns nothing yet. Fill it in, and run this cell again.")
+            return Feedback(
+                False, "Your function returns nothing yet. Fill it in, and run this cell again."
+            )
         expected = self._outputs(self.right)
         misses = [
             f"For the arguments {case} you return {got}, and the answer is {want}."
             for case, got, want in zip(self.cases, given, expected, strict=True)
             if not self._same(got, want)
         ]
-        made = {text: all(map(self._same, given, self._outputs(wrong))) for text, wrong in self.wrong.items()}
+        made = {
+            text: all(map(self._same, given, self._outputs(wrong)))
+            for text, wrong in self.wrong.items()
+        }
         return self._verdict(not misses, made, "".join(misses[:1]))
 
     def _outputs(self, function: Callable[..., Any]) -> list[Any]:
@@ -131,7 +166,9 @@ class Code(Exercise):
 
     def _same(self, got: Any, want: Any) -> bool:
         try:
-            return np.shape(got) == np.shape(want) and np.allclose(got, want, rtol=self.tolerance, atol=1e-12)
+            return np.shape(got) == np.shape(want) and np.allclose(
+                got, want, rtol=self.tolerance, atol=1e-12
+            )
         except (TypeError, ValueError):
             return np.array_equal(np.asarray(got, dtype=object), np.asarray(want, dtype=object))
 
@@ -143,7 +180,9 @@ def predict(prompt: str, options: Sequence[str], *, answer: str, because: str) -
     """A guess to make before exploring. The answer stays folded until the student asks for it."""
     if answer not in options:
         raise InputError(f"The answer {answer!r} must be one of the options.")
-    return Prediction(prompt, answer, {}, [], _markdown(f"**{answer}.** {because}"), options=list(options))
+    return Prediction(
+        prompt, answer, {}, [], _markdown(f"**{answer}.** {because}"), options=list(options)
+    )
 
 
 def question(
@@ -208,7 +247,10 @@ def _answers() -> str:
             parts.append("Not answered.")
             continue
         written, feedback = each.attempts[-1]
-        parts += [f"```\n{written.rstrip()}\n```", f"Attempt {len(each.attempts)}: {feedback.message}"]
+        parts += [
+            f"```\n{written.rstrip()}\n```",
+            f"Attempt {len(each.attempts)}: {feedback.message}",
+        ]
     return "\n\n".join(parts) + "\n"
 
 

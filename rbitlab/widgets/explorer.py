@@ -51,14 +51,19 @@ class Explorer(Widget):
         self._bridge = Bridge([plot.figure for plot in view.plots], self.send)
         super().__init__()
         with self.hold_sync():
-            self.offer(**controls, **({"seed": Seed()} if "seed" in self._parameters.keys() - controls else {}))
+            self.offer(
+                **controls,
+                **({"seed": Seed()} if "seed" in self._parameters.keys() - controls else {}),
+            )
             self.presets = {name: self._cleaned(values) for name, values in presets.items()}
             self.spec = self.spec | {
                 "name": self.name,
                 "live": live,
                 "presets": list(self.presets.items()),
                 "downloads": list(downloads),
-                "plots": [{"width": plot.width, "height": plot.figure.height} for plot in view.plots],
+                "plots": [
+                    {"width": plot.width, "height": plot.figure.height} for plot in view.plots
+                ],
                 "code": code_html(_with_helpers(study)),
                 "numbers": type(view).table is not View.table,
             }
@@ -72,9 +77,13 @@ class Explorer(Widget):
                     self.controls.pop(name, None)
                     self.values.pop(name, None)
                 else:
-                    control = as_control(name, given, None if default is inspect.Parameter.empty else default)
+                    control = as_control(
+                        name, given, None if default is inspect.Parameter.empty else default
+                    )
                     self.controls[name], self.values[name] = control, control.default
-            self.spec = self.spec | {"controls": [c.spec() | {"name": name} for name, c in self.controls.items()]}
+            self.spec = self.spec | {
+                "controls": [c.spec() | {"name": name} for name, c in self.controls.items()]
+            }
             self._publish()
 
     def set(self, **values: Any) -> Self:
@@ -99,12 +108,19 @@ class Explorer(Widget):
 
     def arguments(self) -> dict[str, Any]:
         with self._lock:
-            return {name: self.controls[name].argument(value) for name, value in self.values.items()}
+            return {
+                name: self.controls[name].argument(value) for name, value in self.values.items()
+            }
 
     def current_result(self) -> Any:
         """The result, but only if it belongs to the controls as they stand."""
-        require(not self._runner.busy, "The result is still being worked out. Try again when it is done.")
-        stale = self._outdated or self._runner.cancelled or self._runner.error or self.result is None
+        require(
+            not self._runner.busy,
+            "The result is still being worked out. Try again when it is done.",
+        )
+        stale = (
+            self._outdated or self._runner.cancelled or self._runner.error or self.result is None
+        )
         require(not stale, "There is no result for these settings yet.")
         return self.result
 
@@ -147,8 +163,15 @@ class Explorer(Widget):
         table = pd.DataFrame(None if self.result is None else self.view.table(self.result))
         index = not isinstance(table.index, pd.RangeIndex)
         table = table.reset_index() if index else table
-        more = f"<p>The first {_MOST_ROWS} of {len(table):,} rows.</p>" if len(table) > _MOST_ROWS else ""
-        return table.head(_MOST_ROWS).to_html(float_format=number, na_rep="", index=False, border=0) + more
+        more = (
+            f"<p>The first {_MOST_ROWS} of {len(table):,} rows.</p>"
+            if len(table) > _MOST_ROWS
+            else ""
+        )
+        return (
+            table.head(_MOST_ROWS).to_html(float_format=number, na_rep="", index=False, border=0)
+            + more
+        )
 
     def on_bokehjs(self) -> bytes:
         return bokehjs()
@@ -158,13 +181,16 @@ class Explorer(Widget):
 
     def _cleaned(self, values: Mapping[str, Any]) -> dict[str, Any]:
         unknown = ", ".join(values.keys() - self.controls.keys())
-        require(not unknown, f"There is no control named {unknown}. Use {', '.join(self.controls)}.")
+        require(
+            not unknown, f"There is no control named {unknown}. Use {', '.join(self.controls)}."
+        )
         return {name: self.controls[name].clean(value) for name, value in values.items()}
 
     def _work(self, progress: Callable[[float | None], None]) -> None:
         with nullcontext() if self.shown or self._runner.error else _FIRST_RESULT:
             outcome = self.study(
-                **self.arguments(), **({"progress": progress} if "progress" in self._parameters else {})
+                **self.arguments(),
+                **({"progress": progress} if "progress" in self._parameters else {}),
             )
             results = outcome if isinstance(outcome, Iterator) else iter([outcome])
             self._show(next(results, None))
@@ -197,7 +223,13 @@ class Explorer(Widget):
             stale = runner.cancelled or self._outdated
             self.status = {
                 "values": dict(self.values),
-                "state": "busy" if runner.busy else "stale" if stale else "error" if runner.error else "ready",
+                "state": "busy"
+                if runner.busy
+                else "stale"
+                if stale
+                else "error"
+                if runner.error
+                else "ready",
                 "fraction": runner.fraction,
                 "error": plain_message(runner.error) if runner.error else "",
             }
@@ -209,7 +241,11 @@ def _with_helpers(study: Callable[..., Any]) -> str:
     for function in found:
         for word in dict.fromkeys(re.findall(r"(?<![.\w])\w+", source(function))):
             helper = getattr(study, "__globals__", {}).get(word)
-            if inspect.isfunction(helper) and helper.__module__ == study.__module__ and helper not in found:
+            if (
+                inspect.isfunction(helper)
+                and helper.__module__ == study.__module__
+                and helper not in found
+            ):
                 found.append(helper)
     return "\n\n".join(filter(None, map(source, reversed(found))))
 

@@ -16,7 +16,9 @@ class Stopped(BaseException):
 class Runner:
     """Calls `work(progress)` after each `request()`, and `changed()` whenever there is news."""
 
-    def __init__(self, work: Callable[[Callable[[float | None], None]], None], changed: Callable[[], None]) -> None:
+    def __init__(
+        self, work: Callable[[Callable[[float | None], None]], None], changed: Callable[[], None]
+    ) -> None:
         self._work, self._changed = work, changed
         self._lock = threading.Lock()
         self._idle = threading.Event()

@@ -64,7 +64,9 @@ class Tab:
     def __init__(self, page, origin):
         self.page, self.problems = page, []
         page.set_default_timeout(PATIENCE_S * 1000)
-        page.on("pageerror", lambda error: self.problems.append(f"exception: {error.stack or error}"))
+        page.on(
+            "pageerror", lambda error: self.problems.append(f"exception: {error.stack or error}")
+        )
         page.on("console", self._check_message)
         page.on("request", lambda request: self._check_address(request.url, origin))
         page.on("websocket", lambda socket: self._check_address(socket.url, origin))
@@ -99,7 +101,10 @@ class Tab:
         """The data in BokehJS, as {column: array}: of every source, or of the sources and glyphs so named."""
         found = self.page.evaluate(_SOURCES)
         found = [each for each in found if (each["name"] == name if name else not each["renderer"])]
-        return [{key: _column(values) for key, values in json.loads(each["json"]).items()} for each in found]
+        return [
+            {key: _column(values) for key, values in json.loads(each["json"]).items()}
+            for each in found
+        ]
 
     def plotted(self, name, index=0):
         """The columns of the source or glyph with this `name=`, once it is on the page."""
@@ -107,7 +112,9 @@ class Tab:
         return self.sources(name)[index]
 
     def until(self, check, timeout=PATIENCE_S / 2):
-        return wait_until(check, timeout, sleep=lambda seconds: self.page.wait_for_timeout(seconds * 1000))
+        return wait_until(
+            check, timeout, sleep=lambda seconds: self.page.wait_for_timeout(seconds * 1000)
+        )
 
     @property
     def kernel_id(self):
@@ -116,7 +123,16 @@ class Tab:
 
 @contextmanager
 def running_server(*arguments, cwd=None):
-    command = [sys.executable, "-Pm", "rbitlab", "serve", "--no-browser", "--port", "0", *map(str, arguments)]
+    command = [
+        sys.executable,
+        "-Pm",
+        "rbitlab",
+        "serve",
+        "--no-browser",
+        "--port",
+        "0",
+        *map(str, arguments),
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=cwd) as process:
 
         def kernels():
@@ -127,14 +143,18 @@ def running_server(*arguments, cwd=None):
         try:
             link = re.search(r"http\S+", process.stdout.readline())
             assert link, "the server did not start"
-            yield SimpleNamespace(link=link[0], url=link[0].split("?")[0], process=process, kernels=kernels)
+            yield SimpleNamespace(
+                link=link[0], url=link[0].split("?")[0], process=process, kernels=kernels
+            )
         finally:
             process.terminate()
 
 
 @contextmanager
 def running_chromium():
-    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    path = next(
+        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+    )
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on PATH")
     with sync_playwright() as playwright:
@@ -174,10 +194,16 @@ ipywidgets.VBox([box, label])"""
     lab_only = code("print('For JupyterLab')", metadata={"tags": ["lab-only"]})
     for name, title, cells in [
         ("1_double", "Doubling", [markdown(r"# Doubling $\alpha$"), lab_only, code(doubler)]),
-        ("2_broken", "<script>alert(1)</script>", [markdown("# Broken"), code("raise OSError('PRIVATE')")]),
+        (
+            "2_broken",
+            "<script>alert(1)</script>",
+            [markdown("# Broken"), code("raise OSError('PRIVATE')")],
+        ),
     ]:
         about = {"rbitlab": {"title": title, "summary": f"About {title}", "minutes": 5}}
-        nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=about), folder / f"{name}.ipynb")
+        nbformat.write(
+            nbformat.v4.new_notebook(cells=cells, metadata=about), folder / f"{name}.ipynb"
+        )
     for name in ("grades.csv", "figure.svg", "../outside.txt"):
         (folder / name).write_text("PRIVATE")
     return folder
@@ -197,7 +223,9 @@ def _opener(chromium, request):
             """Open a notebook by name, or any URL, as a new visitor. `before(page)` runs ahead of loading."""
             url = name
             if not name.startswith("http"):
-                url = f"{(server or request.getfixturevalue('server')).url}voila/render/{name}.ipynb"
+                url = (
+                    f"{(server or request.getfixturevalue('server')).url}voila/render/{name}.ipynb"
+                )
             context = chromium.new_context(viewport=PHONE if phone else DESKTOP, has_touch=phone)
             tab = Tab(contexts.enter_context(context).new_page(), urlsplit(url).netloc)
             tabs.append(tab)
@@ -240,7 +268,10 @@ class AnalyzePage:
 
     def upload(self, *files):
         """Paths, or (name, bytes) pairs. Returns once the page has read them, or has a question."""
-        given = [{"name": f[0], "mimeType": "text/csv", "buffer": f[1]} if isinstance(f, tuple) else f for f in files]
+        given = [
+            {"name": f[0], "mimeType": "text/csv", "buffer": f[1]} if isinstance(f, tuple) else f
+            for f in files
+        ]
         data = self.card("data")
         if data.get_by_role("button", name="Remove").is_visible():
             data.get_by_role("button", name="Remove").click()
@@ -254,7 +285,9 @@ class AnalyzePage:
         """The verdict's heading and its reason."""
         card = self.card("verdict")
         sample = not self.card("data").get_by_role("button", name="Remove").is_visible()
-        kicker = card.locator(".rb-kicker").filter(**{"has_text" if sample else "has_not_text": "Simulated data"})
+        kicker = card.locator(".rb-kicker").filter(
+            **{"has_text" if sample else "has_not_text": "Simulated data"}
+        )
         kicker.wait_for()
         expect(card).to_have_attribute("data-state", "ready")
         return card.locator("h2").inner_text(), card.locator(".rb-lead").inner_text()

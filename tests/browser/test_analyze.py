@@ -15,7 +15,8 @@ NAMES = ["<script>alert(1)</script>", "=1+1", "$x$", "$$x$$"]
 def shows(page, values, kind="scatter", column="y"):
     """Whether some plot holds all these values."""
     return any(
-        all(np.isclose(marks[column], value, atol=1e-6).any() for value in values) for marks in page.sources(kind)
+        all(np.isclose(marks[column], value, atol=1e-6).any() for value in values)
+        for marks in page.sources(kind)
     )
 
 
@@ -25,7 +26,9 @@ def test_samples_and_models_change_the_plotted_numbers(open_analysis):
     page.tab.get_by_label("simulated sample").select_option("Three techniques")
     page.tab.get_by_label("Model", exact=True).select_option("ACT-R")
     expected = rb.compare(samples.three_techniques(), rb.ACTR)
-    page.tab.until(lambda: shows(page.tab, expected.summary()[["rate", "predicted"]].to_numpy().ravel()))
+    page.tab.until(
+        lambda: shows(page.tab, expected.summary()[["rate", "predicted"]].to_numpy().ravel())
+    )
     page.tab.until(lambda: shows(page.tab, expected.estimates["Menus"].population.estimates[:, 1]))
     page.tab.until(lambda: shows(page.tab, expected.adequacy.calibration["observed"]))
     assert page.verdict()[1].startswith(expected.reason)
@@ -33,7 +36,10 @@ def test_samples_and_models_change_the_plotted_numbers(open_analysis):
 
 def test_names_stay_text_in_the_page_and_its_downloads(open_analysis, open_page, tmp_path):
     schedule, truth = rb.Schedule.blocks(8, 5, [60, 60, 600]), {"alpha": 0.005, "beta": 0.4}
-    parts = [rb.simulate(rb.EF, truth, schedule, 4, {"alpha": 0.3}, name, n) for n, name in enumerate(NAMES)]
+    parts = [
+        rb.simulate(rb.EF, truth, schedule, 4, {"alpha": 0.3}, name, n)
+        for n, name in enumerate(NAMES)
+    ]
     files = [
         (f"<b>{n}.csv", part.assign(item="=" + part["item"]).to_csv(index=False).encode())
         for n, part in enumerate(parts)
@@ -42,7 +48,9 @@ def test_names_stay_text_in_the_page_and_its_downloads(open_analysis, open_page,
     page.tab.on("dialog", lambda dialog: page.tab.problems.append("a script ran"))
     page.upload(*files).verdict()
     for name in NAMES:
-        expect(page.card("verdict").get_by_role("cell", name=name, exact=True).first).to_be_visible()
+        expect(
+            page.card("verdict").get_by_role("cell", name=name, exact=True).first
+        ).to_be_visible()
     expect(page.card("methods")).to_contain_text("<b>0.csv")
     assert page.tab.locator(".rb :is(mjx-container, .MathJax, script)").count() == 0
 
@@ -80,14 +88,20 @@ def test_names_stay_text_in_the_page_and_its_downloads(open_analysis, open_page,
 
 def test_a_question_is_asked_and_answered(open_analysis):
     trials = samples.separate_delays()
-    log = trials.assign(time_s=(1000 * trials["time_s"]).astype(int)).rename(columns={"time_s": "time"})
+    log = trials.assign(time_s=(1000 * trials["time_s"]).astype(int)).rename(
+        columns={"time_s": "time"}
+    )
     page = open_analysis().upload(("log.csv", log.to_csv(index=False).encode()))
     expect(page.card("data").locator(".rb-question")).to_contain_text("Column 'time' has no unit")
     expect(page.card("verdict").locator("h2")).to_be_hidden()
     page.tab.get_by_label("What unit are the times in?").select_option("ms")
     assert page.verdict() == ("Cannot tell", rb.compare(trials).reason)
-    page.tab.get_by_label("Does a failed test refresh memory?").select_option("No: there is no feedback")
-    expect(page.card("methods")).to_contain_text(f"{(trials['correct'] == 0).sum():,} failed tests did not count")
+    page.tab.get_by_label("Does a failed test refresh memory?").select_option(
+        "No: there is no feedback"
+    )
+    expect(page.card("methods")).to_contain_text(
+        f"{(trials['correct'] == 0).sum():,} failed tests did not count"
+    )
 
 
 def test_real_data_gives_the_reference_pooled_fits(open_analysis, shared):
@@ -95,8 +109,13 @@ def test_real_data_gives_the_reference_pooled_fits(open_analysis, shared):
     page.tab.get_by_label("Model", exact=True).select_option("EF")
     page.tab.get_by_label("pooled fit").check()
     log = pd.read_csv(shared / "data" / "lkt.csv", dtype=str).drop(columns="rt_s")
-    assert page.upload(("lkt.csv", log.to_csv(index=False).encode())).verdict()[0] == "A fit, without a verdict"
-    expect(page.card("pooled")).to_contain_text(re.compile(r"-4\.3160 .* 0\.1150 .*-95,717\.363\s+47,294", re.S))
+    assert (
+        page.upload(("lkt.csv", log.to_csv(index=False).encode())).verdict()[0]
+        == "A fit, without a verdict"
+    )
+    expect(page.card("pooled")).to_contain_text(
+        re.compile(r"-4\.3160 .* 0\.1150 .*-95,717\.363\s+47,294", re.S)
+    )
     page.tab.get_by_label("Model", exact=True).select_option("Weibull")
     reference = r"-0\.5032 .* 0\.0683 .* 0\.1179 .*-30,707\.508\s+47,294"
     expect(page.card("pooled")).to_contain_text(re.compile(reference, re.S))
@@ -109,13 +128,23 @@ def test_false_alarms_climb_for_the_pooled_method_only(open_page):
     expect(many).to_contain_text("Each dot is 40 simulated studies")
 
     def check():
-        (dots,) = [marks["y"] for marks in page.sources("scatter") if list(marks["x"][:2]) == [0, 0.1]]
+        (dots,) = [
+            marks["y"] for marks in page.sources("scatter") if list(marks["x"][:2]) == [0, 0.1]
+        ]
         pooled, mixed = dots.reshape(2, 4)
         # Limits that 40 runs pass 999 times in 1,000 if the rates are 5% and 89%.
         assert pooled[0] <= 0.2 and pooled[-1] >= 0.7 and mixed.max() <= 0.2
 
     page.until(check)
     page.get_by_role("button", name="All alike").click()
-    rng, plan = np.random.default_rng(1), rb.Schedule.blocks(50, 10, [10, 200, 200, 200, 200], [1, 3, 5])
-    groups = [rb.simulate(rb.EF, {"alpha": 10**-2.5, "beta": 0.5}, plan, 24, {"alpha": 0}, c, rng) for c in "AB"]
-    page.until(lambda: shows(page, [rb.fit(rb.EF, group, pooled=True).params["beta"] for group in groups]))
+    rng, plan = (
+        np.random.default_rng(1),
+        rb.Schedule.blocks(50, 10, [10, 200, 200, 200, 200], [1, 3, 5]),
+    )
+    groups = [
+        rb.simulate(rb.EF, {"alpha": 10**-2.5, "beta": 0.5}, plan, 24, {"alpha": 0}, c, rng)
+        for c in "AB"
+    ]
+    page.until(
+        lambda: shows(page, [rb.fit(rb.EF, group, pooled=True).params["beta"] for group in groups])
+    )

@@ -12,7 +12,11 @@ PAGES = find_pages()
 def serious_violations(page):
     options = {"resultTypes": ["violations"], "preload": False}
     # BokehJS and MathJax write their own markup.
-    found = Axe().run(page.page, {"exclude": [".bk-Figure", "mjx-container"]}, options).response["violations"]
+    found = (
+        Axe()
+        .run(page.page, {"exclude": [".bk-Figure", "mjx-container"]}, options)
+        .response["violations"]
+    )
     return [
         f"{rule['id']}: {node['html'][:200]}"
         for rule in found
@@ -45,9 +49,13 @@ def test_page(open_page, place):
     assert "$" not in "".join(page.locator(".site-prose").all_inner_texts()), "maths left as source"
 
     links = ["/", *(f"{each.name}.ipynb" for each in PAGES), "/"]
-    assert [page.get_attribute(f"a[rel={rel}]", "href") for rel in ("prev", "next")] == links[place::2][:2]
+    assert [page.get_attribute(f"a[rel={rel}]", "href") for rel in ("prev", "next")] == links[
+        place::2
+    ][:2]
     written = page.locator(".site-prose a:not([href^='#'], [href^=http])")
-    assert {link.get_attribute("href").split("?")[0].split("#")[0] for link in written.all()} <= set(links)
+    assert {
+        link.get_attribute("href").split("?")[0].split("#")[0] for link in written.all()
+    } <= set(links)
 
     assert serious_violations(page) == []
     assert_fits_a_phone(page)

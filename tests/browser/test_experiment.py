@@ -42,7 +42,11 @@ class Student:
     """Forgets as EF says, knows only what the screen showed, and keeps a diary to check the file against."""
 
     def __init__(self, page, seed):
-        self.page, self.luck, self.diary = page, np.random.default_rng(seed).random(480).tolist(), []
+        self.page, self.luck, self.diary = (
+            page,
+            np.random.default_rng(seed).random(480).tolist(),
+            [],
+        )
 
     def play(self, button, seconds=330):
         stop_the_clock(self.page)
@@ -59,10 +63,14 @@ class Student:
         self.page.clock.resume()
         path = download(self.page, folder, label)
         table, diary = pd.read_csv(path), pd.DataFrame(self.diary)
-        assert list(table["item"]) == list(diary["command"]) and set(table["participant"]) == {path.stem}
+        assert list(table["item"]) == list(diary["command"]) and set(table["participant"]) == {
+            path.stem
+        }
         np.testing.assert_allclose(table["time_s"], diary["now"] - diary["now"][0], atol=0.002)
         np.testing.assert_array_equal(table["correct"], diary["recalled"])
-        np.testing.assert_allclose(table["rt_s"], np.where(diary["recalled"].isna(), np.nan, 0.8), atol=0.002)
+        np.testing.assert_allclose(
+            table["rt_s"], np.where(diary["recalled"].isna(), np.nan, 0.8), atol=0.002
+        )
         return path, table
 
 
@@ -92,12 +100,16 @@ def test_a_class_plays_and_its_files_are_analyzed_together(visit, open_analysis,
         page.get_by_label("Group").select_option(group)
         if seat == 0:
             student.play("Start", seconds=67)
-            expect(student.reload().locator(".rb-experiment")).to_contain_text("17 of 80 trials are done")
+            expect(student.reload().locator(".rb-experiment")).to_contain_text(
+                "17 of 80 trials are done"
+            )
         student.play("Continue" if seat == 0 else "Start")
         student.play("Continue")
         path, table = student.finish(tmp_path)
         files.append(path)
-        assert list(table["condition"].unique()) == (["Quick", "Slow"] if group == "A" else ["Slow", "Quick"])
+        assert list(table["condition"].unique()) == (
+            ["Quick", "Slow"] if group == "A" else ["Slow", "Quick"]
+        )
         assert table["item"].nunique() == table["key_taught"].nunique() == 20
         assert (table["item"].str[0] != table["key_taught"]).all()
         for name, part in table.groupby("condition"):
@@ -105,7 +117,9 @@ def test_a_class_plays_and_its_files_are_analyzed_together(visit, open_analysis,
             said = f"With {name}, you recalled {part['correct'].sum():.0f} of 30"
             expect(page.locator(".rb-sentence")).to_contain_text(said)
         rates = table.groupby(["condition", "block"])["correct"].mean().dropna().to_numpy()
-        page.until(lambda rates=rates: any(np.array_equal(s["y"], rates) for s in page.sources("scatter")))
+        page.until(
+            lambda rates=rates: any(np.array_equal(s["y"], rates) for s in page.sources("scatter"))
+        )
         start_again(page)
         expect(page.locator(".rb-explorer")).to_be_hidden()
 
@@ -122,17 +136,23 @@ def test_a_class_plays_and_its_files_are_analyzed_together(visit, open_analysis,
 
 def test_a_plan_runs_over_two_days_and_its_names_stay_text(visit, tmp_path):
     names = ['=1+1, "$x$"', "<script>alert(1)</script>"]
-    schedule = rb.Schedule.from_times([0, 6, 86_400], items=3, trial_time=2, refresh_on_failure=False)
+    schedule = rb.Schedule.from_times(
+        [0, 6, 86_400], items=3, trial_time=2, refresh_on_failure=False
+    )
     plan = rb.Plan(schedule, "EF", dict.fromkeys(names, TRUTH), participants=2)
     page = visit("group=a")
 
     def choose(content):
-        page.get_by_label("Plan file").set_input_files({"name": "p.json", "mimeType": "", "buffer": content})
+        page.get_by_label("Plan file").set_input_files(
+            {"name": "p.json", "mimeType": "", "buffer": content}
+        )
 
     choose(b"item,time")
     expect(page.locator(".rb-experiment .rb-error")).to_contain_text("not a plan file")
     choose(plan.to_json().encode())
-    expect(page.locator("option")).to_have_text(["Draw one for me", f"A: {names[0]}", f"B: {names[1]}"])
+    expect(page.locator("option")).to_have_text(
+        ["Draw one for me", f"A: {names[0]}", f"B: {names[1]}"]
+    )
 
     student = Student(page, seed=0)
     student.play("Start", seconds=20)
@@ -142,7 +162,9 @@ def test_a_plan_runs_over_two_days_and_its_names_stay_text(visit, tmp_path):
     student.play("Continue", seconds=20)
     path, table = student.finish(tmp_path)
     expect(page.locator(".rb-sentence")).to_contain_text(f"With {names[0]}, you recalled")
-    assert set(table["condition"]) == {f"'{names[0]}"} and set(rb.read_trials(path)["condition"]) == {names[0]}
+    assert set(table["condition"]) == {f"'{names[0]}"} and set(
+        rb.read_trials(path)["condition"]
+    ) == {names[0]}
     np.testing.assert_allclose(table["time_s"][:6], schedule.time[:6], atol=0.002)
     assert table["time_s"][6] >= 86_400 and not table["exposure"][6:].any()
     assert list(table["exposure"]) == list(table["correct"] != 0)

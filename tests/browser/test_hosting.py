@@ -74,7 +74,12 @@ def test_in_a_room_over_plain_http(open_page, start_server, until):
 def test_under_a_base_url_with_a_token(open_page, until, tmp_path):
     (port,) = free_ports(1)
     base = f"http://127.0.0.1:{port}/user/some-one/"
-    options = ["--ip=127.0.0.1", f"--port={port}", "--ServerApp.base_url=/user/some-one/", "--allow-root"]
+    options = [
+        "--ip=127.0.0.1",
+        f"--port={port}",
+        "--ServerApp.base_url=/user/some-one/",
+        "--allow-root",
+    ]
     options += ["--IdentityProvider.token=sesame", "--ServerApp.port_retries=0"]
     with running("jupyter_server", *options, home=tmp_path, ready="is running at") as started:
         until(started, timeout=60)
@@ -110,4 +115,6 @@ def test_under_jupyterhub(open_page, until, tmp_path):
         page.problems.clear()  # those of the hub's own pages
         visit_and_leave(page, f"{public}/user/student/")
         # The proxy written in Python drops the websocket's subprotocol. The page then connects without one.
-        page.problems[:] = [problem for problem in page.problems if "Sec-WebSocket-Protocol" not in problem]
+        page.problems[:] = [
+            problem for problem in page.problems if "Sec-WebSocket-Protocol" not in problem
+        ]

@@ -25,7 +25,10 @@ class Visitor:
         self.address, self.cookies, self.kernels = urlsplit(server.url).netloc, SimpleCookie(), []
 
     def headers(self, extra):
-        return {"Cookie": "; ".join(f"{c.key}={c.coded_value}" for c in self.cookies.values()), **extra}
+        return {
+            "Cookie": "; ".join(f"{c.key}={c.coded_value}" for c in self.cookies.values()),
+            **extra,
+        }
 
     def request(self, path, method="GET", **headers):
         with closing(http.client.HTTPConnection(self.address, timeout=60)) as connection:
@@ -42,7 +45,9 @@ class Visitor:
     def socket(self, kernel, protocol=None, **headers):
         url = f"ws://{self.address}/api/kernels/{kernel}/channels?session_id={uuid.uuid4()}"
         protocols = protocol and [protocol]
-        return connect(url, additional_headers=self.headers(headers), subprotocols=protocols, proxy=None)
+        return connect(
+            url, additional_headers=self.headers(headers), subprotocols=protocols, proxy=None
+        )
 
     def stop(self, kernel, **headers):
         headers["X-XSRFToken"] = self.cookies["_xsrf"].value
@@ -71,10 +76,18 @@ def arrive(room):
 
 
 def send(socket, channel, kind, **content):
-    header = {"msg_id": str(uuid.uuid4()), "msg_type": kind, "session": "s", "username": "", "version": "5.3"}
+    header = {
+        "msg_id": str(uuid.uuid4()),
+        "msg_type": kind,
+        "session": "s",
+        "username": "",
+        "version": "5.3",
+    }
     message = {"header": header, "parent_header": {}, "metadata": {}, "content": content}
     if socket.subprotocol:
-        socket.send(serialize_msg_to_ws_v1(message, channel, lambda part: json.dumps(part).encode()))
+        socket.send(
+            serialize_msg_to_ws_v1(message, channel, lambda part: json.dumps(part).encode())
+        )
     else:
         socket.send(json.dumps(message | {"channel": channel}))
     return header["msg_id"]
@@ -94,9 +107,25 @@ def test_a_visitor_cannot_run_code(arrive, tmp_path, protocol):
     visitor.request(PAGE)
     code = f"open({str(marker)!r}, 'w')"
     with visitor.socket(visitor.kernels[0], protocol) as socket:
-        kinds = ["execute", "complete", "inspect", "history", "debug", "create_subshell", "shutdown"]
+        kinds = [
+            "execute",
+            "complete",
+            "inspect",
+            "history",
+            "debug",
+            "create_subshell",
+            "shutdown",
+        ]
         refused = [
-            send(socket, channel, f"{kind}_request", code=code, cursor_pos=1, silent=False, restart=True)
+            send(
+                socket,
+                channel,
+                f"{kind}_request",
+                code=code,
+                cursor_pos=1,
+                silent=False,
+                restart=True,
+            )
             for kind in kinds
             for channel in ("shell", "control")
         ]
@@ -105,14 +134,32 @@ def test_a_visitor_cannot_run_code(arrive, tmp_path, protocol):
             heard.append(str(socket.recv(30)))
     assert not marker.exists()
     assert [request for request in refused if request in "".join(heard)] == []
-    for path in ["/api/kernels", "/api/sessions", "/api/terminals", f"/api/kernels/{visitor.kernels[0]}/restart"]:
+    for path in [
+        "/api/kernels",
+        "/api/sessions",
+        "/api/terminals",
+        f"/api/kernels/{visitor.kernels[0]}/restart",
+    ]:
         assert visitor.request(path, "POST")[0] == 404
 
 
 def test_a_visitor_cannot_read_files(arrive, small_site):
     visitor, outside = arrive(), small_site.parent / "outside.txt"
-    roots = ["", "/files", "/api/contents", "/voila/files", "/voila/api/contents", "/voila/render", "/voila/tree"]
-    roots += ["/voila/static", "/voila/labextensions", "/voila/templates/lab/static", "/rbitlab/static"]
+    roots = [
+        "",
+        "/files",
+        "/api/contents",
+        "/voila/files",
+        "/voila/api/contents",
+        "/voila/render",
+        "/voila/tree",
+    ]
+    roots += [
+        "/voila/static",
+        "/voila/labextensions",
+        "/voila/templates/lab/static",
+        "/rbitlab/static",
+    ]
     names = ["grades.csv", "figure.svg", "../outside.txt", f"../{small_site.name}/1_double.ipynb"]
     names += [str(outside), "../" * 20 + str(outside)[1:], "%2e%2e%2f" * 20 + str(outside)[1:]]
     paths = [f"{root}/{name}" for root in roots for name in names]
@@ -155,9 +202,17 @@ def test_other_web_pages_cannot_use_a_server_that_has_no_token(start_server, sma
         # These names appear in headers only. Every request goes to the server above.
         assert visitor.request("/", Host="elsewhere.example")[0] == 403
         assert visitor.request(PAGE, Host="elsewhere.example")[0] == 403
-        assert visitor.request(PAGE, **{"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "image"})[0] == 403
+        assert (
+            visitor.request(PAGE, **{"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "image"})[0]
+            == 403
+        )
         assert server.kernels() == []
-        assert visitor.request(PAGE, **{"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"})[0] == 200
+        assert (
+            visitor.request(PAGE, **{"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"})[
+                0
+            ]
+            == 200
+        )
         (kernel,) = visitor.kernels
         with pytest.raises(InvalidStatus, match="403"):
             visitor.socket(kernel, Origin="http://elsewhere.example")

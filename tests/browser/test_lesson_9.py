@@ -22,12 +22,23 @@ def test_the_schedule_and_the_priors_move_the_plots(open_page):
         root.scroll_into_view_if_needed()
         page.until(lambda: root.get_attribute("data-state") == "ready", 120)
         root.get_by_label(label).select_option(choice)
-        page.until(lambda: assert_allclose(root.evaluate(DOTS, plot), expected, atol=tolerance) is None)
+        page.until(
+            lambda: assert_allclose(root.evaluate(DOTS, plot), expected, atol=tolerance) is None
+        )
 
     truth = {"a": 0.5, "b": 0.06, "m": 0.02, "s": 0.04, "tau": 0.45, "F": 14, "f": 2.4, "K": 25}
     trials = simulate_collins(ppe, truth, rng=1).query("schedule == 'Long ten'")
-    check("one_schedule", "Schedule", "Long ten", 1, trials.groupby("presentation").rt_s.mean().dropna(), 1e-6)
+    check(
+        "one_schedule",
+        "Schedule",
+        "Long ten",
+        1,
+        trials.groupby("presentation").rt_s.mean().dropna(),
+        1e-6,
+    )
 
     trials = simulate_collins(ppe, ppe.defaults, 1, rng=1)
-    evidence = [rb.posterior(model, trials, 2, widen=w).log_evidence for model, w in ((ppe, 4), (rival, 1))]
+    evidence = [
+        rb.posterior(model, trials, 2, widen=w).log_evidence for model, w in ((ppe, 4), (rival, 1))
+    ]
     check("verdict", "Width of PPE's priors", "×4", 0, -np.diff(evidence), 1.5)

@@ -32,12 +32,19 @@ def dots(page, name, plot=0):
 def independent_analysis(trials):
     """Recall by test, and (log10 alpha, beta) from a complementary log-log GLM of the failures."""
     traces = trials.groupby(["participant", "item"])
-    tests = trials.assign(k=traces.cumcount() - 1, delay=traces.time_s.diff()).dropna(subset="correct")
+    tests = trials.assign(k=traces.cumcount() - 1, delay=traces.time_s.diff()).dropna(
+        subset="correct"
+    )
     family = sm.families.Binomial(sm.families.links.CLogLog())
     glm = sm.GLM(1 - tests.correct, sm.add_constant(tests.k), family, offset=np.log(tests.delay))
     # Its default method diverges on delays of a day.
-    intercept, slope = glm.fit(start_params=[-4.5, -1.4], method="bfgs", gtol=1e-7, disp=False).params
-    return tests.groupby("block").correct.mean().to_numpy(), (intercept / np.log(10), 1 - np.exp(slope))
+    intercept, slope = glm.fit(
+        start_params=[-4.5, -1.4], method="bfgs", gtol=1e-7, disp=False
+    ).params
+    return tests.groupby("block").correct.mean().to_numpy(), (
+        intercept / np.log(10),
+        1 - np.exp(slope),
+    )
 
 
 @pytest.fixture(scope="module")
@@ -57,23 +64,34 @@ def test_exposures_move_by_pointer_and_by_keyboard(lesson_1):
     page.mouse.up()
     last.press("PageUp")
     timeline.get_by_role("slider", name="β").fill("0.3")
-    times = np.array(timeline.get_by_role("textbox", name="Exposures").input_value().split(","), float)
+    times = np.array(
+        timeline.get_by_role("textbox", name="Exposures").input_value().split(","), float
+    )
     assert times[3] > 1250
-    page.until(lambda: assert_allclose(dots(page, "forgetting"), [times[1:], recall(0.005, 0.3, times)]))
+    page.until(
+        lambda: assert_allclose(dots(page, "forgetting"), [times[1:], recall(0.005, 0.3, times)])
+    )
     expect(timeline.locator(".rb-sentence")).to_contain_text(f"{recall(0.005, 0.3, times)[1]:.0%}")
 
 
 def test_half_lives_follow_a_typed_value(lesson_1):
     box = explorer(lesson_1, "half_lives").get_by_role("textbox", name="α")
     box.fill("0.002"), box.press("Enter")
-    lesson_1.until(lambda: assert_allclose(dots(lesson_1, "half_lives")[0], np.log(2) / 0.002 * 2 ** np.arange(5)))
+    lesson_1.until(
+        lambda: assert_allclose(
+            dots(lesson_1, "half_lives")[0], np.log(2) / 0.002 * 2 ** np.arange(5)
+        )
+    )
 
 
 def test_a_task_is_done_beside_its_controls_and_handed_in(lesson_1):
     page, timeline = lesson_1, explorer(lesson_1, "forgetting")
     page.get_by_role("button", name="Take me to the controls").click()
     timeline.get_by_role("button", name="Spread out").click()
-    for times, verdict in [("0, 140, 280, 420", "The gaps must grow"), ("0 140 420 970", "That is right")]:
+    for times, verdict in [
+        ("0, 140, 280, 420", "The gaps must grow"),
+        ("0 140 420 970", "That is right"),
+    ]:
         box = timeline.get_by_role("textbox", name="Exposures")
         box.fill(times), box.press("Enter")
         expect(timeline).to_have_attribute("data-state", "ready")
@@ -89,22 +107,33 @@ def test_a_task_is_done_beside_its_controls_and_handed_in(lesson_1):
 
 
 def test_a_lesson_has_no_serious_accessibility_violation(lesson_1):
-    lesson_1.evaluate("document.querySelectorAll('.rb details').forEach((fold) => (fold.open = true))")
+    lesson_1.evaluate(
+        "document.querySelectorAll('.rb details').forEach((fold) => (fold.open = true))"
+    )
     expect(lesson_1.locator(".rb-table table")).to_have_count(2)
     expect(lesson_1.locator(".rb-exercise mjx-container").first).to_be_visible()
     violations = Axe().run(lesson_1.page, context=".rb").response["violations"]
-    assert [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")] == []
+    assert [
+        (v["id"], v["nodes"][0]["html"])
+        for v in violations
+        if v["impact"] in ("serious", "critical")
+    ] == []
 
 
 def test_distortion(open_page):
     page = open_page("02_distortion")
     # The paper's rates, within three standard errors of 1,200 trials.
-    assert_allclose(dots(page, "distortion")[1], [0.199, 0.575, 0.871, 0.439, 0.701, 0.915], atol=0.044)
+    assert_allclose(
+        dots(page, "distortion")[1], [0.199, 0.575, 0.871, 0.439, 0.701, 0.915], atol=0.044
+    )
     explorer(page, "distortion").get_by_role("slider", name="Trial time of B").fill("15")
     explorer(page, "distortion").get_by_role("button", name="New sample").click()
     rng, truth = np.random.default_rng(2), {"alpha": 10**-2.5, "beta": 0.5}
     plans = [rb.Schedule.blocks(50, pace, [10, 200, 200, 200, 200], [1, 3, 5]) for pace in (10, 15)]
-    rates, fits = zip(*(independent_analysis(rb.simulate(rb.EF, truth, p, 24, rng=rng)) for p in plans), strict=True)
+    rates, fits = zip(
+        *(independent_analysis(rb.simulate(rb.EF, truth, p, 24, rng=rng)) for p in plans),
+        strict=True,
+    )
     page.until(lambda: assert_allclose(dots(page, "distortion")[1], np.ravel(rates)))
     assert_allclose(dots(page, "distortion", 1).T[:2], fits, atol=1e-5)
     expect(explorer(page, "distortion").locator(".rb-sentence")).to_contain_text("in favour of A")
@@ -122,7 +151,9 @@ def test_indirect_comparisons_on_a_phone(open_page):
     for log_alpha, plan in [(-1.8, one), (-1.6, one), (-1.7, two), (-1.6, two)]:
         trials = rb.simulate(rb.EF, {"alpha": 10**log_alpha, "beta": 0.75}, plan, 100, rng=rng)
         arms.append(independent_analysis(trials))
-    page.until(lambda: assert_allclose(dots(page, "two_studies", 1)[1], np.r_[arms[2][0], arms[3][0]]))
+    page.until(
+        lambda: assert_allclose(dots(page, "two_studies", 1)[1], np.r_[arms[2][0], arms[3][0]])
+    )
     assert_allclose(dots(page, "two_studies", 2).T[:4], [fit for _, fit in arms], atol=1e-5)
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     assert all(box.bounding_box()["width"] > 280 for box in page.locator(".rb-figure").all())

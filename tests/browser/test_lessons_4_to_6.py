@@ -36,7 +36,9 @@ def type_in(page, name, label, text):
 def glm(k, delay, forgot):
     """The estimate of (log10 alpha, beta), and the standard error of the first."""
     family = sm.families.Binomial(sm.families.links.CLogLog())
-    fit = sm.GLM(forgot, sm.add_constant(k), family, offset=np.log(delay)).fit([-4.6, -0.5], method="newton")
+    fit = sm.GLM(forgot, sm.add_constant(k), family, offset=np.log(delay)).fit(
+        [-4.6, -0.5], method="newton"
+    )
     return fit.params[0] / np.log(10), 1 - np.exp(fit.params[1]), fit.bse[0] / np.log(10)
 
 
@@ -62,10 +64,14 @@ def test_likelihood(open_page):
     page = open_page("04_likelihood")
     type_in(page, "by_hand", "Your β", "0.3")
     half_lives = np.log(2) / (10**-2.8 * 0.7 ** np.arange(11))
-    page.until(lambda: assert_allclose(column(page, "by_hand", 0, "multi_line", "xs")[0], half_lives))
+    page.until(
+        lambda: assert_allclose(column(page, "by_hand", 0, "multi_line", "xs")[0], half_lives)
+    )
 
     explorer(page, "derivation").get_by_label("The item was").select_option("Forgotten")
-    expect(explorer(page, "derivation").locator(".rb-sentence")).to_contain_text("A failure pulls α up")
+    expect(explorer(page, "derivation").locator(".rb-sentence")).to_contain_text(
+        "A failure pulls α up"
+    )
     expect(explorer(page, "derivation").locator("mjx-container")).to_have_count(3)
     expect(page.locator("mjx-merror, [data-mjx-error]")).to_have_count(0)
 
@@ -73,22 +79,34 @@ def test_likelihood(open_page):
     type_in(page, "curvature", "Tests", "200")
     trials = rb.simulate(rb.EF, TRUTH, rb.Schedule.iid(200), rng=1)
     items = trials.groupby("item")
-    tests = trials.assign(k=items.cumcount() - 1, delay=items.time_s.diff()).dropna(subset="correct")
+    tests = trials.assign(k=items.cumcount() - 1, delay=items.time_s.diff()).dropna(
+        subset="correct"
+    )
     peak, _, error = glm(*(x.to_numpy() for x in (tests.k, tests.delay, 1 - tests.correct)))
     parabola = -((np.linspace(-3.5, -0.5, 121) - peak) ** 2) / error**2 / 2
-    page.until(lambda: assert_allclose(column(page, "curvature", 1, "multi_line", "ys")[1], parabola, atol=0.01))
+    page.until(
+        lambda: assert_allclose(
+            column(page, "curvature", 1, "multi_line", "ys")[1], parabola, atol=0.01
+        )
+    )
 
 
 def test_coverage(open_page):
     page = open_page("05_coverage")
     type_in(page, "one_by_one", "Confidence level", "50")
-    estimate, _, error = np.transpose([glm(*study) for study in zip(*drawn_studies(200, 100, 1), strict=True)])
+    estimate, _, error = np.transpose(
+        [glm(*study) for study in zip(*drawn_studies(200, 100, 1), strict=True)]
+    )
     holds = (abs(estimate + 2) <= 0.67449 * error)[:40]
     running = holds.cumsum() / np.arange(1, 41)
-    page.until(lambda: assert_allclose(column(page, "one_by_one", 1, "multi_line", "ys")[0], running))
+    page.until(
+        lambda: assert_allclose(column(page, "one_by_one", 1, "multi_line", "ys")[0], running)
+    )
     dots = column(page, "one_by_one", 0, "scatter", "y")
     assert_allclose(dots, np.r_[estimate[:40][holds], estimate[:40][~holds]], atol=1e-4)
-    expect(explorer(page, "one_by_one").locator(".rb-sentence")).to_contain_text(f"{holds.sum()} of 40")
+    expect(explorer(page, "one_by_one").locator(".rb-sentence")).to_contain_text(
+        f"{holds.sum()} of 40"
+    )
 
     explorer(page, "validate").get_by_role("button", name="The paper's Fig. 4").click()
     expect(explorer(page, "validate").locator(".rb-sentence")).to_contain_text("Of all 5,000 fits")
@@ -104,7 +122,9 @@ def test_informativeness(open_page):
     delays = np.diff(np.array(typed.split(","), float))
     assert delays[-1] > 150
     totals = running_information(0.01, 0.3, delays)
-    page.until(lambda: assert_allclose(column(page, "your_schedule", 2, "multi_line", "ys")[0], totals))
+    page.until(
+        lambda: assert_allclose(column(page, "your_schedule", 2, "multi_line", "ys")[0], totals)
+    )
 
     type_in(page, "aim", "Recall", "35")
     total = 15 * running_information(0.01, 0.4, -np.log(0.35) / (0.01 * 0.6 ** np.arange(9)))[-1]

@@ -21,7 +21,9 @@ def panel(page, name):
 
 
 def assert_plotted(page, explorer, plot, kind, read, expected, **tolerance):
-    page.until(lambda: assert_allclose(read(explorer.evaluate(MARKS, [plot, kind])), expected, **tolerance))
+    page.until(
+        lambda: assert_allclose(read(explorer.evaluate(MARKS, [plot, kind])), expected, **tolerance)
+    )
 
 
 def test_rival_models(open_page):
@@ -32,7 +34,9 @@ def test_rival_models(open_page):
     ef = np.exp(-0.005 * 0.45 ** np.arange(4) * np.diff(times))
     activation = np.log([np.sum((times[n] - times[:n]) ** -0.4) for n in range(1, 5)])
     actr = 1 / (1 + np.exp(-(activation + 1.8) / 0.45))
-    assert_plotted(page, spacing, 0, "scatter", lambda m: [m["y"][:4], m["y"][8:12]], [ef, actr], atol=1e-9)
+    assert_plotted(
+        page, spacing, 0, "scatter", lambda m: [m["y"][:4], m["y"][8:12]], [ef, actr], atol=1e-9
+    )
 
     spacing.get_by_role("slider", name="Final wait").press("End")
     expect(spacing.get_by_role("textbox", name="Final wait")).to_have_value("86400")
@@ -40,7 +44,9 @@ def test_rival_models(open_page):
     contest = panel(page, "model_recovery")
 
     def wins():
-        return np.array([int(n or 0) for n in contest.evaluate(MARKS, [0, "text"])["text"]]).reshape(6, 6)[::-1]
+        return np.array(
+            [int(n or 0) for n in contest.evaluate(MARKS, [0, "text"])["text"]]
+        ).reshape(6, 6)[::-1]
 
     assert wins().sum(1).tolist() == [20] * 6 and wins().trace() < 70
     contest.get_by_role("button", name="Massed against spaced").click()
@@ -77,7 +83,9 @@ def test_typed_rates_give_back_their_parameters(lesson_12):
     typed.press("Enter")
     assert_plotted(page, paper, 0, "scatter", lambda marks: marks["y"], rates, atol=5e-4)
     truth = [np.log10(0.006), 0.6]
-    assert_plotted(page, paper, 1, "scatter", lambda m: np.mean([m["x"], m["y"]], 1), truth, atol=0.015)
+    assert_plotted(
+        page, paper, 1, "scatter", lambda m: np.mean([m["x"], m["y"]], 1), truth, atol=0.015
+    )
 
     typed.fill("0.4 0.6 0.9 0.1 1")
     typed.press("Enter")
@@ -86,9 +94,13 @@ def test_typed_rates_give_back_their_parameters(lesson_12):
 
 def test_typed_studies_are_pooled_as_statsmodels_does(lesson_12):
     page, forest = lesson_12, panel(lesson_12, "your_studies")
-    forest.get_by_role("textbox").fill("<b>A</b>: −2.1, 0.1\n\n$x$ (2019): -2.6 0.05\nC: -2.9 0.2\nD: -2.4 0.1")
+    forest.get_by_role("textbox").fill(
+        "<b>A</b>: −2.1, 0.1\n\n$x$ (2019): -2.6 0.05\nC: -2.9 0.2\nD: -2.4 0.1"
+    )
     forest.get_by_role("textbox").blur()
-    theirs = combine_effects(np.array([-2.1, -2.6, -2.9, -2.4]), np.array([0.1, 0.05, 0.2, 0.1]) ** 2, use_t=True)
+    theirs = combine_effects(
+        np.array([-2.1, -2.6, -2.9, -2.4]), np.array([0.1, 0.05, 0.2, 0.1]) ** 2, use_t=True
+    )
     low, high = theirs.conf_int(use_t=True)[3]
     diamond = [low, theirs.mean_effect_re, high]
     assert_plotted(page, forest, 0, "patches", lambda marks: marks["xs"][0][:3], diamond, atol=1e-4)

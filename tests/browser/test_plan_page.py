@@ -37,7 +37,9 @@ def play(rows, plan, rng):
 
 
 def test_from_a_pilot_to_a_verdict(open_page, tmp_path):
-    pilot = rb.simulate(rb.EF, TRUTH, rb.Schedule.blocks(15, 4, [0, 500, 100, 1200]), 16, PEOPLE, rng=0)
+    pilot = rb.simulate(
+        rb.EF, TRUTH, rb.Schedule.blocks(15, 4, [0, 500, 100, 1200]), 16, PEOPLE, rng=0
+    )
     pilot.to_csv(tmp_path / "pilot.csv", index=False)
     page = open_page("plan")
     card = page.locator(".rb-explorer[data-name=plan]")
@@ -54,10 +56,14 @@ def test_from_a_pilot_to_a_verdict(open_page, tmp_path):
     plan = rb.Plan.from_json(saved(page, "plan.json", tmp_path).read_bytes())
     assert plan.conditions["A"] == pytest.approx(rb.fit(rb.EF, pilot).params)
     assert 1000 < plan.schedule.duration <= 1200 and plan.power >= 0.99
-    assert saved(page, "preregistration.txt", tmp_path).read_text().strip() == plan.preregistration()
+    assert (
+        saved(page, "preregistration.txt", tmp_path).read_text().strip() == plan.preregistration()
+    )
     trial_list = saved(page, "trial-list.csv", tmp_path).read_text()
     rows = pd.read_csv(tmp_path / "trial-list.csv")
-    pd.concat(play(rows, plan, np.random.default_rng(0))).to_csv(tmp_path / "study.csv", index=False)
+    pd.concat(play(rows, plan, np.random.default_rng(0))).to_csv(
+        tmp_path / "study.csv", index=False
+    )
     result = rb.compare(rb.read_trials(tmp_path / "study.csv"))
     assert (result.verdict, result.ranking[0]) == ("differ", "A")
     page = open_page("analyze")
@@ -66,6 +72,8 @@ def test_from_a_pilot_to_a_verdict(open_page, tmp_path):
 
     page = open_page("plan")
     page.locator("input[type=file]").set_input_files(tmp_path / "plan.json")
-    expect(page.get_by_role("button", name="From the plan file")).to_have_attribute("aria-pressed", "true")
+    expect(page.get_by_role("button", name="From the plan file")).to_have_attribute(
+        "aria-pressed", "true"
+    )
     expect(page.locator(".rb-explorer[data-name=plan]")).to_have_attribute("data-state", "ready")
     assert saved(page, "trial-list.csv", tmp_path).read_text() == trial_list

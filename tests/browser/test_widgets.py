@@ -145,7 +145,9 @@ def test_uploads_arrive_whole_or_are_refused_and_downloads_are_exact(page, tmp_p
     for name, data in contents.items():
         (tmp_path / name).write_bytes(data)
     digests.get_by_label("Files").set_input_files([tmp_path / "big.csv", tmp_path / "empty.csv"])
-    expected = str([(name, hashlib.md5(contents[name]).hexdigest()) for name in ("big.csv", "empty.csv")])
+    expected = str(
+        [(name, hashlib.md5(contents[name]).hexdigest()) for name in ("big.csv", "empty.csv")]
+    )
     expect(digests.locator(".rb-sentence")).to_have_text(expected)
     digests.get_by_label("Files").set_input_files(tmp_path / "huge.csv")
     expect(digests.locator(".rb-note")).to_have_text("That is 16 MB, and the limit is 15 MB.")
@@ -154,7 +156,9 @@ def test_uploads_arrive_whole_or_are_refused_and_downloads_are_exact(page, tmp_p
         "() => { const d = new DataTransfer(); d.items.add(new File(['a'], 'x')); return d; }"
     )
     digests.locator(".rb-drop").dispatch_event("drop", {"dataTransfer": dropped})
-    expect(digests.locator(".rb-sentence")).to_have_text(str([("x", hashlib.md5(b"a").hexdigest())]))
+    expect(digests.locator(".rb-sentence")).to_have_text(
+        str([("x", hashlib.md5(b"a").hexdigest())])
+    )
     expect(digests).to_have_attribute("data-state", "ready")
     with page.expect_download() as download:
         digests.get_by_role("button", name="echo").click()
@@ -163,12 +167,18 @@ def test_uploads_arrive_whole_or_are_refused_and_downloads_are_exact(page, tmp_p
 
 def test_every_control_passes_axe(page):
     violations = Axe().run(page.page, context=".rb").response["violations"]
-    assert [(v["id"], v["nodes"][0]["html"]) for v in violations if v["impact"] in ("serious", "critical")] == []
+    assert [
+        (v["id"], v["nodes"][0]["html"])
+        for v in violations
+        if v["impact"] in ("serious", "critical")
+    ] == []
 
 
 def test_a_link_restores_every_control_but_nothing_out_of_range(open_page, kit_server):
     page = open_page("kit", "slow.steps=1e12&token=secret", server=kit_server)
-    expect(explorer(page, "slow").locator(".rb-note")).to_contain_text("Steps must be a number from 1 to 10000")
+    expect(explorer(page, "slow").locator(".rb-note")).to_contain_text(
+        "Steps must be a number from 1 to 10000"
+    )
     expect(explorer(page, "slow").locator(".rb-sentence")).to_have_text("1")
     settings = explorer(page, "settings")
     expect(settings.get_by_label("Note")).to_be_hidden()
@@ -190,12 +200,28 @@ def jupyterlab(tmp_path, until):
     """The address of a lesson in a JupyterLab of our own."""
     lesson = Path(__file__).parents[2] / "notebooks" / "01_forgetting_curves.ipynb"
     (tmp_path / lesson.name).write_bytes(lesson.read_bytes())
-    folders = ("JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTERLAB_SETTINGS_DIR", "JUPYTERLAB_WORKSPACES_DIR")
-    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--expose-app-in-browser", "--log-level=ERROR"]
-    options += ["--LabApp.news_url=None", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
+    folders = (
+        "JUPYTER_RUNTIME_DIR",
+        "JUPYTER_CONFIG_DIR",
+        "JUPYTERLAB_SETTINGS_DIR",
+        "JUPYTERLAB_WORKSPACES_DIR",
+    )
+    options = [
+        "--no-browser",
+        "--allow-root",
+        "--ip=127.0.0.1",
+        "--expose-app-in-browser",
+        "--log-level=ERROR",
+    ]
+    options += [
+        "--LabApp.news_url=None",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    ]
     options += ["--LabApp.extension_manager=readonly", "--port=0"]
     env = os.environ | dict.fromkeys(folders, str(tmp_path / ".state"))
-    with subprocess.Popen([sys.executable, "-m", "jupyterlab", *options], cwd=tmp_path, env=env) as process:
+    with subprocess.Popen(
+        [sys.executable, "-m", "jupyterlab", *options], cwd=tmp_path, env=env
+    ) as process:
         try:
             until(lambda: any(tmp_path.glob(".state/jpserver-*-open.html")))
             about = json.loads(next(tmp_path.glob(".state/jpserver-*.json")).read_text())
@@ -207,7 +233,9 @@ def jupyterlab(tmp_path, until):
 
 def test_a_lesson_in_jupyterlab_and_after_a_reload(jupyterlab, open_page):
     page = open_page(jupyterlab, live=False)
-    page.wait_for_function("window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'")
+    page.wait_for_function(
+        "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+    )
     page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
     expect(page.get_by_text("Your function returns nothing yet")).to_be_visible()
     page.evaluate("jupyterapp.shell.currentWidget.content.scrollToItem(4)")
@@ -218,7 +246,10 @@ def test_a_lesson_in_jupyterlab_and_after_a_reload(jupyterlab, open_page):
     expected = np.exp(-0.005 * np.diff([0, 240, 600, last]))
 
     def plot_is_current():
-        return any(len(dots["y"]) == 3 and np.allclose(dots["y"], expected) for dots in page.sources("scatter"))
+        return any(
+            len(dots["y"]) == 3 and np.allclose(dots["y"], expected)
+            for dots in page.sources("scatter")
+        )
 
     assert last < 1200
     page.until(plot_is_current)

@@ -12,9 +12,15 @@ def ragged():
         count = rng.integers(1, 9)
         gaps = np.exp(rng.uniform(1, 7, count)) * (rng.random(count) > 0.1)
         correct = rng.choice([0, 1, np.nan], count, p=[0.35, 0.5, 0.15])
-        columns = {"time_s": gaps.cumsum(), "correct": correct, "exposure": rng.random(count) > 0.15}
+        columns = {
+            "time_s": gaps.cumsum(),
+            "correct": correct,
+            "exposure": rng.random(count) > 0.15,
+        }
         parts.append(pd.DataFrame({"participant": trace % 5, "item": trace // 5, **columns}))
-    return pd.concat(parts, ignore_index=True).assign(age=lambda frame: 20 + 3.0 * frame["participant"])
+    return pd.concat(parts, ignore_index=True).assign(
+        age=lambda frame: 20 + 3.0 * frame["participant"]
+    )
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +29,11 @@ def with_history():
 
     def add(trials):
         trials = trials.sort_values("time_s", kind="stable")
-        traces = trials.groupby([column for column in ("participant", "condition", "item") if column in trials])
-        return trials.assign(k=traces.cumcount() - 1, dt=traces["time_s"].diff()).dropna(subset=["dt", "correct"])
+        traces = trials.groupby(
+            [column for column in ("participant", "condition", "item") if column in trials]
+        )
+        return trials.assign(k=traces.cumcount() - 1, dt=traces["time_s"].diff()).dropna(
+            subset=["dt", "correct"]
+        )
 
     return add

@@ -13,7 +13,9 @@ each_model = pytest.mark.parametrize("model", CATALOG, ids=repr)
 
 
 def central_differences(function, x, step=1e-6):
-    return np.array([(function(x + step * e) - function(x - step * e)) / (2 * step) for e in np.eye(len(x))])
+    return np.array(
+        [(function(x + step * e) - function(x - step * e)) / (2 * step) for e in np.eye(len(x))]
+    )
 
 
 @each_model
@@ -44,9 +46,14 @@ def test_each_trace_is_scored_from_its_own_exposures(model, ragged):
 
 @each_model
 def test_merging_alike_trials_changes_nothing(model):
-    schedules = [rb.Schedule.blocks(8, pace, [10, 200, 50], refresh_on_failure=False) for pace in (3, 5)]
+    schedules = [
+        rb.Schedule.blocks(8, pace, [10, 200, 50], refresh_on_failure=False) for pace in (3, 5)
+    ]
     trials = pd.concat(
-        [rb.simulate(model, model.defaults, s, 4, condition=str(n), rng=n) for n, s in enumerate(schedules)]
+        [
+            rb.simulate(model, model.defaults, s, 4, condition=str(n), rng=n)
+            for n, s in enumerate(schedules)
+        ]
     )
     table = Table.of(trials)
     whole = Likelihood.of(model, table.history, table.correct)

@@ -34,7 +34,9 @@ def test_likelihood_and_shrinkage_match_a_dense_grid(model, trials):
     varying = [model.index(name) for name in fit.population.names]
     theta = np.tile(fit.x[:, None], z.shape[1])
     theta[varying] += axes * np.sqrt(variances.clip(0)) @ z
-    recall = model.probability(list(theta[:, :, None]), fit.table.history.take(slice(5))).clip(1e-300, 1 - 1e-16)
+    recall = model.probability(list(theta[:, :, None]), fit.table.history.take(slice(5))).clip(
+        1e-300, 1 - 1e-16
+    )
     hits = trials.dropna().groupby(["participant", "block"])["correct"].sum().unstack().to_numpy()
     prior = -(z**2).sum(0) / 2
     joint = hits @ np.log(recall).T + (15 - hits) @ np.log1p(-recall).T + prior - logsumexp(prior)
@@ -46,11 +48,16 @@ def test_likelihood_and_shrinkage_match_a_dense_grid(model, trials):
 
 
 def test_agrees_with_lme4(trials, with_history, tmp_path):
-    has_lme4 = shutil.which("Rscript") and not subprocess.run(["Rscript", "-e", "library(lme4)"]).returncode
+    has_lme4 = (
+        shutil.which("Rscript")
+        and not subprocess.run(["Rscript", "-e", "library(lme4)"]).returncode
+    )
     if not has_lme4 and not os.environ.get("CI"):
         pytest.skip("needs R with lme4")
     with_history(trials).to_csv(tmp_path / "trials.csv")
-    printed = subprocess.run(["Rscript", "-e", LME4, tmp_path / "trials.csv"], capture_output=True, check=True)
+    printed = subprocess.run(
+        ["Rscript", "-e", LME4, tmp_path / "trials.csv"], capture_output=True, check=True
+    )
     means, errors, spread = np.split(json.loads(printed.stdout), [3, 6])
     fit, to_ln = rb.fit(rb.Weibull, trials), np.array([np.log(10), 1, 1])
     assert (np.abs(fit.x * to_ln - means) < errors / 5).all()
@@ -63,7 +70,9 @@ def test_real_data_agree_with_lme4s_published_fit(shared):
     assert fit.x[0] * np.log(10) == pytest.approx(-1.1956, abs=0.0318 / 5)
     assert fit.x[1] == pytest.approx(-0.0839, abs=0.0042 / 5)
     assert fit.x[2] == pytest.approx(0.1179, abs=0.0028 / 5)
-    assert [fit.spread["alpha"] * np.log(10), fit.spread["beta"]] == pytest.approx([0.526, 0.052], rel=0.03)
+    assert [fit.spread["alpha"] * np.log(10), fit.spread["beta"]] == pytest.approx(
+        [0.526, 0.052], rel=0.03
+    )
 
 
 def test_intervals_cover_the_population():
@@ -133,8 +142,13 @@ def test_an_effect_that_differs_from_person_to_person_keeps_its_coverage():
     runs, covered = 60, 0
     for seed in range(runs):
         both = [
-            rb.simulate(rb.EF, TRUTH, PLAN, 16, {"alpha": 0.3}, rng=[seed, n]).assign(condition=str(n)) for n in (0, 1)
+            rb.simulate(rb.EF, TRUTH, PLAN, 16, {"alpha": 0.3}, rng=[seed, n]).assign(
+                condition=str(n)
+            )
+            for n in (0, 1)
         ]
-        effect = rb.fit(rb.EF, pd.concat(both), covariates={"alpha": "condition"}).summary().iloc[-1]
+        effect = (
+            rb.fit(rb.EF, pd.concat(both), covariates={"alpha": "condition"}).summary().iloc[-1]
+        )
         covered += effect["low"] < 0 < effect["high"]
     assert covered / runs > 0.95 - 3 * np.sqrt(0.95 * 0.05 / runs)

@@ -30,9 +30,13 @@ def ef_loglik(frame, log10_alpha, log_retained):
 def test_ef_with_a_covariate_matches_statsmodels(trials, with_history):
     trials = trials.assign(age=trials["participant"].str[1:].astype(float))
     frame = with_history(trials)
-    design = np.column_stack([np.full(len(frame), np.log(10)), frame["k"], np.log(10) * (frame["age"] - 2.5)])
+    design = np.column_stack(
+        [np.full(len(frame), np.log(10)), frame["k"], np.log(10) * (frame["age"] - 2.5)]
+    )
     family = sm.families.Binomial(sm.families.links.CLogLog())
-    oracle = sm.GLM(1 - frame["correct"], design, family, offset=np.log(frame["dt"])).fit(method="newton")
+    oracle = sm.GLM(1 - frame["correct"], design, family, offset=np.log(frame["dt"])).fit(
+        method="newton"
+    )
     fit = rb.fit(rb.EF, trials, pooled=True, covariates={"alpha": "age"})
     assert fit.x == pytest.approx(oracle.params.to_numpy(), abs=1e-5)
     assert fit.x_covariance == pytest.approx(oracle.cov_params().to_numpy(), rel=1e-4)
@@ -49,13 +53,18 @@ def test_reference_fit_of_the_clean_file(shared):
 
 @pytest.mark.parametrize(
     ("model", "estimates", "loglik"),
-    [(rb.EF, [-4.315961, 0.115012], -95_717.363), (rb.Weibull, [-0.503156, 0.068348, 0.117934], -30_707.508)],
+    [
+        (rb.EF, [-4.315961, 0.115012], -95_717.363),
+        (rb.Weibull, [-0.503156, 0.068348, 0.117934], -30_707.508),
+    ],
 )
 def test_reference_fits_of_real_data(shared, model, estimates, loglik):
     fit = rb.fit(model, pd.read_csv(shared / "data/lkt.csv"), pooled=True)
     assert fit.summary(scale="display")["estimate"].tolist() == pytest.approx(estimates, abs=2e-6)
     assert (fit.n, fit.loglik) == (47_294, pytest.approx(loglik, abs=1e-3))
-    assert [problem.kind for problem in fit.problems] == ["worse than a constant"] * (model is rb.EF)
+    assert [problem.kind for problem in fit.problems] == ["worse than a constant"] * (
+        model is rb.EF
+    )
 
 
 @given(st.floats(-3, 7.5), st.floats(0, 3), st.integers(0, 1000))
@@ -64,10 +73,18 @@ def test_converges_from_a_millisecond_to_a_year(log_delay, decades, seed):
     delay = 10 ** np.clip(log_delay + rng.uniform(-decades, decades, (40, 3)), -2.9, 7.5)
     times = np.column_stack([np.zeros(40), delay.cumsum(1)])
     trials = pd.DataFrame(
-        {"item": np.repeat(range(40), 4), "time_s": times.ravel(), "correct": rng.integers(0, 2, 160)}
+        {
+            "item": np.repeat(range(40), 4),
+            "time_s": times.ravel(),
+            "correct": rng.integers(0, 2, 160),
+        }
     )
     fit = rb.fit(rb.EF, trials, pooled=True)
-    frame = {"k": np.arange(3), "dt": np.diff(times), "correct": trials["correct"].to_numpy().reshape(40, 4)[:, 1:]}
+    frame = {
+        "k": np.arange(3),
+        "dt": np.diff(times),
+        "correct": trials["correct"].to_numpy().reshape(40, 4)[:, 1:],
+    }
     polished = minimize(lambda x: -ef_loglik(frame, *x), fit.x, method="Nelder-Mead")
     assert fit.loglik == pytest.approx(-polished.fun, abs=1e-5)
 
@@ -75,19 +92,32 @@ def test_converges_from_a_millisecond_to_a_year(log_delay, decades, seed):
 @pytest.mark.parametrize("model", CATALOG, ids=repr)
 def test_a_batch_equals_its_runs_one_by_one(model):
     history, outcomes = play(
-        model, model.to_fitting(model.defaults), PLAN.with_refresh(False), 3, np.random.default_rng(2)
+        model,
+        model.to_fitting(model.defaults),
+        PLAN.with_refresh(False),
+        3,
+        np.random.default_rng(2),
     )
     batch = fit_pooled(Likelihood.of(model, history, outcomes))
-    alone = [fit_pooled(Likelihood.of(model, history.take(run), outcomes[run])).loglik[0] for run in range(3)]
+    alone = [
+        fit_pooled(Likelihood.of(model, history.take(run), outcomes[run])).loglik[0]
+        for run in range(3)
+    ]
     assert batch.loglik == pytest.approx(alone, abs=1e-4)
 
 
 @pytest.mark.parametrize("model", CATALOG, ids=repr)
 def test_every_model_recovers_its_parameters(model):
     truth = model.defaults | ({"alpha": 0.05} if "gamma" in model.names else {})
-    schedules = [[0, 5, 10, 15, 900, 90_000], [0, 300, 600, 605, 4000, 4060], [0, 40, 2000, 2010, 2100, 9000]]
+    schedules = [
+        [0, 5, 10, 15, 900, 90_000],
+        [0, 300, 600, 605, 4000, 4060],
+        [0, 40, 2000, 2010, 2100, 9000],
+    ]
     plans = [rb.Schedule.from_times(times, items=2000) for times in schedules]
-    trials = pd.concat([rb.simulate(model, truth, plan, condition=str(n), rng=n) for n, plan in enumerate(plans)])
+    trials = pd.concat(
+        [rb.simulate(model, truth, plan, condition=str(n), rng=n) for n, plan in enumerate(plans)]
+    )
     fit = rb.fit(model, trials, pooled=True)
     error = fit.x - model.to_fitting(truth)
     assert not fit.problems
@@ -97,7 +127,9 @@ def test_every_model_recovers_its_parameters(model):
 def test_profile_limits_are_where_the_profile_has_fallen(trials, with_history):
     fit, frame = rb.fit(rb.EF, trials, pooled=True), with_history(trials)
     for limit in fit.summary(method="profile").loc["alpha", ["low", "high"]]:
-        best = minimize_scalar(lambda x, limit=limit: -ef_loglik(frame, np.log10(limit), x), bracket=(-1, 0))
+        best = minimize_scalar(
+            lambda x, limit=limit: -ef_loglik(frame, np.log10(limit), x), bracket=(-1, 0)
+        )
         assert 2 * (fit.loglik + best.fun) == pytest.approx(chi2.ppf(0.95, 1), abs=1e-3)
 
 
@@ -119,7 +151,9 @@ def test_no_maximum_gives_firths_estimate(trials, with_history, outcome, side):
         weight = hazard**2 * np.exp(-hazard) / -np.expm1(-hazard)
         return -ef_loglik(frame, *x) - np.linalg.slogdet(design.T * weight @ design)[1] / 2
 
-    assert fit.x == pytest.approx(minimize(jeffreys, fit.x + 0.05, method="Nelder-Mead").x, abs=2e-3)
+    assert fit.x == pytest.approx(
+        minimize(jeffreys, fit.x + 0.05, method="Nelder-Mead").x, abs=2e-3
+    )
     (problem,) = (problem for problem in fit.problems if problem.parameter == "alpha")
     assert side in problem and "Firth" in problem
 
@@ -137,10 +171,14 @@ def test_uniform_answers_give_finite_estimates_and_say_so(model, trials, outcome
 def test_one_test_an_item_cannot_identify_beta(pooled):
     plan = rb.Schedule.from_times([0, 10, 20, 200], items=30, tests=[3])
     fit = rb.fit(rb.EF, rb.simulate(rb.EF, TRUTH, plan, 5, rng=1), pooled=pooled)
-    assert [(problem.kind, problem.parameter) for problem in fit.problems] == [("not identified", "beta")]
+    assert [(problem.kind, problem.parameter) for problem in fit.problems] == [
+        ("not identified", "beta")
+    ]
     assert fit.summary().loc["beta", ["low", "high"]].tolist() == [-np.inf, 1]
 
 
 def test_an_estimate_far_from_its_plausible_range_is_named(trials):
     fit = rb.fit(rb.EF, trials.assign(time_s=trials["time_s"] * 1e9), pooled=True)
-    assert [(problem.kind, problem.parameter) for problem in fit.problems] == [("implausible", "alpha")]
+    assert [(problem.kind, problem.parameter) for problem in fit.problems] == [
+        ("implausible", "alpha")
+    ]

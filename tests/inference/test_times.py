@@ -20,7 +20,9 @@ def test_gamma_times_agree_with_a_glm():
     fit = rb.fit(own.with_rt(), trials)
     tests = trials.assign(delay=np.log(trials.groupby("item").time_s.diff())).query("correct == 1")
     design = np.column_stack([np.ones(len(tests)), tests.block - 1, tests.delay])
-    glm = sm.GLM(tests.rt_s, design, sm.families.Gamma(sm.families.links.Log())).fit(scale=1 / fit.params["K"])
+    glm = sm.GLM(tests.rt_s, design, sm.families.Gamma(sm.families.links.Log())).fit(
+        scale=1 / fit.params["K"]
+    )
     assert_allclose(fit.x[2:5], glm.params, atol=1e-5)
     assert_allclose(fit.summary().se.iloc[2:5], glm.bse, 0.03)
     assert fit.loglik == pytest.approx(glm.llf + rb.fit(rb.EF, trials).loglik)
@@ -34,7 +36,9 @@ def test_a_deadline_leaves_no_bias_and_honest_errors():
     wald = fit.summary(0.999)
     assert pd.Series(model.defaults).between(wald.low, wald.high).all() and not fit.problems
     # Near the peak, where the likelihood is quadratic, the two kinds of interval must agree.
-    assert_allclose(*(fit.summary(0.5, method).eval("high - low") for method in ("wald", "profile")), 0.05)
+    assert_allclose(
+        *(fit.summary(0.5, method).eval("high - low") for method in ("wald", "profile")), 0.05
+    )
     assert not fit.times.notes() and fit.times.summary().inside.between(0.9, 1).all()
     ignored = rb.fit(rb.PA.with_rt("lognormal", failures=True), trials, pooled=True).summary(0.999)
     assert not ignored.low["F"] < 1.5 < ignored.high["F"]
@@ -42,8 +46,12 @@ def test_a_deadline_leaves_no_bias_and_honest_errors():
 
 def test_people_differ_in_speed_and_a_wrong_family_shows():
     model = rb.PPE.with_rt("lognormal")
-    trials = simulate_collins(model, model.defaults | {"sigma": 0.9}, 1, 1, participants=16, spread={"F": 0.4})
-    right, wrong = (rb.fit(rb.PPE.with_rt(family), trials, vary=["F"]) for family in ("lognormal", "gamma"))
+    trials = simulate_collins(
+        model, model.defaults | {"sigma": 0.9}, 1, 1, participants=16, spread={"F": 0.4}
+    )
+    right, wrong = (
+        rb.fit(rb.PPE.with_rt(family), trials, vary=["F"]) for family in ("lognormal", "gamma")
+    )
     assert right.spread["F"] == pytest.approx(0.4, abs=0.2) and right.loglik > wrong.loglik + 50
     assert not right.times.notes() and "another family" in repr(wrong)
 
@@ -51,5 +59,7 @@ def test_people_differ_in_speed_and_a_wrong_family_shows():
 def test_the_joint_fit_of_real_data(shared):
     fit = rb.fit(rb.PPE.with_rt("lognormal"), pd.read_csv(shared / "data/lkt.csv"))
     assert fit.n == 47_294 and not fit.times.notes()
-    assert not {"not converged", "one-sided", "not identified"} & {problem.kind for problem in fit.problems}
+    assert not {"not converged", "one-sided", "not identified"} & {
+        problem.kind for problem in fit.problems
+    }
     assert fit.summary().low["f"] > 0, "stronger memories are quicker"

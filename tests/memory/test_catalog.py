@@ -30,17 +30,25 @@ def by_hand(model, p, times, outcomes):
         if model is rb.EF or model is rb.Weibull:
             hazard = p["alpha"] * (1 - p["beta"]) ** (n - 1) * ages[-1] ** p.get("gamma", 1)
         elif model is rb.Practice:
-            hazard = p["alpha"] * (1 + wins) ** -p["a"] * (n - wins) ** -p["b"] * ages[-1] ** p["gamma"]
+            hazard = (
+                p["alpha"] * (1 + wins) ** -p["a"] * (n - wins) ** -p["b"] * ages[-1] ** p["gamma"]
+            )
         elif model is rb.ACTR:
             strength = math.log(sum(age ** -p["d"] for age in ages))
         elif model is rb.PA:
             strength = math.log(sum(age**-decay for age, decay in zip(ages, decays, strict=True)))
             decays.append(p["a"] + p["c"] * math.exp(strength))
         else:
-            stability = sum(1 / math.log(lag + math.e) for lag in np.diff(times[:n])) / max(n - 1, 1)
+            stability = sum(1 / math.log(lag + math.e) for lag in np.diff(times[:n])) / max(
+                n - 1, 1
+            )
             elapsed = sum(age**0.4 for age in ages) / sum(age**-0.6 for age in ages)
             strength = (p["a"] + n) ** 0.1 * elapsed ** -(p["b"] + p["m"] * stability)
-        recall.append(math.exp(-hazard) if "alpha" in p else 1 / (1 + math.exp((p["tau"] - strength) / p["s"])))
+        recall.append(
+            math.exp(-hazard)
+            if "alpha" in p
+            else 1 / (1 + math.exp((p["tau"] - strength) / p["s"]))
+        )
     return recall
 
 
@@ -49,7 +57,9 @@ def by_hand(model, p, times, outcomes):
 def test_predictions_follow_the_equations(model, steps):
     times, outcomes = np.cumsum([0, *(gap for gap, _ in steps)]), [outcome for _, outcome in steps]
     expected = by_hand(model, model.defaults, times, outcomes)
-    assert model.predict(model.defaults, times, outcomes) == pytest.approx(expected, rel=1e-8, abs=1e-300)
+    assert model.predict(model.defaults, times, outcomes) == pytest.approx(
+        expected, rel=1e-8, abs=1e-300
+    )
 
 
 @pytest.mark.parametrize("model", CATALOG, ids=repr)

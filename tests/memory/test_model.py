@@ -38,7 +38,9 @@ def test_linearity_is_found_from_the_declaration():
 def test_a_sum_of_a_constant_counts_the_exposures():
     gain = rb.Param("gain", 0.5)
     counting = rb.Model("Counting", logistic(Past(gain)))
-    assert counting.predict({"gain": 0.5}, [0, 1, 2, 3]) == pytest.approx(1 / (1 + np.exp([-0.5, -1, -1.5])))
+    assert counting.predict({"gain": 0.5}, [0, 1, 2, 3]) == pytest.approx(
+        1 / (1 + np.exp([-0.5, -1, -1.5]))
+    )
 
 
 def test_latex_is_derived():
@@ -81,15 +83,23 @@ def test_models_of_odd_shapes_predict_and_fit(name):
     hazard, times = ODD[name](rate, g), [0, 100, 400, 900, 1500]
     model = rb.Model(name, survival(hazard))
     steps = enumerate(np.diff(times))
-    expected = [float(sp.exp(-hazard.subs({rate: 0.004, g: 1.3, k: n, dt: gap}))) for n, gap in steps]
+    expected = [
+        float(sp.exp(-hazard.subs({rate: 0.004, g: 1.3, k: n, dt: gap}))) for n, gap in steps
+    ]
     assert model.predict(model.defaults, times) == pytest.approx(expected)
-    fit = rb.fit(model, rb.simulate(model, model.defaults, rb.Schedule.from_times(times, 1000), rng=1))
+    fit = rb.fit(
+        model, rb.simulate(model, model.defaults, rb.Schedule.from_times(times, 1000), rng=1)
+    )
     assert not fit.problems
-    assert (np.abs(fit.x - model.to_fitting(model.defaults)) < 4 * np.sqrt(np.diag(fit.x_covariance))).all()
+    assert (
+        np.abs(fit.x - model.to_fitting(model.defaults)) < 4 * np.sqrt(np.diag(fit.x_covariance))
+    ).all()
 
 
 def test_models_and_results_can_be_pickled():
-    trials = rb.simulate(rb.PA, rb.PA.defaults, rb.Schedule.from_times([0, 20, 100, 900], 30), 4, rng=1)
+    trials = rb.simulate(
+        rb.PA, rb.PA.defaults, rb.Schedule.from_times([0, 20, 100, 900], 30), 4, rng=1
+    )
     fit = rb.fit(rb.PA, trials, pooled=True)
     restored = pickle.loads(pickle.dumps(fit))
     assert restored.summary().equals(fit.summary())

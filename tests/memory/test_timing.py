@@ -24,12 +24,17 @@ DISTRIBUTIONS = {
 }
 TIMES = [0, 8, 30, 100, 400, 900, 5000, 5010, 5100]
 # In time, late and unknown, as successes and as failures.
-CORRECT, RT = np.array([1, 0, 1, 0, 1, 0, 1, 1.0]), np.array([1.2, 2.1, 3.4, 3, np.nan, np.nan, -1, 0.8])
+CORRECT, RT = (
+    np.array([1, 0, 1, 0, 1, 0, 1, 1.0]),
+    np.array([1.2, 2.1, 3.4, 3, np.nan, np.nan, -1, 0.8]),
+)
 each_family = pytest.mark.parametrize("family", DISTRIBUTIONS)
 
 
 def table():
-    return Table.of(pd.DataFrame({"item": "x", "time_s": TIMES, "correct": [None, *CORRECT], "rt_s": [5, *RT]}))
+    return Table.of(
+        pd.DataFrame({"item": "x", "time_s": TIMES, "correct": [None, *CORRECT], "rt_s": [5, *RT]})
+    )
 
 
 def by_hand(family, deadline, failures, accuracy):
@@ -41,7 +46,9 @@ def by_hand(family, deadline, failures, accuracy):
         if late and failures:
             chance = 1 - in_time
         elif 0 < rt < deadline and (correct or failures):
-            chance = time.pdf(rt) * ((p if correct else 1 - p) if accuracy else 1 if failures else 1 / in_time)
+            chance = time.pdf(rt) * (
+                (p if correct else 1 - p) if accuracy else 1 if failures else 1 / in_time
+            )
         else:
             chance = (p * in_time if correct and not late else 1 - p * in_time) if accuracy else 1
         total += np.log(chance)
@@ -57,7 +64,12 @@ def test_likelihood_and_gradient(family):
         value, gradient, curvature = likelihood(x)
         assert value == pytest.approx(by_hand(family, deadline, failures, accuracy), rel=1e-9)
         steps = 1e-6 * np.eye(len(x))
-        assert_allclose(gradient, (likelihood.loglik(x + steps) - likelihood.loglik(x - steps)) / 2e-6, 1e-5, 1e-6)
+        assert_allclose(
+            gradient,
+            (likelihood.loglik(x + steps) - likelihood.loglik(x - steps)) / 2e-6,
+            1e-5,
+            1e-6,
+        )
         assert np.linalg.eigvalsh(curvature)[0] > -1e-9
 
 
@@ -72,7 +84,9 @@ def test_simulated_times_and_their_means(family):
     assert stats.binomtest(int(tests.correct.sum()), 4000, p * time.cdf(4)).pvalue > 0.001
     theta = model.to_fitting(model.defaults)
     values = model.values(theta, plan.traces().history().take(slice(1)))
-    assert_allclose(model.mean_time(theta, values, False), time.expect(ub=4, conditional=True), 1e-6)
+    assert_allclose(
+        model.mean_time(theta, values, False), time.expect(ub=4, conditional=True), 1e-6
+    )
     assert_allclose(model.mean_time(theta, values, True), integrate.quad(time.sf, 0, 4)[0], 1e-6)
 
 
@@ -81,7 +95,9 @@ def test_intercept_and_slower_time_between_sessions():
     overnight = model.predict(rb.PA.defaults | {"h": 0.01}, [0, 20, 40_020, 40_050])
     assert_allclose(overnight, rb.PA.predict(rb.PA.defaults, [0, 20, 420, 450]))
     timed, history = model.with_rt(), rb.Schedule.from_times([0, 100]).traces().history()
-    assert_allclose(np.exp(timed.values(timed.to_fitting(timed.defaults), history)[1]), 0.5 + 1.5 * 100**0.177)
+    assert_allclose(
+        np.exp(timed.values(timed.to_fitting(timed.defaults), history)[1]), 0.5 + 1.5 * 100**0.177
+    )
 
 
 def test_only_timed_use_has_times():
@@ -101,7 +117,10 @@ def test_only_timed_use_has_times():
         (lambda: rb.fit(rb.PA.with_rt(deadline=0.006), table()), "No trial has a usable rt_s"),
         (lambda: rb.fit(rb.PA.with_rt(), table().frame.eval("rt_s = rt_s * 1000")), "milliseconds"),
         (lambda: rb.fit(rb.PA.with_rt(), table().frame.drop(columns="rt_s")), "no column 'rt_s'"),
-        (lambda: rb.information(rb.PA.with_rt(), rb.PA.with_rt().defaults, collins_design()), "accuracy alone"),
+        (
+            lambda: rb.information(rb.PA.with_rt(), rb.PA.with_rt().defaults, collins_design()),
+            "accuracy alone",
+        ),
         (lambda: Priors.of(rb.PA.params, {"s": Uniform(-1, 1)}), "cannot be the prior of s"),
         (lambda: Priors.of(rb.PA.params, {"z": Normal(0, 1)}), "a, c, s, tau"),
     ],
@@ -112,14 +131,17 @@ def test_refusals(call, words):
 
 
 @pytest.mark.parametrize(
-    "prior, known", [(Uniform(0.1, 2), stats.uniform(0.1, 1.9)), (LogNormal(3, 0.5), stats.lognorm(0.5, scale=3))]
+    "prior, known",
+    [(Uniform(0.1, 2), stats.uniform(0.1, 1.9)), (LogNormal(3, 0.5), stats.lognorm(0.5, scale=3))],
 )
 def test_a_prior_draws_from_its_density(prior, known):
     param, z = rb.PA["s"], np.linspace(-3, 3, 601)
     drawn = param.to_natural(prior.theta(prior.sample(5000, np.random.default_rng(1)), param))
     assert stats.kstest(drawn, known.cdf).pvalue > 0.001
     value = param.to_natural(prior.theta(z, param))
-    assert_allclose(np.exp(prior.log_density(z))[1:-1], (known.pdf(value) * np.gradient(value, z))[1:-1], 1e-3)
+    assert_allclose(
+        np.exp(prior.log_density(z))[1:-1], (known.pdf(value) * np.gradient(value, z))[1:-1], 1e-3
+    )
 
 
 @given(st.floats(0.01, 100))
@@ -130,7 +152,9 @@ def test_a_widened_uniform_keeps_its_sign_and_bounds(factor):
 
 
 def test_hdi_of_a_skewed_distribution():
-    assert_allclose(hdi(stats.expon.ppf(np.linspace(0, 1, 10_000, endpoint=False))), [0, np.log(20)], atol=0.01)
+    assert_allclose(
+        hdi(stats.expon.ppf(np.linspace(0, 1, 10_000, endpoint=False))), [0, np.log(20)], atol=0.01
+    )
 
 
 def test_the_collins_design():
@@ -142,5 +166,7 @@ def test_the_collins_design():
 
 
 def test_the_schedules_are_the_papers(shared):
-    published = np.loadtxt(shared / "data/collins_schedules.csv", int, delimiter=",", skiprows=1, usecols=range(1, 12))
+    published = np.loadtxt(
+        shared / "data/collins_schedules.csv", int, delimiter=",", skiprows=1, usecols=range(1, 12)
+    )
     assert published.tolist() == list(SCHEDULES.values())

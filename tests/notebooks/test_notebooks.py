@@ -63,14 +63,18 @@ def check_explorer(explorer, **values):
     json.dumps([explorer.spec, explorer.status, explorer.shown], allow_nan=False)
     if result is not None:
         explorer.on_numbers()
-        assert not {"nan", "nan%", "inf"} & {word.strip("().,;") for word in explorer.shown["sentence"].split()}
+        assert not {"nan", "nan%", "inf"} & {
+            word.strip("().,;") for word in explorer.shown["sentence"].split()
+        }
 
 
 def check_exercise(exercise):
     assert exercise.check(exercise.right).right, exercise.spec["prompt"]
     assert exercise.spec["solution"]
     if not isinstance(exercise, exercises.Prediction):
-        assert exercise.wrong and exercise.spec["hints"], f"name a mistake and give a hint: {exercise.spec['prompt']}"
+        assert exercise.wrong and exercise.spec["hints"], (
+            f"name a mistake and give a hint: {exercise.spec['prompt']}"
+        )
     for message, answer in exercise.wrong.items():
         assert vars(exercise.check(answer)) == {"right": False, "message": message}
     if isinstance(exercise, exercises.Task):
@@ -89,7 +93,9 @@ def test_structure(path):
         if cell.cell_type == "code":
             assert not cell.outputs and cell.execution_count is None
             folded = cell.metadata.get("jupyter", {}).get("source_hidden")
-            assert len(cell.source.splitlines()) <= (32 if folded else 20), f"too long:\n{cell.source}"
+            assert len(cell.source.splitlines()) <= (32 if folded else 20), (
+                f"too long:\n{cell.source}"
+            )
     if is_lesson(path):
         text = "\n".join(cell.source for cell in notebook.cells if not lab_only(cell))
         assert all(part in text for part in ("## Exercises", "hand_in(", "## Takeaway"))
@@ -98,7 +104,9 @@ def test_structure(path):
 @each_notebook
 def test_as_a_dashboard(path):
     explorers, questions = run(path, lab=False)
-    assert len({explorer.name for explorer in explorers}) == len(explorers), "links need distinct study names"
+    assert len({explorer.name for explorer in explorers}) == len(explorers), (
+        "links need distinct study names"
+    )
     for explorer in explorers:
         for values in [{}, *filter(None, explorer.presets.values())]:
             check_explorer(explorer, **values)
@@ -108,7 +116,9 @@ def test_as_a_dashboard(path):
         check_exercise(each)
     if is_lesson(path):
         assert explorers and any(isinstance(each, exercises.Prediction) for each in questions)
-        assert not any(isinstance(each, exercises.Code) for each in questions), "tag code exercises lab-only"
+        assert not any(isinstance(each, exercises.Code) for each in questions), (
+            "tag code exercises lab-only"
+        )
 
 
 @each_notebook
@@ -120,7 +130,9 @@ def test_with_the_lab_only_cells(path):
             check_explorer(explorer)
     for each in questions:
         if each.spec["prompt"] not in on_dashboard:
-            assert not any(feedback.right for _, feedback in each.attempts), "the stub gives the answer away"
+            assert not any(feedback.right for _, feedback in each.attempts), (
+                "the stub gives the answer away"
+            )
             check_exercise(each)
     if is_lesson(path):
         assert sum(not isinstance(each, exercises.Prediction) for each in questions) >= 3

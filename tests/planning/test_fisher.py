@@ -41,11 +41,18 @@ def by_enumeration(model, params, times, refresh):
     return matrix
 
 
-@given(st.floats(-4, -1), st.floats(-0.5, 0.9), st.lists(st.floats(1, 1e4), min_size=2, max_size=12), st.integers(1, 5))
+@given(
+    st.floats(-4, -1),
+    st.floats(-0.5, 0.9),
+    st.lists(st.floats(1, 1e4), min_size=2, max_size=12),
+    st.integers(1, 5),
+)
 def test_ef_matches_its_closed_form(log_alpha, beta, delays, items):
     plan = rb.Schedule.from_times(np.cumsum([0, *delays]), items)
     found = rb.information(rb.EF, {"alpha": 10**log_alpha, "beta": beta}, plan).matrices()
-    expected = np.repeat([one_test(10**log_alpha, beta, *test) for test in enumerate(delays)], items, axis=0)
+    expected = np.repeat(
+        [one_test(10**log_alpha, beta, *test) for test in enumerate(delays)], items, axis=0
+    )
     assert_allclose(found, expected, rtol=1e-6, atol=1e-12 / 10 ** (2 * log_alpha))
 
 
@@ -53,7 +60,9 @@ def test_ef_matches_its_closed_form(log_alpha, beta, delays, items):
 def test_every_model_matches_the_variance_of_its_score(model):
     times = [0, 5, 30, 100, 400]
     found = rb.information(model, model.defaults, rb.Schedule.from_times(times, items=2)).matrix()
-    assert_allclose(found, 2 * by_enumeration(model, model.defaults, times, refresh=True), rtol=1e-5)
+    assert_allclose(
+        found, 2 * by_enumeration(model, model.defaults, times, refresh=True), rtol=1e-5
+    )
 
 
 @pytest.mark.parametrize("model", [rb.EF, rb.ACTR], ids=str)
@@ -61,8 +70,12 @@ def test_where_failures_do_not_refresh(model):
     times = [0, 10, 60, 200, 500]
     plan = rb.Schedule.from_times(times, items=3, refresh_on_failure=False)
     found = rb.information(model, model.defaults, plan).matrix()
-    assert_allclose(found, 3 * by_enumeration(model, model.defaults, times, refresh=False), rtol=1e-5)
-    assert not np.allclose(found, rb.information(model, model.defaults, plan.with_refresh(True)).matrix(), 0.1)
+    assert_allclose(
+        found, 3 * by_enumeration(model, model.defaults, times, refresh=False), rtol=1e-5
+    )
+    assert not np.allclose(
+        found, rb.information(model, model.defaults, plan.with_refresh(True)).matrix(), 0.1
+    )
 
 
 def test_sampled_histories_agree_with_listing_them_all(monkeypatch):
@@ -76,7 +89,9 @@ def test_sampled_histories_agree_with_listing_them_all(monkeypatch):
 @pytest.mark.parametrize("model", [rb.EF, rb.ACTR, rb.Practice], ids=str)
 @pytest.mark.parametrize("refresh", [True, False])
 def test_observed_information_averages_to_the_expected_test_by_test(model, refresh):
-    plan = rb.Schedule.from_times([0, 20, 50, 120], items=2, trial_time=3, refresh_on_failure=refresh)
+    plan = rb.Schedule.from_times(
+        [0, 20, 50, 120], items=2, trial_time=3, refresh_on_failure=refresh
+    )
     observed = fisher.observed_information(model, model.defaults, plan, 20_000, rng=1)
     expected = rb.information(model, model.defaults, plan).matrices()
     # Four standard errors, as the six cases compare about 250 numbers.
@@ -91,14 +106,18 @@ def test_it_predicts_the_scatter_of_fits_where_failures_do_not_refresh():
 
 
 def test_the_table_follows_time_and_adds_up():
-    result = rb.information(rb.EF, TRUTH, rb.Schedule.from_times(TIMES, items=2, trial_time=5, tests=[1, 3, 5]))
+    result = rb.information(
+        rb.EF, TRUTH, rb.Schedule.from_times(TIMES, items=2, trial_time=5, tests=[1, 3, 5])
+    )
     assert_allclose(result.by_trial["recall"], np.repeat(rb.EF.predict(TRUTH, TIMES)[::2], 2))
     assert list(result.cumulative[:2]) == [0, 0]
     assert result.by_trial["gain"].sum() == pytest.approx(np.sqrt(np.linalg.det(result.matrix())))
 
 
 def test_a_schedule_that_cannot_identify_the_model_has_no_information():
-    result = rb.information(rb.EF, TRUTH, rb.Schedule.from_times([0, 100, 300], items=50, tests=[2]))
+    result = rb.information(
+        rb.EF, TRUTH, rb.Schedule.from_times([0, 100, 300], items=50, tests=[2])
+    )
     assert result.total == 0
     assert result.standard_errors() == {"alpha": np.inf, "beta": np.inf}
     assert "Information 0 about EF" in repr(result)

@@ -17,13 +17,17 @@ def total(schedule, params=TRUTH, model=rb.EF):
     return rb.information(model, params, schedule).total
 
 
-def check(schedule, items, exposures, sessions, trial_time, min_gap=0, min_recall=0, frequencies="uniform"):
+def check(
+    schedule, items, exposures, sessions, trial_time, min_gap=0, min_recall=0, frequencies="uniform"
+):
     """Every constraint, trial by trial, with EF written out by hand."""
     seen, free_at = {}, -np.inf
     for item, time, scored in zip(schedule.item, schedule.time, schedule.scored, strict=True):
         assert time >= free_at - 1e-6
         free_at = time + trial_time
-        assert any(start - 1e-6 <= time and free_at <= start + length + 1e-6 for start, length in sessions)
+        assert any(
+            start - 1e-6 <= time and free_at <= start + length + 1e-6 for start, length in sessions
+        )
         earlier = seen.setdefault(item, [])
         assert scored == bool(earlier)
         if earlier:
@@ -32,7 +36,9 @@ def check(schedule, items, exposures, sessions, trial_time, min_gap=0, min_recal
         earlier.append(time)
     counts = [len(seen[item]) for item in range(items)]
     assert sum(counts) == len(schedule.time) == items * exposures
-    assert counts == (sorted(counts, reverse=True) if frequencies == "zipf" else [exposures] * items)
+    assert counts == (
+        sorted(counts, reverse=True) if frequencies == "zipf" else [exposures] * items
+    )
     assert schedule.trial_time == trial_time and schedule.refresh_on_failure
 
 
@@ -67,9 +73,15 @@ def test_matches_a_gradient_search_on_the_closed_form():
     rest=st.sampled_from([0, 50, 86400]),
 )
 def test_keeps_every_constraint_or_names_one(lengths, rest, **limits):
-    sessions = [(10 + sum(lengths[:n]) + n * (rest + 0.001), length) for n, length in enumerate(lengths)]
+    sessions = [
+        (10 + sum(lengths[:n]) + n * (rest + 0.001), length) for n, length in enumerate(lengths)
+    ]
     try:
-        check(rb.optimize_schedule(rb.EF, TRUTH, sessions=sessions, **limits), sessions=sessions, **limits)
+        check(
+            rb.optimize_schedule(rb.EF, TRUTH, sessions=sessions, **limits),
+            sessions=sessions,
+            **limits,
+        )
     except rb.InputError as refusal:
         # One item after another, at the least gap, is a schedule that anyone could write down.
         gap = max(limits["trial_time"], limits["min_gap"])
@@ -80,18 +92,28 @@ def test_keeps_every_constraint_or_names_one(lengths, rest, **limits):
 
 def test_groups_meet_a_floor_that_whole_blocks_cannot():
     limits = {"items": 40, "exposures": 4, "trial_time": 5, "min_recall": 0.6}
-    check(rb.optimize_schedule(rb.EF, TRUTH, duration=3600, **limits), sessions=[(0, 3600)], **limits)
+    check(
+        rb.optimize_schedule(rb.EF, TRUTH, duration=3600, **limits), sessions=[(0, 3600)], **limits
+    )
 
 
 def test_zipf_frequencies_fall_with_rank():
     counts = Counter(rb.optimize_schedule(rb.EF, TRUTH, 6, 12, 3600, frequencies="zipf").item)
     ranks = np.arange(1, 7)
-    assert [counts[item] for item in range(6)] == pytest.approx(72 / ranks / (1 / ranks).sum(), abs=1)
+    assert [counts[item] for item in range(6)] == pytest.approx(
+        72 / ranks / (1 / ranks).sum(), abs=1
+    )
 
 
 def test_the_duration_also_limits_sessions():
     sessions = [(0, 600), (3000, 600), (86400, 600)]
-    check(rb.optimize_schedule(rb.EF, TRUTH, 5, 6, 3200, sessions=sessions), 5, 6, [(0, 600), (3000, 200)], 5)
+    check(
+        rb.optimize_schedule(rb.EF, TRUTH, 5, 6, 3200, sessions=sessions),
+        5,
+        6,
+        [(0, 600), (3000, 200)],
+        5,
+    )
 
 
 @pytest.mark.parametrize(
@@ -119,13 +141,24 @@ def test_names_what_to_change(limits, message):
 
 
 def own_model():
-    start, gain, loss = rb.Param("start", 2.0), rb.Param("gain", 0.5), rb.Param("loss", 0.01, (0, np.inf))
+    start, gain, loss = (
+        rb.Param("start", 2.0),
+        rb.Param("gain", 0.5),
+        rb.Param("loss", 0.01, (0, np.inf)),
+    )
     return rb.Model("Own", logistic(start + gain * k - loss * dt))
 
 
 @pytest.mark.parametrize(
     ("model", "feedback"),
-    [(rb.Weibull, True), (rb.ACTR, True), (rb.PA, True), (rb.PPE, True), (rb.Practice, True), (rb.EF, False)]
+    [
+        (rb.Weibull, True),
+        (rb.ACTR, True),
+        (rb.PA, True),
+        (rb.PPE, True),
+        (rb.Practice, True),
+        (rb.EF, False),
+    ]
     + [(own_model(), True)],
 )
 def test_beats_random_schedules_under_any_model(model, feedback):
@@ -137,32 +170,48 @@ def test_beats_random_schedules_under_any_model(model, feedback):
 
 def test_a_floor_holds_where_outcomes_matter():
     best = rb.optimize_schedule(rb.EF, TRUTH, 3, 6, 3600, min_recall=0.4, refresh_on_failure=False)
-    rates = rb.simulate(rb.EF, TRUTH, best, 4000, rng=0).groupby(["item", "block"])["correct"].mean()
+    rates = (
+        rb.simulate(rb.EF, TRUTH, best, 4000, rng=0).groupby(["item", "block"])["correct"].mean()
+    )
     assert 0.4 - 3 * 0.008 < rates.min() < 0.6
 
 
 def test_simulated_experiments_show_the_promised_errors():
     best = rb.optimize_schedule(rb.EF, TRUTH, 15, 10, 3600)
-    fits = [rb.fit(rb.EF, rb.simulate(rb.EF, TRUTH, best, 4, rng=n), pooled=True).x for n in range(300)]
+    fits = [
+        rb.fit(rb.EF, rb.simulate(rb.EF, TRUTH, best, 4, rng=n), pooled=True).x for n in range(300)
+    ]
     promised = rb.information(rb.EF, TRUTH, best).standard_errors(4, "fitting")
     assert np.std(fits, 0) == pytest.approx(list(promised.values()), rel=3 / np.sqrt(2 * 300))
 
 
 def test_averaging_over_doubt_pays_when_the_guess_is_wrong():
     sure, wary = (
-        rb.optimize_schedule(rb.EF, TRUTH, 1, 10, 86400, 5, uncertainty=doubt) for doubt in (None, {"alpha": 0.5})
+        rb.optimize_schedule(rb.EF, TRUTH, 1, 10, 86400, 5, uncertainty=doubt)
+        for doubt in (None, {"alpha": 0.5})
     )
-    truths = [TRUTH | {"alpha": 0.01 * 10**shift} for shift in np.random.default_rng(0).normal(0, 0.5, 50)]
+    truths = [
+        TRUTH | {"alpha": 0.01 * 10**shift} for shift in np.random.default_rng(0).normal(0, 0.5, 50)
+    ]
     assert total(sure) > total(wary)
-    assert np.mean([np.log(total(wary, truth) / (total(sure, truth) + 1e-9)) for truth in truths]) > 0.1
+    assert (
+        np.mean([np.log(total(wary, truth) / (total(sure, truth) + 1e-9)) for truth in truths])
+        > 0.1
+    )
 
 
 def test_a_fit_brings_its_spread_and_uncertainty():
-    trials = rb.simulate(rb.EF, TRUTH, rb.Schedule.blocks(10, 5, [0, 50, 100]), 8, {"alpha": 0.4}, rng=1)
+    trials = rb.simulate(
+        rb.EF, TRUTH, rb.Schedule.blocks(10, 5, [0, 50, 100]), 8, {"alpha": 0.4}, rng=1
+    )
     fit = rb.fit(rb.EF, trials)
     whole, parts, point = (
         rb.optimize_schedule(rb.EF, params, duration=86400, **options)
-        for params, options in [(fit, {}), (fit.params, {"spread": fit.spread, "uncertainty": fit}), (fit.params, {})]
+        for params, options in [
+            (fit, {}),
+            (fit.params, {"spread": fit.spread, "uncertainty": fit}),
+            (fit.params, {}),
+        ]
     )
     assert np.array_equal(whole.time, parts.time) and whole.duration < point.duration
     with pytest.raises(rb.InputError, match="fit of Weibull"):
@@ -175,5 +224,8 @@ def test_aiming_at_a_difference_gives_more_power():
         rb.optimize_schedule(rb.EF, TRUTH, 3, 6, 1200, versus=versus, spread=study["spread"])
         for versus in (study["versus"], None)
     )
-    powers = [rb.power(rb.EF, TRUTH, schedule=each, sizes=[60], rng=0, **study) for each in (aimed, general)]
+    powers = [
+        rb.power(rb.EF, TRUTH, schedule=each, sizes=[60], rng=0, **study)
+        for each in (aimed, general)
+    ]
     assert powers[0].power > powers[1].summary()["low"]["compare"]

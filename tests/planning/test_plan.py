@@ -26,13 +26,17 @@ def edited(path, value):
 
 
 def paths(value, path=()):
-    keys = value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else []
+    keys = (
+        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else []
+    )
     return [found for key in keys for found in [(*path, key), *paths(value[key], (*path, key))]]
 
 
 def test_opens_version_1():
     assert (PLAN.model, PLAN.participants, PLAN.within, PLAN.power) == ("EF", 24, True, 0.81)
-    assert PLAN.conditions["Hotkeys"] == {"alpha": 0.0125, "beta": 0.4} and PLAN.spread == {"alpha": 0.3}
+    assert PLAN.conditions["Hotkeys"] == {"alpha": 0.0125, "beta": 0.4} and PLAN.spread == {
+        "alpha": 0.3
+    }
     assert PLAN.schedule.time.tolist() == [0, 5, 10, 60, 65, 70, 86400, 86405, 86410]
     assert PLAN.schedule.item.tolist() == [0, 1, 2] * 3 and PLAN.schedule.tests == 6
 
@@ -97,7 +101,9 @@ def test_says_what_is_wrong(text, message):
 @settings(max_examples=300)
 @given(
     st.sampled_from(paths(json.loads(VERSION_1))),
-    st.sampled_from([None, True, -1, 0.5, 10**400, float("inf"), "", "x", "\ud800", [], [[1]], {}, {"1": 1}]),
+    st.sampled_from(
+        [None, True, -1, 0.5, 10**400, float("inf"), "", "x", "\ud800", [], [[1]], {}, {"1": 1}]
+    ),
 )
 def test_a_damaged_file_is_refused_or_works(path, value):
     with suppress(rb.InputError):

@@ -21,7 +21,12 @@ def trial_tables(model, truth, plan, runs, seed):
     history, hits = play(model, model.to_fitting(truth), plan, runs, np.random.default_rng(seed))
     traces, correct = history.traces, np.full(len(history.traces.time), np.nan)
     correct[history.rows] = hits
-    columns = {"item": traces.trace, "time_s": traces.time, "correct": correct, "exposure": traces.exposure}
+    columns = {
+        "item": traces.trace,
+        "time_s": traces.time,
+        "correct": correct,
+        "exposure": traces.exposure,
+    }
     return [trials for _, trials in pd.DataFrame(columns).groupby(traces.learner)]
 
 
@@ -41,8 +46,14 @@ def test_each_run_is_what_fit_gives(model, plan):
         assert result.penalized[run] == any(problem.kind == "one-sided" for problem in fit.problems)
         for hessian, scale in [("fit", "display"), ("log", "display"), ("raw", "natural")]:
             estimate, low, high, se = fit.summary(scale=scale).to_numpy().T
-            limits = [low, high] if hessian == "fit" else [estimate - 1.959964 * se, estimate + 1.959964 * se]
-            assert np.all(abs(result.limits(hessian)[:, run] - limits) < 0.002 * np.ptp(limits, axis=0))
+            limits = (
+                [low, high]
+                if hessian == "fit"
+                else [estimate - 1.959964 * se, estimate + 1.959964 * se]
+            )
+            assert np.all(
+                abs(result.limits(hessian)[:, run] - limits) < 0.002 * np.ptp(limits, axis=0)
+            )
 
 
 @pytest.mark.parametrize("level", [0.8, 0.95])
@@ -55,7 +66,11 @@ def test_against_the_exact_binomial_answer(level):
     holds = abs(error) <= {0.8: 1.281552, 0.95: 1.959964}[level] * se
     exact = {"bias": bias, "sd": np.sqrt(chance @ (error - bias) ** 2), "coverage": chance @ holds}
     plan = rb.Schedule.from_times([0, 100], items=20)
-    row = rb.coverage(model, {"alpha": 0.01}, plan, 20_000, 1, participants=3, level=level).summary().iloc[0]
+    row = (
+        rb.coverage(model, {"alpha": 0.01}, plan, 20_000, 1, participants=3, level=level)
+        .summary()
+        .iloc[0]
+    )
     for name, value in exact.items():
         standard_error = (row[f"{name}_high"] - row[f"{name}_low"]) / (2 * 1.96)
         assert abs(row[name] - value) < 3.5 * standard_error
@@ -63,7 +78,8 @@ def test_against_the_exact_binomial_answer(level):
 
 def test_the_monte_carlo_intervals_have_the_right_width():
     rows = pd.DataFrame(
-        rb.coverage(rb.EF, TRUTH, rb.Schedule.iid(100), 200, seed).summary().iloc[0] for seed in range(100)
+        rb.coverage(rb.EF, TRUTH, rb.Schedule.iid(100), 200, seed).summary().iloc[0]
+        for seed in range(100)
     )
     for name in ("bias", "sd", "coverage"):
         claimed = np.sqrt(np.mean((rows[f"{name}_high"] - rows[f"{name}_low"]) ** 2)) / (2 * 1.96)
@@ -73,7 +89,11 @@ def test_the_monte_carlo_intervals_have_the_right_width():
 @given(st.integers(1, 5000), st.floats(0, 1))
 def test_share_interval_is_wilsons(runs, share):
     count = round(share * runs)
-    assert_allclose(share_interval(count, runs), binomtest(count, runs).proportion_ci(method="wilson"), atol=1e-12)
+    assert_allclose(
+        share_interval(count, runs),
+        binomtest(count, runs).proportion_ci(method="wilson"),
+        atol=1e-12,
+    )
 
 
 @pytest.mark.parametrize("model", CATALOG, ids=str)
@@ -107,8 +127,12 @@ def test_recovery_crosses_the_grid_and_pairs_each_estimate_with_its_truth():
     result = rb.recovery(rb.EF, grid, rb.Schedule.iid(30_000), rng=1)
     assert_allclose(result.truths("natural"), [[a, b] for b in grid["beta"] for a in grid["alpha"]])
     assert np.all(abs(result.x - result.x_truth) < 3.5 * result.x_error)
-    assert result.correlation["beta"] == pytest.approx(np.corrcoef(result.truths().beta, result.estimates().beta)[0, 1])
-    assert list(rb.recovery(rb.EF, grid | {"beta": 0.4}, rb.Schedule.iid(100), rng=1).correlation.index) == ["alpha"]
+    assert result.correlation["beta"] == pytest.approx(
+        np.corrcoef(result.truths().beta, result.estimates().beta)[0, 1]
+    )
+    assert list(
+        rb.recovery(rb.EF, grid | {"beta": 0.4}, rb.Schedule.iid(100), rng=1).correlation.index
+    ) == ["alpha"]
 
 
 def test_progress_rises_to_one_and_can_cancel():
@@ -138,7 +162,9 @@ def test_bad_input(changes, message):
         rb.coverage(**{"model": rb.EF, "params": TRUTH, "schedule": rb.Schedule.iid(10)} | changes)
 
 
-@pytest.mark.parametrize(("hessian", "message"), [("bfgs", "bfgs=True"), ("exact", "must be one of")])
+@pytest.mark.parametrize(
+    ("hessian", "message"), [("bfgs", "bfgs=True"), ("exact", "must be one of")]
+)
 def test_a_hessian_that_is_not_there(hessian, message):
     with pytest.raises(rb.InputError, match=message):
         rb.coverage(rb.EF, TRUTH, rb.Schedule.iid(10), runs=2).summary(hessian)

@@ -22,8 +22,12 @@ def test_sample_size_matches_the_noncentral_t(within):
     one_test = rb.Schedule.blocks(20, 5, [0])
     first, second = np.exp(-100 * np.array([0.008, 0.009]))
     variance = (first * (1 - first) + second * (1 - second)) / 20
-    peer, sd = (TTestPower(), np.sqrt(variance)) if within else (TTestIndPower(), np.sqrt(variance / 2))
-    result = rb.power(rb.EF, TRUTH | {"alpha": 0.008}, {"alpha": 0.009}, one_test, within=within, rng=0)
+    peer, sd = (
+        (TTestPower(), np.sqrt(variance)) if within else (TTestIndPower(), np.sqrt(variance / 2))
+    )
+    result = rb.power(
+        rb.EF, TRUTH | {"alpha": 0.008}, {"alpha": 0.009}, one_test, within=within, rng=0
+    )
     # With one block, every analysis is that t-test.
     expected = peer.solve_power((first - second) / sd, alpha=0.05, power=0.8)
     assert list(result.needed.values()) == pytest.approx([expected] * 4, rel=0.08)
@@ -35,17 +39,31 @@ def test_the_classic_route_matches_scipy_on_simulated_rates(within):
     rng, studies, size = np.random.default_rng(0), 6000, 13
     one, other = rng.normal(0, 0.25, (2, studies, size))
     other = 0.7 * one + np.sqrt(0.51) * other if within else other
-    test = stats.ttest_rel if within else lambda *x, axis: stats.ttest_ind(*x, axis=axis, equal_var=False)
-    options = {"spread": {"alpha": 0.25}, "within": within, "correlation": 0.7, "sizes": [size], "rng": 1}
+    test = (
+        stats.ttest_rel
+        if within
+        else lambda *x, axis: stats.ttest_ind(*x, axis=axis, equal_var=False)
+    )
+    options = {
+        "spread": {"alpha": 0.25},
+        "within": within,
+        "correlation": 0.7,
+        "sizes": [size],
+        "rng": 1,
+    }
     ours = rb.power(rb.EF, TRUTH, WORSE, SHORT, runs=10_000, **options).summary()
     for column, level in [("power", -1.9), ("false_positives", -2.1)]:
-        a, b = (rng.binomial(10, np.exp(-hazard(10**x, SHORT))) for x in (-2.1 + one, level + other))
+        a, b = (
+            rng.binomial(10, np.exp(-hazard(10**x, SHORT))) for x in (-2.1 + one, level + other)
+        )
         blocks = test(a, b, axis=1)
         p = {
             "overall t-test": test(a.mean(2), b.mean(2), axis=1).pvalue,
             "Fisher": stats.combine_pvalues(blocks.pvalue, axis=1).pvalue,
             "Stouffer": 2
-            * stats.norm.sf(abs((np.sign(blocks.statistic) * stats.norm.isf(blocks.pvalue / 2)).sum(1)) / 2),
+            * stats.norm.sf(
+                abs((np.sign(blocks.statistic) * stats.norm.isf(blocks.pvalue / 2)).sum(1)) / 2
+            ),
         }
         for method, values in p.items():
             assert ours[column][method] == pytest.approx(np.mean(values < 0.05), abs=0.03)
@@ -58,7 +76,9 @@ def test_predicts_brute_force_runs_of_compare():
 
     def verdict():
         arms = {"A": TRUTH, "B": TRUTH | WORSE}
-        trials = pd.concat([rb.simulate(rb.EF, p, SHORT, 16, people, name, rng) for name, p in arms.items()])
+        trials = pd.concat(
+            [rb.simulate(rb.EF, p, SHORT, 16, people, name, rng) for name, p in arms.items()]
+        )
         return rb.compare(trials, rivals=[rb.EF]).verdict
 
     found = np.mean([verdict() == "differ" for _ in range(studies)])
@@ -70,8 +90,12 @@ def test_without_feedback_recall_is_compared_on_common_histories():
     """A failure delays the next exposure, so each technique's own recall would overstate the difference."""
     schedule, arms = SHORT.with_refresh(False), {"A": TRUTH, "B": TRUTH | {"beta": 0.6}}
     rng, techniques = np.random.default_rng(0), two_techniques(rb.EF, *arms.values())
-    scores = Scorer(rb.EF, schedule, techniques, np.zeros(2))(np.zeros((3000, 2)), rng.random((3000, 40)))
-    trials = pd.concat([rb.simulate(rb.EF, p, schedule, 1000, None, name, rng) for name, p in arms.items()])
+    scores = Scorer(rb.EF, schedule, techniques, np.zeros(2))(
+        np.zeros((3000, 2)), rng.random((3000, 40))
+    )
+    trials = pd.concat(
+        [rb.simulate(rb.EF, p, schedule, 1000, None, name, rng) for name, p in arms.items()]
+    )
     predicted = rb.compare(trials, rivals=[rb.EF]).summary()["predicted"].tolist()
     assert [each.level.mean() for each in scores] == pytest.approx(predicted, abs=0.006)
 
@@ -80,14 +104,18 @@ def test_fig_12_is_best_near_a_recall_of_one_in_five():
     middle, mean_p = {"alpha": 0.01, "beta": 0.4}, {}
     for recall in (0.03, 0.2, 0.5, 0.7, 0.9):
         schedule = rb.Schedule.constant_recall(rb.EF, middle, recall, 10)
-        mean_p[recall] = rb.power(rb.EF, TRUTH, WORSE, schedule, sizes=[48], rng=0).summary()["mean_p"]
+        mean_p[recall] = rb.power(rb.EF, TRUTH, WORSE, schedule, sizes=[48], rng=0).summary()[
+            "mean_p"
+        ]
     for _, row in pd.DataFrame(mean_p).iterrows():
         assert row[0.03] > row[0.2] < row[0.5] < row[0.7] < row[0.9]
 
 
 def test_the_monte_carlo_interval_covers():
     def estimate(runs, rng):
-        return rb.power(rb.EF, TRUTH, WORSE, SHORT, sizes=[16], spread={"alpha": 0.2}, runs=runs, rng=rng)
+        return rb.power(
+            rb.EF, TRUTH, WORSE, SHORT, sizes=[16], spread={"alpha": 0.2}, runs=runs, rng=rng
+        )
 
     truth = estimate(40_000, 0).summary()["power"]
     tables = [estimate(1500, seed).summary() for seed in range(1, 31)]
@@ -105,15 +133,24 @@ def test_counts_failed_fits():
 @pytest.mark.parametrize("model", [rb.Weibull, rb.ACTR, rb.Practice, rb.PA, rb.PPE])
 def test_identical_techniques_never_have_enough_power(model):
     spread = {name: model[name].width / 30 for name in model.varying}
-    result = rb.power(model, model.defaults, {}, SHORT, spread=spread, sizes=[30, 300], runs=2000, rng=0)
+    result = rb.power(
+        model, model.defaults, {}, SHORT, spread=spread, sizes=[30, 300], runs=2000, rng=0
+    )
     assert result.needed["compare"] is None and "over 300" in repr(result)
     assert result.curve.loc["compare", "power"].between(0.02, 0.07).all()
 
 
 def test_refines_and_reports_progress():
     done = []
-    results = list(refine_power(rb.EF, TRUTH, WORSE, SHORT, 5, sizes=[9], runs=2000, progress=done.append))
-    assert [result.runs for result in results] == [1000, 1500, 2000] and done == [0, 0.25, 0.5, 0.75]
+    results = list(
+        refine_power(rb.EF, TRUTH, WORSE, SHORT, 5, sizes=[9], runs=2000, progress=done.append)
+    )
+    assert [result.runs for result in results] == [1000, 1500, 2000] and done == [
+        0,
+        0.25,
+        0.5,
+        0.75,
+    ]
     assert results[-1].participants == 5
 
 

@@ -51,7 +51,9 @@ def test_a_label_has_one_colour_throughout_a_view():
 
 def test_segments_are_separate_strokes():
     view = Sketch().update(lambda left, _: left.segments([1, 2], 0, [1, 2], [5, 6]))
-    np.testing.assert_array_equal(data(view.left, "multi_line")["ys"][0], [0, 5, np.nan, 0, 6, np.nan])
+    np.testing.assert_array_equal(
+        data(view.left, "multi_line")["ys"][0], [0, 5, np.nan, 0, 6, np.nan]
+    )
 
 
 def test_axes_keep_still_until_the_data_leave_or_dwindle():

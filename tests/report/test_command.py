@@ -28,7 +28,9 @@ def test_it_prints_the_report_and_saves_it(log, tmp_path, capsys):
 
 def test_a_column_can_be_declined_and_a_model_forced(log, capsys):
     main(["analyze", log, "--column", "condition=", "--model", "act-r"])
-    assert "There is one condition, so nothing to compare. The ACT-R model" in capsys.readouterr().out
+    assert (
+        "There is one condition, so nothing to compare. The ACT-R model" in capsys.readouterr().out
+    )
 
 
 @pytest.mark.parametrize(

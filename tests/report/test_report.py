@@ -21,7 +21,10 @@ def study_of(trials, **options):
 
 def timed_study():
     schedule, model = rb.Schedule.blocks(8, 5, [0, 60, 600, 30]), rb.PPE.with_rt()
-    parts = [rb.simulate(model, model.defaults, schedule, 4, condition=c, rng=n) for n, c in enumerate("AB")]
+    parts = [
+        rb.simulate(model, model.defaults, schedule, 4, condition=c, rng=n)
+        for n, c in enumerate("AB")
+    ]
     return pd.concat(parts)
 
 
@@ -47,7 +50,13 @@ def test_the_replica_is_labelled_and_its_truth_recovered(replica):
 
 
 def test_the_rates_shown_are_the_participants_means(replica):
-    means = samples.bodyloci().groupby(["condition", "participant"])["correct"].mean().groupby("condition").mean()
+    means = (
+        samples.bodyloci()
+        .groupby(["condition", "participant"])["correct"]
+        .mean()
+        .groupby("condition")
+        .mean()
+    )
     (table,) = findings.verdict(replica).tables.values()
     assert [cell.split()[0] for cell in table["recall rate"]] == [f"{mean:.1%}" for mean in means]
 
@@ -56,9 +65,15 @@ def test_the_rates_shown_are_the_participants_means(replica):
 def test_the_lines_repeat_a_comparison_with_its_options(model, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     trials = timed_study()
-    log = trials.assign(time_s=(1000 * trials["time_s"]).round()).rename(columns={"time_s": "t", "item": "it's"})
+    log = trials.assign(time_s=(1000 * trials["time_s"]).round()).rename(
+        columns={"time_s": "t", "item": "it's"}
+    )
     log.to_csv("a 'log'.csv", index=False)
-    options = {"columns": {"time": "t", "item": "it's"}, "time_unit": "ms", "refresh_on_failure": False}
+    options = {
+        "columns": {"time": "t", "item": "it's"},
+        "time_unit": "ms",
+        "refresh_on_failure": False,
+    }
     analysis = analyze(Study.read(["a 'log'.csv"], **options), model).with_pooled()
     again = rerun(analysis)
     assert again["result"].model is analysis.model
@@ -75,11 +90,18 @@ def test_the_lines_repeat_a_comparison_with_its_options(model, tmp_path, monkeyp
 def test_one_condition_or_participant_gets_a_fit_and_no_verdict(keep, tmp_path):
     samples.bodyloci().query(keep).to_csv(tmp_path / "log.csv", index=False)
     analysis = analyze(Study.read([tmp_path / "log.csv"]))
-    assert analysis.comparison is None and findings.verdict(analysis).title == "A fit, without a verdict"
+    assert (
+        analysis.comparison is None
+        and findings.verdict(analysis).title == "A fit, without a verdict"
+    )
     fits, paragraph = rerun(analysis)["fit"], methods(analysis).lead
     fits = fits if isinstance(fits, dict) else {"BodyLoci": fits}
-    assert {c: f.params for c, f in fits.items()} == {c: f.params for c, f in analysis.estimates.items()}
-    assert "compared" not in paragraph and ("mixed model" in paragraph) == keep.startswith("condition")
+    assert {c: f.params for c, f in fits.items()} == {
+        c: f.params for c, f in analysis.estimates.items()
+    }
+    assert "compared" not in paragraph and ("mixed model" in paragraph) == keep.startswith(
+        "condition"
+    )
 
 
 def test_response_times_do_not_change_the_verdict():
@@ -110,7 +132,9 @@ def test_a_parameter_that_the_schedule_cannot_identify_shows_no_number():
     analysis = analyze(study_of(trials), rb.EF)
     assert "beta" not in set(report.estimates(analysis)["parameter"])
     for table in findings.parameters(analysis).tables.values():
-        assert not re.search(r"\d", table[table["parameter"].str.startswith("β")].to_csv(index=False))
+        assert not re.search(
+            r"\d", table[table["parameter"].str.startswith("β")].to_csv(index=False)
+        )
 
 
 def test_the_estimates_hold_every_participant(replica):
@@ -125,7 +149,9 @@ def test_names_stay_text():
     analysis = analyze(study_of(samples.bodyloci().replace(names))).with_pooled()
     page = BeautifulSoup(report.as_html(analysis), "html.parser")
     assert not page.main.find("script") and not page.select("[src], [href]")
-    assert len(page.find_all("script")) == 3 and set(names.values()) <= {td.text for td in page.select("td")}
+    assert len(page.find_all("script")) == 3 and set(names.values()) <= {
+        td.text for td in page.select("td")
+    }
     saved = pd.read_csv(io.StringIO(to_csv(report.estimates(analysis))))
     assert set(saved["condition"]) == {names["BodyLoci"], "'=1+1"}
 
@@ -133,6 +159,8 @@ def test_names_stay_text():
 @pytest.mark.parametrize(("alpha", "at_ceiling"), [(1e-6, True), (0.003, False)])
 def test_the_methods_name_the_limit_on_p_only_where_it_applies(alpha, at_ceiling):
     schedule, truth = rb.Schedule.blocks(8, 5, [30, 200, 600]), {"alpha": alpha, "beta": 0.4}
-    groups = [rb.simulate(rb.EF, truth, schedule, 8, condition=c, rng=n) for n, c in enumerate("AB")]
+    groups = [
+        rb.simulate(rb.EF, truth, schedule, 8, condition=c, rng=n) for n, c in enumerate("AB")
+    ]
     paragraph = methods(analyze(study_of(pd.concat(groups)), rb.EF)).lead
     assert ("lower limit on the p-value" in paragraph) == at_ceiling

@@ -27,7 +27,11 @@ class OneKernel:
 @pytest.mark.parametrize(
     ("connected", "stopped_at"),
     [([], 120), (range(5, 1000), 1030), ([*range(100, 200), *range(220, 300)], 330)],
-    ids=["never arrives", "reads for long, then vanishes", "is slow to load, and drops out briefly"],
+    ids=[
+        "never arrives",
+        "reads for long, then vanishes",
+        "is slow to load, and drops out briefly",
+    ],
 )
 def test_a_kernel_is_stopped_once_its_visitor_is_gone(monkeypatch, connected, stopped_at):
     manager = OneKernel(connected)

@@ -26,7 +26,9 @@ def settings(monkeypatch):
 
 def test_the_default_is_loopback_with_no_token(settings):
     assert settings() == {"host": "127.0.0.1", "token": ""}
-    assert [settings("--host", host)["token"] for host in ("localhost", "::1", "127.0.0.2")] == [""] * 3
+    assert [settings("--host", host)["token"] for host in ("localhost", "::1", "127.0.0.2")] == [
+        ""
+    ] * 3
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "", "::", "192.0.2.7", "localhost.example"])
@@ -39,14 +41,19 @@ def test_any_other_address_gets_a_fresh_token(settings, host):
 def test_the_links_name_this_computer_and_carry_the_token(monkeypatch):
     monkeypatch.setattr(server, "public_ips", lambda: ["192.0.2.7"])
     assert server.links("0.0.0.0", 8000, "a&b c") == [
-        f"http://{name}:8000/?token=a%26b%20c" for name in ("127.0.0.1", "192.0.2.7", socket.gethostname())
+        f"http://{name}:8000/?token=a%26b%20c"
+        for name in ("127.0.0.1", "192.0.2.7", socket.gethostname())
     ]
     assert server.links("::1", 8000, "") == ["http://[::1]:8000/"]
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [(["--port", "70000"], "no port 70000"), (["--max-kernels", "0"], "1 or more"), (["nowhere"], "no notebooks")],
+    [
+        (["--port", "70000"], "no port 70000"),
+        (["--max-kernels", "0"], "1 or more"),
+        (["nowhere"], "no notebooks"),
+    ],
 )
 def test_bad_options_are_explained(settings, arguments, message):
     with pytest.raises(SystemExit, match=message):
@@ -55,5 +62,8 @@ def test_bad_options_are_explained(settings, arguments, message):
 
 def test_a_busy_port_is_explained(monkeypatch):
     monkeypatch.setattr(server.os, "environ", dict(server.os.environ))
-    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(SystemExit, match="another --port"):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as taken,
+        pytest.raises(SystemExit, match="another --port"),
+    ):
         main(["serve", "--no-browser", "--port", str(taken.getsockname()[1])])

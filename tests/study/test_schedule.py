@@ -12,7 +12,9 @@ TRUTH = {"alpha": 0.01, "beta": 0.4}
 
 
 def test_blocks():
-    plan = rb.Schedule.blocks(items=50, trial_time=10, pauses=[10, 200, 200, 200, 200], tests=[1, 3, 5])
+    plan = rb.Schedule.blocks(
+        items=50, trial_time=10, pauses=[10, 200, 200, 200, 200], tests=[1, 3, 5]
+    )
     assert (plan.duration, plan.items, plan.tests) == (6 * 500 + 810, 50, 150)
     assert plan.time[plan.item == 0].tolist() == [0, 510, 1210, 1910, 2610, 3310]
 
@@ -24,8 +26,12 @@ def test_constant_recall_matches_the_closed_form(recall):
 
 
 def test_iid_draws_uniform_repetitions_and_delays():
-    history = Table.of(rb.simulate(rb.EF, TRUTH, rb.Schedule.iid(4000, 3, 100, study_time=50), rng=1)).history
-    assert np.bincount(history.feature("k").astype(int)) / 4000 == pytest.approx([0.25] * 4, abs=0.03)
+    history = Table.of(
+        rb.simulate(rb.EF, TRUTH, rb.Schedule.iid(4000, 3, 100, study_time=50), rng=1)
+    ).history
+    assert np.bincount(history.feature("k").astype(int)) / 4000 == pytest.approx(
+        [0.25] * 4, abs=0.03
+    )
     assert np.quantile(history.feature("dt"), [0, 0.5, 1]) == pytest.approx([0, 50, 100], abs=3)
 
 
@@ -48,7 +54,9 @@ def test_spread_is_in_decades_and_people_can_be_reused():
 
 def test_a_seed_repeats_and_conditions_get_their_own_people():
     plan = rb.Schedule.evenly_spaced(3, 60, items=4)
-    first, again, other = (rb.simulate(rb.EF, TRUTH, plan, 3, condition=name, rng=1) for name in "AAB")
+    first, again, other = (
+        rb.simulate(rb.EF, TRUTH, plan, 3, condition=name, rng=1) for name in "AAB"
+    )
     pd.testing.assert_frame_equal(first, again)
     assert not set(first["participant"]) & set(other["participant"])
 
@@ -65,8 +73,14 @@ def table(**columns):
         (lambda: rb.Schedule.from_times([5, 0]), "earliest to latest"),
         (lambda: rb.Schedule.from_times([0, 1], items=10**9), "items must be"),
         (lambda: rb.Schedule.constant_recall(rb.EF, TRUTH, 0.2, 100), "fewer exposures"),
-        (lambda: rb.simulate(rb.EF, TRUTH, rb.Schedule.from_times([0, 1], 1000), 2000), "the limit"),
-        (lambda: rb.simulate(rb.EF, TRUTH, rb.Schedule.from_times([0, 1]), spread={"alpha": -1}), "0 or more"),
+        (
+            lambda: rb.simulate(rb.EF, TRUTH, rb.Schedule.from_times([0, 1], 1000), 2000),
+            "the limit",
+        ),
+        (
+            lambda: rb.simulate(rb.EF, TRUTH, rb.Schedule.from_times([0, 1]), spread={"alpha": -1}),
+            "0 or more",
+        ),
         (lambda: Table.of("log.csv"), "read_trials"),
         (lambda: Table.of(table().drop(columns="time_s")), "no column time_s"),
         (lambda: Table.of(table(correct=[0, 2])), "only 1, 0"),

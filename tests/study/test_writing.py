@@ -15,7 +15,9 @@ NAMES = st.text("ab=+-@'\",;\t\n 07é蓟$<", min_size=1, max_size=6).map(str.str
 
 
 def test_formulas_stay_text_and_numbers_stay_numbers():
-    frame = pd.DataFrame({"=name": ["=1+1", " @x", "-2+3", "plain"], "value": -1.5}).set_index("=name")
+    frame = pd.DataFrame({"=name": ["=1+1", " @x", "-2+3", "plain"], "value": -1.5}).set_index(
+        "=name"
+    )
     rows = list(csv.reader(io.StringIO(to_csv(frame))))
     assert [row[0] for row in rows] == ["'=name", "'=1+1", "' @x", "'-2+3", "plain"]
     assert rows[1][1] == "-1.5"
@@ -25,19 +27,25 @@ def test_formulas_stay_text_and_numbers_stay_numbers():
 @example(["=1+1", "'=1+1", "NA"], [0.0, 0.1 + 0.2, 1e8 / 3])
 @example(["007", "null", "-1"], [0.0, 0.0, 1.234])
 def test_a_trial_table_reads_back_identical(names, times):
-    trials = pd.DataFrame(dict(zip(["participant", "condition", "item"], names, strict=True)), range(3)).assign(
+    trials = pd.DataFrame(
+        dict(zip(["participant", "condition", "item"], names, strict=True)), range(3)
+    ).assign(
         time_s=sorted(times),
         correct=[np.nan, 0, 1],
         rt_s=[np.nan, 1.618, 1 / 3],
         exposure=[True, False, True],
         **{"=age": 31, "hand": "+left"},
     )
-    pd.testing.assert_frame_equal(read_trials(("t.csv", to_csv(trials).encode())), trials, check_exact=True)
+    pd.testing.assert_frame_equal(
+        read_trials(("t.csv", to_csv(trials).encode())), trials, check_exact=True
+    )
 
 
 def study(*conditions):
     schedule = Schedule.blocks(2, 5, [10, 100])
-    return pd.concat([simulate(EF, EF.defaults, schedule, 2, condition=name, rng=0) for name in conditions])
+    return pd.concat(
+        [simulate(EF, EF.defaults, schedule, 2, condition=name, rng=0) for name in conditions]
+    )
 
 
 def reread(trials):

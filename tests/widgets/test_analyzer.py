@@ -5,7 +5,7 @@ import pytest
 
 from rbitlab import InputError
 from rbitlab.study.samples import separate_delays
-from rbitlab.widgets.analyzer import Analyzer
+from rbitlab.widgets.analyzer.page import Analyzer
 
 
 def settle(page):
@@ -71,7 +71,10 @@ def test_a_mistyped_answer_is_named_and_can_be_mended(page):
     upload(page, "words.csv", words.to_csv(index=False).encode())
     assert asked(page) == {"outcomes"}
     assert "not understood" in answer(page, outcomes="sure").data.shown["html"]
-    assert answer(page, outcomes="sure=1; lost=0").analysis.table.correct.sum() == separate_delays().correct.sum()
+    assert (
+        answer(page, outcomes="sure=1; lost=0").analysis.table.correct.sum()
+        == separate_delays().correct.sum()
+    )
 
 
 def test_a_workbook_asks_for_its_sheet(page):
@@ -85,7 +88,9 @@ def test_a_workbook_asks_for_its_sheet(page):
     assert answer(page, sheet="Soon; Late").analysis.comparison
 
 
-@pytest.mark.parametrize("content", [b"", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", b"item,time_s,correct\n"])
+@pytest.mark.parametrize(
+    "content", [b"", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", b"item,time_s,correct\n"]
+)
 def test_a_file_that_is_no_log_gets_a_message(page, content):
     assert 'class="rb-error"' in upload(page, "log.csv", content).data.shown["html"]
     assert page.analysis is None

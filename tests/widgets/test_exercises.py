@@ -10,7 +10,14 @@ def double(x):
 
 @pytest.mark.parametrize(
     ("unit", "answer", "typed"),
-    [("", 0.25, " .25 "), ("", 0.25, "25%"), ("", -2.5, "−2.5"), ("s", 510, "510 s"), ("%", 25, "25 %"), ("", 0, "0")],
+    [
+        ("", 0.25, " .25 "),
+        ("", 0.25, "25%"),
+        ("", -2.5, "−2.5"),
+        ("s", 510, "510 s"),
+        ("%", 25, "25 %"),
+        ("", 0, "0"),
+    ],
 )
 def test_a_number_may_be_typed_in_the_usual_ways(unit, answer, typed):
     assert question("?", answer=answer, unit=unit, solution="", mistakes={}).check(typed).right
@@ -35,7 +42,9 @@ def test_what_is_typed_is_never_evaluated():
     ],
 )
 def test_wrong_code_is_diagnosed(attempt, message):
-    feedback = exercise("?", answer=double, cases=[(3,)], mistakes={"Double it.": lambda x: [x, x]}).check(attempt)
+    feedback = exercise(
+        "?", answer=double, cases=[(3,)], mistakes={"Double it.": lambda x: [x, x]}
+    ).check(attempt)
     assert not feedback.right and message in feedback.message
 
 
@@ -44,4 +53,7 @@ def test_the_answers_to_hand_in_hold_the_latest_attempt():
     asked.check("13"), asked.check("42")
     exercise("Double.", answer=double, cases=[(3,)], mistakes={}).check(double)
     text = hand_in("lesson").on_download("lesson-answers.md").decode()
-    assert "Six times seven?\n\n```\n42\n```\n\nAttempt 2: That is right." in text and "def double(x):" in text
+    assert (
+        "Six times seven?\n\n```\n42\n```\n\nAttempt 2: That is right." in text
+        and "def double(x):" in text
+    )

@@ -24,21 +24,52 @@ def everything(count=3, rate=0.5, kind=2, loud=False, times=(0, 5), note="", see
 
 def full_explorer():
     controls = {"count": (1, 9), "rate": (0, 1), "kind": {"one": 1, "two": 2}, "loud": Toggle()}
-    return explore(everything, Echo(), **controls, times=Times(0, 10, most=3), note=Text(max_length=5))
+    return explore(
+        everything, Echo(), **controls, times=Times(0, 10, most=3), note=Text(max_length=5)
+    )
 
 
 def test_a_link_gives_text_and_the_study_gets_values():
     explorer = full_explorer()
-    link = {"count": "4", "rate": "1", "kind": "one", "loud": "true", "times": "7,2", "note": "=1+1", "seed": "8"}
+    link = {
+        "count": "4",
+        "rate": "1",
+        "kind": "one",
+        "loud": "true",
+        "times": "7,2",
+        "note": "=1+1",
+        "seed": "8",
+    }
     assert explorer.on_set(link, opening=True) == []
-    expected = {"count": 4, "rate": 1.0, "kind": 1, "loud": True, "times": [2.0, 7.0], "note": "=1+1", "seed": 8}
+    expected = {
+        "count": 4,
+        "rate": 1.0,
+        "kind": 1,
+        "loud": True,
+        "times": [2.0, 7.0],
+        "note": "=1+1",
+        "seed": 8,
+    }
     assert repr(explorer.wait()) == repr(expected)
 
 
 @pytest.mark.parametrize(
     "bad",
-    [{"count": "1e9"}, {"rate": "nan"}, {"rate": ""}, {"kind": "three"}, {"loud": "maybe"}, {"seed": "-1"}]
-    + [{"times": "1"}, {"times": "1,2,3,4"}, {"times": "1,99"}, {"times": None}, {"note": "too long"}],
+    [
+        {"count": "1e9"},
+        {"rate": "nan"},
+        {"rate": ""},
+        {"kind": "three"},
+        {"loud": "maybe"},
+        {"seed": "-1"},
+    ]
+    + [
+        {"times": "1"},
+        {"times": "1,2,3,4"},
+        {"times": "1,99"},
+        {"times": None},
+        {"note": "too long"},
+    ],
     ids=str,
 )
 def test_a_bad_value_is_refused_by_name_and_the_good_ones_stay(bad):
@@ -72,7 +103,10 @@ def test_an_error_is_a_message_and_the_next_change_clears_it():
         return 1 / x
 
     explorer = explore(study, Echo(), x=(0, 2), downloads={"x.txt": str})
-    for x, message in [(2, "Two is too many."), (0, "That did not work (ZeroDivisionError: division by zero).")]:
+    for x, message in [
+        (2, "Two is too many."),
+        (0, "That did not work (ZeroDivisionError: division by zero)."),
+    ]:
         with pytest.raises((rb.InputError, ZeroDivisionError)):
             explorer.set(x=x).wait()
         assert (explorer.status["state"], explorer.status["error"]) == ("error", message)

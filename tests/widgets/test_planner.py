@@ -6,7 +6,7 @@ import pytest
 import rbitlab as rb
 from rbitlab.inference import mixed, newton
 from rbitlab.planning.forecast import forecast
-from rbitlab.widgets.planner import EDIT, OPTIMIZE, Planner
+from rbitlab.widgets.planner.page import EDIT, OPTIMIZE, Planner
 
 TRUTH = {"alpha": 0.01, "beta": 0.4}
 
@@ -21,7 +21,12 @@ def test_an_optimized_schedule_can_be_edited():
     best = planner.set(mode=OPTIMIZE, length=1500, min_recall=0.1).wait().plan.schedule
     assert 1000 < best.duration <= 1500
     assert np.array_equal(planner.set(mode=EDIT).wait().plan.schedule.time, best.time)
-    for starts, message in [("0, 10", "overlap"), ("0, soon", "as seconds"), ("0, inf", "finite"), ("", "two")]:
+    for starts, message in [
+        ("0, 10", "overlap"),
+        ("0, soon", "as seconds"),
+        ("0, inf", "finite"),
+        ("", "two"),
+    ]:
         with pytest.raises(rb.InputError, match=message):
             planner.set(starts=starts).wait()
 
@@ -48,7 +53,9 @@ def test_never_plans_on_a_model_that_the_pilot_rejects():
 
 
 def test_refuses_a_pilot_whose_fit_does_not_converge(monkeypatch):
-    trials = rb.simulate(rb.EF, TRUTH, rb.Schedule.blocks(10, 5, [10, 100, 400]), 8, {"alpha": 0.4}, rng=1)
+    trials = rb.simulate(
+        rb.EF, TRUTH, rb.Schedule.blocks(10, 5, [10, 100, 400]), 8, {"alpha": 0.4}, rng=1
+    )
     planner = Planner()
     before = dict(planner.values)
 
@@ -64,8 +71,12 @@ def test_refuses_a_pilot_whose_fit_does_not_converge(monkeypatch):
 
 def test_the_expected_ellipse_matches_fits_of_simulated_studies():
     schedule, people = rb.Schedule.blocks(15, 5, [20, 100, 200, 400]), {"alpha": 0.2, "beta": 0.1}
-    expected = next(forecast(rb.EF, {"A": TRUTH, "B": TRUTH}, schedule, participants=30, spread=people))
-    fits = [rb.fit(rb.EF, rb.simulate(rb.EF, TRUTH, schedule, 30, people, rng=n)) for n in range(20)]
+    expected = next(
+        forecast(rb.EF, {"A": TRUTH, "B": TRUTH}, schedule, participants=30, spread=people)
+    )
+    fits = [
+        rb.fit(rb.EF, rb.simulate(rb.EF, TRUTH, schedule, 30, people, rng=n)) for n in range(20)
+    ]
     errors = np.sqrt(np.mean([np.diag(fit.x_covariance) for fit in fits], 0))
     promised = expected.outlooks["Your schedule"].estimates["A"].x_covariance
     assert np.sqrt(np.diag(promised)) == pytest.approx(errors, rel=0.12)

@@ -1,0 +1,1 @@
+"""Posteriors, their sampler, predictions from them, and Bayes factors."""

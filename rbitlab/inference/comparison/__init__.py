@@ -1,0 +1,1 @@
+"""Comparing conditions: the rival models, their adequacy, the contrasts and the verdict."""

@@ -1,0 +1,1 @@
+"""What published studies tell: fits to printed recall rates, and meta-analysis."""

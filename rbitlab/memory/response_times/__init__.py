@@ -1,0 +1,1 @@
+"""Response times: their distributions, and models of accuracy and time together."""
