@@ -1,11 +1,9 @@
 """The whole default analysis of a study, as the page and the command run it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from threading import Lock
 from typing import Any
-
-import pandas as pd
 
 from rbitlab.aliases import Progress
 from rbitlab.errors import InputError, require
@@ -14,38 +12,10 @@ from rbitlab.inference.comparison.result import Comparison, compare
 from rbitlab.inference.comparison.verdict import Judgement
 from rbitlab.inference.fitting import MAX_LEVELS, fit
 from rbitlab.inference.results import Estimates, Fit
-from rbitlab.logs import Reading, read_log
+from rbitlab.logs.study import Study
 from rbitlab.memory.formula import reuse_memory
 from rbitlab.memory.model import Model
 from rbitlab.study.trials import Table
-
-
-@dataclass(frozen=True, eq=False)
-class Study:
-    """Trials, what to call them, and the Python lines that load them as `trials`."""
-
-    reading: Reading
-    title: str
-    code: str
-    about: str = ""
-
-    @classmethod
-    def read(cls, files: list[Any], **options: Any) -> "Study":
-        """`files` are paths or (name, bytes) pairs."""
-        reading = read_log(files, **options)
-        names = [file[0] if isinstance(file, tuple) else str(file) for file in files]
-        keywords = "".join(f", {name}={value!r}" for name, value in reading.options.items())
-        title = (
-            ", ".join(reading.files) if len(reading.files) < 4 else f"{len(reading.files)} files"
-        )
-        return cls(reading, title, f"trials = rb.read_trials({names!r}{keywords})")
-
-    @classmethod
-    def simulated(cls, name: str, make: Callable[[], pd.DataFrame]) -> "Study":
-        code = f"from {make.__module__} import {make.__name__}\n\ntrials = rb.read_trials({make.__name__}())"
-        return cls(
-            read_log(make()), f"Simulated data: {name}", code, " ".join(str(make.__doc__).split())
-        )
 
 
 def _fit_each_condition(model: Model, table: Table, pooled: bool) -> dict[str, Fit]:

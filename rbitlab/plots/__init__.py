@@ -6,6 +6,7 @@ _HOMES = {
     "axis": ["Axis"],
     "plot": ["Plot"],
     "view": ["View"],
+    "study": ["Design"],
     "participant": ["OwnMemory"],
     "findings": ["Recall", "Parameters", "PooledEllipses", "ModelCheck", "TimesCheck"],
     "lessons.people_differ": ["TwoAnalyses", "FalseAlarms"],

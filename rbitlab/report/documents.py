@@ -11,6 +11,7 @@ from rbitlab.inference.analysis import Analysis
 from rbitlab.report import findings
 from rbitlab.report.methods import methods
 from rbitlab.report.section import Section
+from rbitlab.report.study import understood
 
 # Each section, and the name of its view: a text report does not load Bokeh.
 PARTS: dict[Callable[[Analysis], Section | None], str] = {
@@ -27,7 +28,7 @@ STYLE = (_HERE / "sections.css").read_text(encoding="utf-8")
 
 def text_parts(analysis: Analysis) -> Iterator[str]:
     """One by one, so that the verdict can be read while the response times are being fitted."""
-    yield f"{analysis.study.title}\n\n\n{findings.data(analysis.study).text()}"
+    yield f"{analysis.study.title}\n\n\n{understood(analysis.study).text()}"
     yield from (f"\n\n{section.text()}" for write in PARTS if (section := write(analysis)))
 
 
@@ -40,9 +41,11 @@ def as_html(analysis: Analysis) -> str:
     from bokeh.embed import components
     from bokeh.util.paths import static_path
 
-    sections = {section: view for write, view in PARTS.items() if (section := write(analysis))}
-    views = [getattr(plots, view)().update(analysis) for view in sections.values()]
-    drawn = [[plot for plot in view.plots if plot.marks] for view in views]
+    sections = {understood(analysis.study): plots.Design().update(analysis.study)}
+    for write, view in PARTS.items():
+        if section := write(analysis):
+            sections[section] = getattr(plots, view)().update(analysis)
+    drawn = [[plot for plot in view.plots if plot.marks] for view in sections.values()]
     script, holders = components([plot.figure for each in drawn for plot in each])
     holder = iter(holders)
     parts = []
@@ -52,7 +55,6 @@ def as_html(analysis: Analysis) -> str:
             for plot in own
         )
         parts.append(section.html(f'<div class="rb-figures">{"".join(figures)}</div>'))
-    parts.insert(-1, findings.data(analysis.study).html())
     return (
         (_HERE / "page.html")
         .read_text(encoding="utf-8")

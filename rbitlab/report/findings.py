@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from rbitlab.inference.analysis import Analysis, Study, problems_of, was_tested
+from rbitlab.inference.analysis import Analysis, problems_of, was_tested
 from rbitlab.inference.comparison.result import Comparison
 from rbitlab.inference.comparison.verdict import CANNOT_TELL, DIFFER, NO_EVIDENCE
 from rbitlab.inference.rates import recall_rates
@@ -30,13 +30,6 @@ def _interval(x: float, low: float, high: float, style: str = "") -> str:
 
 def _intervals(rows: pd.DataFrame, style: str = "") -> list[str]:
     return [_interval(x, low, high, style) for x, low, high in rows.to_numpy()]
-
-
-def data(study: Study) -> Section:
-    reading = study.reading
-    how = {"How each column was read": reading.summary().reset_index(names="role")}
-    lead = f"{reading.headline()} {study.about}".strip()
-    return Section("The data", lead, how, reading.notes(), kicker=study.title)
 
 
 def _pairs(comparison: Comparison) -> pd.DataFrame:

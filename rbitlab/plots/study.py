@@ -1,0 +1,7 @@
+"""The study as understood."""
+
+from rbitlab.plots.view import View
+
+
+class Design(View):
+    """The figures of a `Study`."""
