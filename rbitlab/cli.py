@@ -1,9 +1,11 @@
 """The `rbitlab` command."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
+from rbitlab import __version__
 from rbitlab.errors import InputError
 from rbitlab.logs.answers import QUESTIONS, flag
 from rbitlab.serving.pages import NOTEBOOKS, copy_notebooks
@@ -32,6 +34,7 @@ def _analyze(args: argparse.Namespace) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="rbitlab", description="A lab for recall experiments.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     serve = commands.add_parser("serve", help="open the lessons and tools in a browser")
@@ -84,5 +87,11 @@ def main(argv: list[str] | None = None) -> None:
     args = _parser().parse_args(argv)
     try:
         args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has had enough, as `head` does. Python flushes once more on leaving, so give
+        # it somewhere to write, and end with the status that a shell gives for SIGPIPE.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
     except (InputError, OSError) as error:
         sys.exit(f"rbitlab: {error}")

@@ -1,30 +1,9 @@
-"""Results as Bokeh views that can be updated in place. Names load on first use."""
+"""Results as Bokeh views that can be updated in place.
 
-from rbitlab.lazy import loader
+The public names are listed in `__init__.pyi`. Each loads on first use, so that a page imports only
+what it shows.
+"""
 
-_HOMES = {
-    "axis": ["Axis"],
-    "plot": ["Plot"],
-    "view": ["View"],
-    "study": ["Design"],
-    "participant": ["OwnMemory"],
-    "findings": ["Recall", "Parameters", "PooledEllipses", "ModelCheck", "TimesCheck"],
-    "lessons.people_differ": ["TwoAnalyses", "FalseAlarms"],
-    "lessons.rival_models": ["Spacing", "TellingApart", "Confusion"],
-    "lessons.build_your_own_model": ["Derivatives", "FitAndData", "PlansChecked"],
-    "lessons.published_studies": ["PosteriorFromRates", "Forest"],
-    "lessons.response_times": ["LearningCurves", "DayThree", "PriorSensitivity"],
-    "curves": ["ForgettingCurves", "HalfLives", "GainsOverBaseline"],
-    "rates": ["RatesAndEllipses", "TwoStudies"],
-    "planning": ["PowerByRecall", "FalsePositives", "PowerCurves"],
-    "lessons.likelihood": ["HandFit", "Derivation", "SurfaceAndEllipse"],
-    "lessons.coverage": ["IntervalsOneByOne", "Recovered", "Validation"],
-    "lessons.informativeness": [
-        "InformationByTest",
-        "ObservedInformation",
-        "BestRecall",
-        "Precision",
-    ],
-}
-__all__ = [name for names in _HOMES.values() for name in names]
-__getattr__ = loader(__name__, _HOMES)
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
