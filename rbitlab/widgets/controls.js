@@ -17,10 +17,15 @@ function labelled(spec, input, ...rest) {
 /** Shows a value without wiping what the user is in the middle of typing. */
 function typed(input, set) {
   let editing = false;
-  input.oninput = () => (editing = true);
-  input.onblur = () => (editing = false);
-  input.onchange = () => ((editing = false), set(input.value));
-  return (value) => editing || (input.value = value);
+  input.addEventListener("input", () => (editing = true));
+  input.addEventListener("blur", () => (editing = false));
+  input.addEventListener("change", () => {
+    editing = false;
+    set(input.value);
+  });
+  return (value) => {
+    if (!editing) input.value = value;
+  };
 }
 
 const CONTROLS = {
@@ -35,7 +40,7 @@ const CONTROLS = {
     const box = h("input", { type: "text", inputmode: low < 0 ? null : "decimal", "aria-label": `${spec.label}, typed` });
     const inWords = h("span", { class: "rb-unit rb-spoken", hidden: unit !== "s" || high < 120 });
     const showTyped = typed(box, set);
-    range.oninput = () => set(read());
+    range.addEventListener("input", () => set(read()));
     const show = (value) => {
       if (!Number.isFinite(value)) return;
       // Several stops of a log slider can round to one value, and the arrow keys must get past them.
@@ -89,16 +94,17 @@ const CONTROLS = {
     function handle(i) {
       const label = `${spec.label}: number ${i + 1}`;
       const made = h("div", { role: "slider", tabindex: 0, "aria-label": label, "aria-valuemin": spec.low, "aria-valuemax": spec.high }, i + 1);
-      made.onpointerdown = (event) => made.setPointerCapture(event.pointerId);
-      made.onpointermove = (event) =>
-        made.hasPointerCapture(event.pointerId) && move(i, event.clientX - view.el.getBoundingClientRect().left);
-      made.onkeydown = (event) => {
+      made.addEventListener("pointerdown", (event) => made.setPointerCapture(event.pointerId));
+      made.addEventListener("pointermove", (event) => {
+        if (made.hasPointerCapture(event.pointerId)) move(i, event.clientX - view.el.getBoundingClientRect().left);
+      });
+      made.addEventListener("keydown", (event) => {
         const pixels = { ArrowLeft: -5, ArrowDown: -5, ArrowRight: 5, ArrowUp: 5, PageDown: -50, PageUp: 50 }[event.key];
         if (!pixels) return;
         event.preventDefault();
         event.stopPropagation();
         move(i, pixelOf(times[i]) + pixels);
-      };
+      });
       return made;
     }
     function place() {
@@ -181,9 +187,12 @@ const CONTROLS = {
         complain(`The upload failed. ${error.message}`);
       }
     }
-    input.onchange = () => send([...input.files]).then(() => (input.value = ""));
+    input.addEventListener("change", () => send([...input.files]).then(() => (input.value = "")));
     const zone = h("div", { class: "rb-drop", ondragover: (event) => event.preventDefault() }, input, caption, clear);
-    zone.ondrop = (event) => (event.preventDefault(), send([...event.dataTransfer.files]));
+    zone.addEventListener("drop", (event) => {
+      event.preventDefault();
+      send([...event.dataTransfer.files]);
+    });
     return { element: labelled(spec, input, zone), show };
   },
 };

@@ -11,7 +11,10 @@ const ANSWERING = {
   },
 
   Question(spec, check) {
-    const box = h("input", { type: "text", "aria-label": "Your answer", onkeydown: (e) => e.key === "Enter" && check(box.value) });
+    const box = h("input", { type: "text", "aria-label": "Your answer" });
+    box.addEventListener("keydown", (event) => {
+      if (event.key === "Enter") check(box.value);
+    });
     return [box, spec.unit, button("Check", () => check(box.value), { class: "rb-primary" })];
   },
 

@@ -133,7 +133,7 @@ function render({ model, el }) {
   const table = h("div", { class: "rb-table mathjax_ignore", tabindex: 0, role: "group", "aria-label": "The numbers" });
   const numbers = fold("Show the numbers", table);
   const showNumbers = () => numbers.open && ask(model, "numbers").then((html) => (table.innerHTML = html), complain);
-  numbers.ontoggle = showNumbers;
+  numbers.addEventListener("toggle", showNumbers);
   let previous = {};
   function showResult() {
     const shown = model.get("shown");

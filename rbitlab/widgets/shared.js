@@ -1,10 +1,16 @@
 // Helpers that every widget's script starts with.
 
-/** An element. Strings among the children become text, never markup. */
+/**
+ * An element. Strings among the children become text, never markup.
+ *
+ * Handlers are always added as listeners. A handler that is assigned to a property cancels its event
+ * whenever it happens to return false, whereas a listener has to call `preventDefault`.
+ */
 function h(tag, attributes = {}, ...children) {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on") || name === "innerHTML") element[name] = value;
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name === "innerHTML") element.innerHTML = value;
     else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
   }
   element.append(...children.flat().filter((child) => child || child === 0));

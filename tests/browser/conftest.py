@@ -19,6 +19,7 @@ from playwright.sync_api import expect, sync_playwright
 
 DESKTOP, PHONE = {"width": 1280, "height": 900}, {"width": 375, "height": 740}
 PATIENCE_S = 60
+THUMB_PX = 16
 expect.set_options(timeout=PATIENCE_S * 500)
 
 _DRAWN = """() => document.documentElement.dataset.state === "live"
@@ -96,6 +97,35 @@ class Tab:
     def reload(self):
         self.page.reload()
         return self.wait_live()
+
+    def type_in(self, box, text, then="Enter"):
+        """Click a box and type over what it holds, key by key. `then` is the last key, or None."""
+        box.click()
+        self.page.keyboard.press("ControlOrMeta+A")
+        self.page.keyboard.press("Backspace")
+        self.page.keyboard.type(str(text))
+        expect(box).to_have_value(str(text))
+        if then:
+            self.page.keyboard.press(then)
+
+    def drag_to(self, slider, value):
+        """Drag a linear slider's thumb towards `value`, and settle it with the arrow keys."""
+        slider.hover()
+        low, high, step = (float(slider.get_attribute(name)) for name in ("min", "max", "step"))
+        track = slider.bounding_box()
+
+        def place(number):
+            along = (number - low) / (high - low) * (track["width"] - THUMB_PX)
+            return track["x"] + THUMB_PX / 2 + along, track["y"] + track["height"] / 2
+
+        self.page.mouse.move(*place(float(slider.input_value())))
+        self.page.mouse.down()
+        self.page.mouse.move(*place(value), steps=3)
+        self.page.mouse.up()
+        steps_left = round((value - float(slider.input_value())) / step)
+        for _ in range(abs(steps_left)):
+            self.page.keyboard.press("ArrowRight" if steps_left > 0 else "ArrowLeft")
+        assert float(slider.input_value()) == pytest.approx(value)
 
     def sources(self, name=None):
         """The data in BokehJS, as {column: array}: of every source, or of the sources and glyphs so named."""

@@ -108,8 +108,8 @@ def test_under_jupyterhub(open_page, until, tmp_path):
     with running("jupyterhub", "-f", "hub.json", home=tmp_path, ready="is now running") as started:
         until(started, timeout=60)
         page = open_page(f"{public}/hub/login", live=False)
-        page.get_by_label("Username").fill("student")
-        page.get_by_label("Password").fill("any")
+        page.type_in(page.get_by_label("Username"), "student", then=None)
+        page.type_in(page.get_by_label("Password"), "any", then=None)
         page.keyboard.press("Enter")
         page.wait_for_url(f"{public}/user/student/rbitlab/**")
         page.problems.clear()  # those of the hub's own pages

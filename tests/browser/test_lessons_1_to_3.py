@@ -63,7 +63,7 @@ def test_exposures_move_by_pointer_and_by_keyboard(lesson_1):
     page.until(lambda: abs(dots(page, "forgetting")[0, 0] - 400) < 5)
     page.mouse.up()
     last.press("PageUp")
-    timeline.get_by_role("slider", name="β").fill("0.3")
+    page.drag_to(timeline.get_by_role("slider", name="β"), 0.3)
     times = np.array(
         timeline.get_by_role("textbox", name="Exposures").input_value().split(","), float
     )
@@ -76,7 +76,7 @@ def test_exposures_move_by_pointer_and_by_keyboard(lesson_1):
 
 def test_half_lives_follow_a_typed_value(lesson_1):
     box = explorer(lesson_1, "half_lives").get_by_role("textbox", name="α")
-    box.fill("0.002"), box.press("Enter")
+    lesson_1.type_in(box, "0.002")
     lesson_1.until(
         lambda: assert_allclose(
             dots(lesson_1, "half_lives")[0], np.log(2) / 0.002 * 2 ** np.arange(5)
@@ -93,13 +93,13 @@ def test_a_task_is_done_beside_its_controls_and_handed_in(lesson_1):
         ("0 140 420 970", "That is right"),
     ]:
         box = timeline.get_by_role("textbox", name="Exposures")
-        box.fill(times), box.press("Enter")
+        page.type_in(box, times)
         expect(timeline).to_have_attribute("data-state", "ready")
         timeline.get_by_role("button", name="Check my settings").click()
         expect(timeline.locator(".rb-feedback")).to_contain_text(verdict)
     page.get_by_role("button", name="Back to the exercises").click()
     box = page.get_by_label("Your answer").first
-    box.fill("0.69"), box.press("Enter")
+    page.type_in(box, "0.69")
     expect(page.locator(".rb-feedback").nth(1)).to_contain_text("k is one too high")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download my answers").click()
@@ -126,7 +126,7 @@ def test_distortion(open_page):
     assert_allclose(
         dots(page, "distortion")[1], [0.199, 0.575, 0.871, 0.439, 0.701, 0.915], atol=0.044
     )
-    explorer(page, "distortion").get_by_role("slider", name="Trial time of B").fill("15")
+    page.drag_to(explorer(page, "distortion").get_by_role("slider", name="Trial time of B"), 15)
     explorer(page, "distortion").get_by_role("button", name="New sample").click()
     rng, truth = np.random.default_rng(2), {"alpha": 10**-2.5, "beta": 0.5}
     plans = [rb.Schedule.blocks(50, pace, [10, 200, 200, 200, 200], [1, 3, 5]) for pace in (10, 15)]
@@ -144,7 +144,7 @@ def test_indirect_comparisons_on_a_phone(open_page):
     a, c1, b, c2 = dots(page, "two_studies", 2)[0, :4]
     assert a < b < min(c1, c2)
     assert_allclose([a, b, c1, c2], [-1.8, -1.7, -1.6, -1.6], atol=0.045)
-    explorer(page, "two_studies").get_by_role("slider", name="First pause").fill("100")
+    page.drag_to(explorer(page, "two_studies").get_by_role("slider", name="First pause"), 100)
     rng, arms = np.random.default_rng(1), []
     one = rb.Schedule.blocks(15, 5, [10, 10, 10, 200, 200, 100_000, 200, 200], [1, 3, 5, 6, 8])
     two = rb.Schedule.blocks(15, 4, [100, 1000, 400, 400, 400, 86_400, 1000, 400], [1, 3, 5, 6, 8])

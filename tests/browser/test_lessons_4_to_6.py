@@ -29,8 +29,7 @@ def column(page, name, plot, renderer, field):
 
 def type_in(page, name, label, text):
     box = explorer(page, name).get_by_role("textbox", name=label)
-    box.fill(text)
-    box.press("Enter")
+    page.type_in(box, text)
 
 
 def glm(k, delay, forgot):

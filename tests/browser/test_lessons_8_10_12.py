@@ -79,25 +79,21 @@ def test_typed_rates_give_back_their_parameters(lesson_12):
     delays = 150 + np.array([0, 300, 300, 80_000, 300])
     rates = np.exp(-0.006 * 0.4 ** np.array([0, 2, 4, 5, 7]) * delays)
     typed = paper.get_by_label("Recall in each test")
-    typed.fill(", ".join(f"{rate:.1%}" for rate in rates))
-    typed.press("Enter")
+    page.type_in(typed, ", ".join(f"{rate:.1%}" for rate in rates))
     assert_plotted(page, paper, 0, "scatter", lambda marks: marks["y"], rates, atol=5e-4)
     truth = [np.log10(0.006), 0.6]
     assert_plotted(
         page, paper, 1, "scatter", lambda m: np.mean([m["x"], m["y"]], 1), truth, atol=0.015
     )
 
-    typed.fill("0.4 0.6 0.9 0.1 1")
-    typed.press("Enter")
+    page.type_in(typed, "0.4 0.6 0.9 0.1 1")
     expect(paper).to_contain_text("type percentages")
 
 
 def test_typed_studies_are_pooled_as_statsmodels_does(lesson_12):
     page, forest = lesson_12, panel(lesson_12, "your_studies")
-    forest.get_by_role("textbox").fill(
-        "<b>A</b>: −2.1, 0.1\n\n$x$ (2019): -2.6 0.05\nC: -2.9 0.2\nD: -2.4 0.1"
-    )
-    forest.get_by_role("textbox").blur()
+    studies = "<b>A</b>: −2.1, 0.1\n\n$x$ (2019): -2.6 0.05\nC: -2.9 0.2\nD: -2.4 0.1"
+    page.type_in(forest.get_by_role("textbox"), studies, then="Tab")
     theirs = combine_effects(
         np.array([-2.1, -2.6, -2.9, -2.4]), np.array([0.1, 0.05, 0.2, 0.1]) ** 2, use_t=True
     )

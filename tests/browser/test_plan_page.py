@@ -19,8 +19,7 @@ def saved(page, name, folder):
 
 def type_in(page, label, value):
     box = page.get_by_label(label, exact=True).filter(visible=True)
-    box.fill(str(value))
-    box.press("Enter")
+    page.type_in(box, str(value))
 
 
 def play(rows, plan, rng):

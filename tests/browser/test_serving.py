@@ -28,7 +28,7 @@ def test_the_gallery_starts_no_kernel_and_keeps_titles_as_text(site, open_page):
 
 def test_a_page_is_live_in_this_python_and_its_kernel_ends_with_the_tab(site, open_page, until):
     page = open_page("1_double", server=site)
-    page.get_by_label("Number").fill("21")
+    page.type_in(page.get_by_label("Number"), "21", then=None)
     page.keyboard.press("Enter")
     expect(page.locator("main")).to_contain_text("Twice is 42")
     expect(page.locator("main")).to_contain_text(f"{sys.executable} threads 1")

@@ -119,10 +119,10 @@ def test_maths_is_typeset_with_no_network(page):
 
 def test_an_error_shows_as_a_message_and_new_kinds_of_mark_arrive_after_it(page):
     marks = explorer(page, "marks")
-    marks.get_by_role("slider").fill("3")
+    page.drag_to(marks.get_by_role("slider"), 3)
     expect(marks.locator(".rb-error")).to_have_text("Three will not do.")
     for height in (7, 1, 8):
-        marks.get_by_role("slider").fill(str(height))
+        page.drag_to(marks.get_by_role("slider"), height)
     expect(marks.locator(".rb-error")).to_be_hidden()
     page.until(lambda: page.plotted("quad")["top"].tolist() == [8, 8])
 
@@ -131,11 +131,11 @@ def test_long_work_shows_progress_leaves_the_page_alive_and_can_be_cancelled(pag
     slow = explorer(page, "slow")
     slow.get_by_role("slider").press("End")
     page.until(lambda: slow.locator("progress").evaluate("bar => bar.value") > 0)
-    explorer(page, "marks").get_by_role("slider").fill("4")
+    page.drag_to(explorer(page, "marks").get_by_role("slider"), 4)
     page.until(lambda: page.plotted("scatter")["y"].tolist() == [4, 4, 4])
     slow.get_by_role("button", name="Cancel").click()
     expect(slow).to_have_attribute("data-state", "stale")
-    slow.get_by_role("slider").fill("2")
+    page.drag_to(slow.get_by_role("slider"), 2)
     expect(slow.locator(".rb-sentence")).to_have_text("2")
 
 
@@ -185,7 +185,7 @@ def test_a_link_restores_every_control_but_nothing_out_of_range(open_page, kit_s
     settings.get_by_role("slider").press("End")
     settings.get_by_label("Kind").select_option("b")
     settings.get_by_label("Loud").check()
-    settings.get_by_label("Note").fill("<b>&a=1 #é")
+    page.type_in(settings.get_by_label("Note"), "<b>&a=1 #é", then=None)
     settings.get_by_role("button", name="add one").click()
     settings.get_by_role("button", name="New sample").click()
     expected = str((1000.0, "b", True, "<b>&a=1 #é", [1.0, 2.0, 6.0], 2))
@@ -240,7 +240,7 @@ def test_a_lesson_in_jupyterlab_and_after_a_reload(jupyterlab, open_page):
     expect(page.get_by_text("Your function returns nothing yet")).to_be_visible()
     page.evaluate("jupyterapp.shell.currentWidget.content.scrollToItem(4)")
     timeline = explorer(page, "forgetting")
-    timeline.get_by_role("slider", name="β").fill("0")
+    page.drag_to(timeline.get_by_role("slider", name="β"), 0)
     timeline.get_by_role("slider", name="number 4").press("PageDown")
     last = float(timeline.get_by_role("slider", name="number 4").get_attribute("aria-valuenow"))
     expected = np.exp(-0.005 * np.diff([0, 240, 600, last]))

@@ -16,14 +16,14 @@ function makeStage(onKey, onPause) {
   const dialog = h("dialog", { class: "rb-stage", "aria-label": "Experiment", oncancel: onPause },
     h("div", { class: "rb-buttons" }, progress, button("Pause", onPause)), cue, h("div", { class: "rb-clock" }, clock),
     h("div", { class: "rb-keys" }, KEY_ROWS.map((row) => h("div", {}, [...row].map((key) => keys.get(key))))));
-  dialog.onkeydown = (event) => {
+  dialog.addEventListener("keydown", (event) => {
     if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
     const letter = event.key.toUpperCase();
     const key = keys.has(letter) ? letter : /^Key(.)$/.exec(event.code)?.[1]; // the latter on other alphabets
     if (!key) return;
     event.preventDefault();
     onKey(key);
-  };
+  });
   return {
     dialog,
     progress,
