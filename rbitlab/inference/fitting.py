@@ -7,7 +7,7 @@ import pandas as pd
 
 from rbitlab.aliases import Array
 from rbitlab.errors import require
-from rbitlab.inference.likelihood import Term, intercepts, recall_likelihood
+from rbitlab.inference.likelihood import Likelihood, Term, intercepts
 from rbitlab.inference.mixed import Mixed, fit_mixed
 from rbitlab.inference.pooled import anchored, fit_pooled
 from rbitlab.inference.problems import (
@@ -18,9 +18,7 @@ from rbitlab.inference.problems import (
 )
 from rbitlab.inference.results import Fit
 from rbitlab.inference.sandwich import Evidence
-from rbitlab.inference.times import joint_likelihood
 from rbitlab.memory.model import Model
-from rbitlab.memory.response_times.model import TimedModel
 from rbitlab.study.trials import Table
 
 MAX_LEVELS = 20
@@ -123,10 +121,8 @@ def fit(
     terms = intercepts(model) + covariate_terms(model, table, covariates or {})
     person, people = table.codes("participant")
     pooled = pooled or len(people) < 2
-    if isinstance(model, TimedModel):
-        likelihood, place = joint_likelihood(model, table, terms)
-    else:
-        likelihood, place = recall_likelihood(model, table, terms, None if pooled else person)
+    whole = Likelihood.of_table(model, table, terms)
+    likelihood, place = whole.merged() if pooled else whole.merged(person)
     single = fit_pooled(likelihood, tolerance=1e-10 if pooled else 1e-6)
     names, free = [term.name for term in terms], single.free[0]
     held = tuple(name for name, is_free in zip(names, free, strict=True) if not is_free)

@@ -3,43 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rbitlab.aliases import Array, Theta
 from rbitlab.errors import require
+from rbitlab.inference.outcomes import Counts, Outcomes, outcomes_of
 from rbitlab.memory.formula import Formula, Jet, orders
+from rbitlab.memory.guessing import Guessing
 from rbitlab.memory.history import History
 from rbitlab.memory.model import Model
 from rbitlab.memory.symbols import Past, rest
 from rbitlab.study.trials import Table
 
-
-class Outcomes(Protocol):
-    """What was observed on each trial, scored against the values of a formula's expressions."""
-
-    def terms(self, etas: Sequence[Array]) -> tuple[Array, Sequence[Array], Sequence[Array]]:
-        """The log-likelihood, and for each expression its derivative and a positive curvature."""
-
-    def take(self, index: Any) -> "Outcomes": ...
-
-
-@dataclass(frozen=True)
-class Counts:
-    """Recalls and failures: one trial each, or the totals of trials with the same history."""
-
-    link: Any
-    hits: Array
-    misses: Array
-
-    def terms(self, etas: Sequence[Array]) -> tuple[Array, Sequence[Array], Sequence[Array]]:
-        loglik, score, weight = self.link.terms(etas[0], self.hits, self.misses)
-        return loglik, [score], [weight]
-
-    def take(self, index: Any) -> "Counts":
-        return Counts(self.link, self.hits[index], self.misses[index])
+_WORTH_MERGING = 2000  # trials; with fewer, finding the alike ones costs more than it saves
 
 
 class Term(NamedTuple):
@@ -73,14 +52,60 @@ class Likelihood:
     def of(cls, model: Model, history: History, hits: Array, trials: Any = 1) -> "Likelihood":
         """`hits` out of `trials`, as [trial] or [run, trial]."""
         counts = Counts(model.link, hits, trials - hits)
-        if hits.ndim == 2 and len(hits) == 1:
-            counts, history = (
-                counts.take(0),
-                history.take(0) if len(history.shape) == 2 else history,
-            )  # type: ignore[arg-type]
-        return cls(
-            model, model.formula, history, counts, intercepts(model), len(np.atleast_2d(hits))
+        runs = len(np.atleast_2d(hits))
+        if hits.ndim == 2 and runs == 1:
+            counts = counts.take(0)
+            if len(history.shape) == 2:
+                history = History(history.traces, history.rows[0])
+        return cls(model, model.formula, history, counts, intercepts(model), runs)
+
+    @classmethod
+    def of_table(
+        cls,
+        model: Model,
+        table: Table,
+        terms: Sequence[Term] | None = None,
+        chance: float | Array = 0.0,
+    ) -> "Likelihood":
+        """The likelihood of a table's scored trials, in their order, with any response times.
+
+        Parameters
+        ----------
+        model : Model
+        table : Table
+        terms : list of Term, optional
+            The coefficients: by default, one for each parameter.
+        chance : float or array
+            The probability of a right guess, on all scored trials or on each. It goes into
+            `outcomes.link`, and `model` stays as it was given.
+
+        Returns
+        -------
+        Likelihood
+        """
+        outcomes = outcomes_of(model, table, chance)
+        return cls(model, model.joint, table.history, outcomes, terms or intercepts(model))
+
+    def merged(self, *keys: Array) -> tuple["Likelihood", Array]:
+        """The same likelihood with alike trials added up, and each trial's place in it.
+
+        That makes a regular design many times cheaper to fit. Trials that differ in one of the
+        `keys`, such as their participant, stay apart. So do all trials with response times.
+        """
+        counts = self.outcomes
+        size = self.history.shape[-1]
+        if not isinstance(counts, Counts) or (not keys and size < _WORTH_MERGING):
+            return self, np.arange(size)
+        apart = [*keys, *(term.values for term in self.terms if term.values is not None)]
+        if isinstance(counts.link, Guessing):
+            apart.append(np.broadcast_to(counts.link.chance, size))
+        group, first = alike(self.model, self.history, *apart)
+        totals = Counts(
+            counts.link.take(first, (size,)),
+            np.bincount(group, counts.hits),
+            np.bincount(group, counts.misses),
         )
+        return replace(self.of_trials(first), outcomes=totals), group
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "jets"}
@@ -119,7 +144,7 @@ class Likelihood:
         return changed
 
     def recall(self, theta: Theta) -> Array:
-        return self.model.recall_from(
+        return self.outcomes.recall(
             [jet[0] + np.zeros(self.history.shape) for jet in self.jets(theta, 0)]
         )
 
@@ -169,7 +194,7 @@ class Likelihood:
         return self._split(self.jets(theta, 1))
 
     def loglik(self, x: Array) -> Array:
-        return self.outcomes.terms([jet[0] for jet in self.jets(self.theta(x), 0)])[0].sum(-1)
+        return self.outcomes.loglik([jet[0] for jet in self.jets(self.theta(x), 0)]).sum(-1)
 
     def __call__(self, x: Array) -> tuple[Array, Array, Array]:
         """The log-likelihood, its gradient, and its Gauss-Newton curvature, which is exact for a linear model."""
@@ -222,44 +247,50 @@ def gram(jacobian: Array, weight: Array) -> Array:
     return np.vecdot((jacobian * weight[..., None, :])[..., None, :], jacobian[..., None, :, :])
 
 
-def _scramble(values: Array, salt: Array | int = 0) -> Array:
-    mixed = pd.util.hash_array(np.round(values, 6).astype(float).view(np.uint64))
-    return pd.util.hash_array(mixed + np.asarray(salt).astype(np.uint64))
+def _hashed(values: Array, so_far: Array) -> Array:
+    """A 64-bit hash of each value together with the hash, or the whole number, `so_far`."""
+    bits = np.asarray(values + 0.0, float).view(np.uint64)  # adding 0.0 turns -0.0 into 0.0
+    return pd.util.hash_array(pd.util.hash_array(bits) + so_far.astype(np.uint64))
 
 
 def alike(model: Model, history: History, *keys: Array) -> tuple[Array, Array]:
-    """Group the trials that the model cannot tell apart, and that agree on `keys`.
+    """Group the trials that a model cannot tell apart.
 
-    Returns each trial's group, numbered in order of appearance, and the first trial of each group.
+    Parameters
+    ----------
+    model : Model
+    history : History
+        The trials. Their delays count as equal if they agree to a microsecond.
+    *keys : array
+        More values for each trial, on which a group must agree exactly.
+
+    Returns
+    -------
+    group : array
+        Each trial's group, numbered in order of appearance.
+    first : array
+        The first trial of each group.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> alike(rb.EF, rb.Schedule.from_times([0, 60, 120], items=2).traces().history())
+    (array([0, 1, 0, 1]), array([0, 1]))
     """
-    features = [
-        history.feature(name)
-        for name in ("k", "dt", *(("successes", "failures") if model.uses_outcomes else ()))
-    ]
-    traces, key = history.traces, np.zeros(history.shape, np.uint64)
-    if model.recall.has(Past):
-        key = traces.earlier(_scramble(traces.delay, traces.depth) * traces.exposure)[history.rows]
+    traces = history.traces
+    # Pasts differ in length, so trials are compared by a hash of all that the model reads.
     if model.recall.has(rest):
-        key = traces.first[history.rows]
+        key = traces.first[history.rows]  # breaks between sessions depend on the other items
+    elif model.recall.has(Past):
+        each_exposure = _hashed(traces.delay.round(6), traces.depth) * traces.exposure
+        key = traces.earlier(each_exposure)[history.rows]
+    else:
+        key = np.zeros(history.shape, np.uint64)
+    features = [history.feature("k"), history.feature("dt").round(6)]
+    if model.uses_outcomes:
+        features += [history.feature("successes"), history.feature("failures")]
     for values in (*features, *keys):
-        key = _scramble(values, key)
+        key = _hashed(values, key)
     group = pd.factorize(key)[0]
-    return group, np.flatnonzero(np.diff(np.maximum.accumulate(group), prepend=-1))
-
-
-def recall_likelihood(
-    model: Model, table: Table, terms: Sequence[Term], units: Array | None = None
-) -> tuple[Likelihood, Array]:
-    """The likelihood of a table's outcomes, and each scored trial's place in it.
-
-    Alike trials of one unit are merged, which makes a regular design many times cheaper to fit.
-    """
-    whole = replace(Likelihood.of(model, table.history, table.correct), terms=terms)
-    if units is None and len(table.correct) < 2000:
-        return whole, np.arange(len(table.correct))
-    keys = [values for values in (units, *(term.values for term in terms)) if values is not None]
-    group, first = alike(model, table.history, *keys)
-    counts = Counts(
-        model.link, np.bincount(group, table.correct), np.bincount(group, 1 - table.correct)
-    )
-    return replace(whole.of_trials(first), outcomes=counts), group
+    is_new = np.diff(np.maximum.accumulate(group), prepend=-1) > 0
+    return group, np.flatnonzero(is_new)

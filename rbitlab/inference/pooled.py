@@ -8,6 +8,7 @@ import numpy as np
 from rbitlab.aliases import Array
 from rbitlab.inference.likelihood import Counts, Likelihood, gram
 from rbitlab.inference.newton import Objective, maximize, solve
+from rbitlab.memory.guessing import Guessing
 
 Surface = Callable[[Likelihood, Array], tuple[Array, Array, Array]]
 _FLAT = 1e-3  # curvature, across a coefficient's whole plausible range, that counts as none
@@ -63,7 +64,12 @@ def firth(likelihood: Likelihood, x: Array, free: Array) -> tuple[Array, Array, 
     leverage = weight * (np.linalg.inv(information) @ design * design).sum(-2)
     gradient = gradient + np.vecdot(jacobian, (leverage * log_slope / 2)[..., None, :])
     # The penalty acts like half a success and half a failure, shared out by leverage.
-    curvature = curvature + gram(jacobian, counts.link.terms(eta, leverage / 2, leverage / 2)[2])
+    _, _, of_penalty = counts.link.terms(eta, leverage / 2, leverage / 2)
+    if isinstance(counts.link, Guessing):
+        # Near the floor the expected curvature vanishes, and steps would overshoot. The observed
+        # one does not: where the data balance the penalty, it is about this.
+        of_penalty = of_penalty + leverage * (log_slope / 2) ** 2
+    curvature = curvature + gram(jacobian, of_penalty)
     return value + np.linalg.slogdet(information)[1] / 2, gradient, curvature
 
 

@@ -7,7 +7,6 @@ from rbitlab.inference.likelihood import Likelihood
 from rbitlab.inference.pooled import Pooled
 from rbitlab.inference.results import Problem
 from rbitlab.memory.model import Model
-from rbitlab.memory.response_times.model import TimedModel
 from rbitlab.study.trials import Table
 
 
@@ -53,7 +52,7 @@ def baseline_problems(model: Model, table: Table, loglik: float) -> list[Problem
     problems = []
     counts = np.array([table.correct.sum(), (1 - table.correct).sum()])
     constant = counts @ np.log(np.maximum(counts, 1) / counts.sum())
-    if loglik < constant - len(model.params) and not isinstance(model, TimedModel):
+    if loglik < constant - len(model.params) and not model.has_times:
         message = (
             f"{model.name} fits worse than a constant recall rate (log-likelihood {loglik:,.1f} against "
             f"{constant:,.1f}), so its parameters mean little here. See `adequacy` for the models that fit better."

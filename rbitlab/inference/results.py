@@ -16,7 +16,6 @@ from rbitlab.inference.pooled import Pooled, profile_limits
 from rbitlab.inference.times import TimeChecks
 from rbitlab.memory.model import Model
 from rbitlab.memory.param import Scale
-from rbitlab.memory.response_times.model import TimedModel
 from rbitlab.study.trials import Table
 from rbitlab.text import Printable, number
 
@@ -204,9 +203,7 @@ class Fit(Estimates, Printable):
     def times(self) -> TimeChecks | None:
         """How well the response times are described, if the model has any."""
         timed = self.model
-        return (
-            TimeChecks.of(timed, self.table, self._theta) if isinstance(timed, TimedModel) else None
-        )
+        return TimeChecks.of(timed, self.table, self._theta) if timed.has_times else None
 
     def _profile(self, method: str, reach: float) -> Array:
         if method == "profile" and self._pooled:

@@ -1,6 +1,5 @@
-"""The likelihood of a table's response times, and checks of how well a fit describes them."""
+"""Checks of how well a fit describes response times."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log
 
@@ -8,51 +7,39 @@ import numpy as np
 import pandas as pd
 
 from rbitlab.aliases import Array, Theta
-from rbitlab.errors import require
-from rbitlab.inference.likelihood import Likelihood, Term
-from rbitlab.memory.response_times.model import Responses, TimedModel
+from rbitlab.inference.outcomes import responses
+from rbitlab.memory.model import Model
 from rbitlab.study.trials import Table
-from rbitlab.text import Printable, duration
+from rbitlab.text import Printable
 
-_SLOWEST = 300.0  # a typical answer that takes longer was timed in another unit
-
-
-def responses(model: TimedModel, table: Table) -> Responses:
-    rt = pd.to_numeric(table.column("rt_s"), errors="coerce").to_numpy(float, na_value=np.nan)
-    require(
-        (rt > _SLOWEST).sum() <= (rt > 0).sum() / 2,
-        f"Most of rt_s is over {duration(_SLOWEST)}. If those are milliseconds, divide them by 1000.",
-    )
-    return model.observe(table.correct, rt)
-
-
-def joint_likelihood(
-    model: TimedModel, table: Table, terms: Sequence[Term]
-) -> tuple[Likelihood, Array]:
-    """As `recall_likelihood`, but no two trials with times are alike."""
-    likelihood = Likelihood(model, model.joint, table.history, responses(model, table), terms)
-    return likelihood, np.arange(len(table.correct))
+_KS_ONE_PERCENT = 1.63  # the 1% point of the Kolmogorov-Smirnov distance, times the root of n
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TimeChecks(Printable):
     """The times that a fit used, the means it gives them, and their `quantile` in its distributions."""
 
-    model: TimedModel
+    model: Model
     observed: Array
     predicted: Array
     quantile: Array
 
     @classmethod
-    def of(cls, model: TimedModel, table: Table, theta: Theta) -> "TimeChecks":
+    def of(cls, model: Model, table: Table, theta: Theta) -> "TimeChecks":
+        observed = responses(model, table)
+        timing = observed.timing
+        log_time = observed.trials.log_time
         values = model.values(theta, table.history)
-        seen, y = responses(model, table).rows[2:4]
         with np.errstate(all="ignore"):
-            below, in_time = (
-                model.family.below(limit, *values[1:]) for limit in (y, log(model.deadline))
-            )
-        parts = np.exp(y), model.mean_time(theta, values, timeouts=False), np.exp(below - in_time)
-        return cls(model, *(part[seen > 0] for part in parts))
+            below = timing.family.below(log_time, *values[1:])
+            in_time = timing.family.below(log(timing.deadline), *values[1:])
+        seen = observed.trials.seen > 0
+        return cls(
+            model,
+            observed=np.exp(log_time)[seen],
+            predicted=timing.mean_time(theta, values, timeouts=False)[seen],
+            quantile=np.exp(below - in_time)[seen],
+        )
 
     @property
     def misfit(self) -> float:
@@ -80,9 +67,7 @@ class TimeChecks(Printable):
         )
 
     def notes(self) -> list[str]:
-        if self.misfit < max(
-            0.05, 1.63 / np.sqrt(len(self.quantile))
-        ):  # the 1% point of that distance
+        if self.misfit < max(0.05, _KS_ONE_PERCENT / np.sqrt(len(self.quantile))):
             return []
         return [
             f"The fitted distribution of response times is off by up to {100 * self.misfit:.0f} points, so "

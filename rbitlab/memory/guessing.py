@@ -17,7 +17,7 @@ def checked_chance(chance: Any) -> Any:
         "chance is the probability of a right guess, from 0 up to but not including 1. "
         "Give 0.25 for four choices.",
     )
-    return values.astype(float)[()]
+    return values.astype(float) if values.ndim else float(values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,12 @@ class Guessing:
 
     link: Any
     chance: Any
+
+    def take(self, index: Any, shape: tuple[int, ...]) -> "Guessing":
+        """The link on the trials at `index`, out of an array of trials of this `shape`."""
+        if not np.ndim(self.chance):
+            return self
+        return Guessing(self.link, np.broadcast_to(self.chance, shape)[index])
 
     def recall(self, eta: Array) -> Array:
         return self.chance + (1 - self.chance) * self.link.recall(eta)

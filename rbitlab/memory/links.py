@@ -1,5 +1,7 @@
 """The two links from a predictor to a recall probability: the only derivatives written by hand."""
 
+from typing import Any
+
 import numpy as np
 import sympy as sp
 
@@ -21,6 +23,11 @@ class survival(sp.Function):
         hazard = np.exp(np.clip(eta, -300, 100))
         failure = -np.expm1(-hazard)
         return hazard, failure, hazard / failure - hazard
+
+    @classmethod
+    def take(cls, index: Any, shape: tuple[int, ...]) -> type:
+        """The link on some of the trials. Only guessing can differ between them."""
+        return cls
 
     @staticmethod
     def recall(eta: Array) -> Array:
@@ -64,6 +71,11 @@ class logistic(sp.Function):
 
     def written_out(self) -> sp.Expr:
         return 1 / (1 + sp.exp(-self.args[0]))
+
+    @classmethod
+    def take(cls, index: Any, shape: tuple[int, ...]) -> type:
+        """The link on some of the trials. Only guessing can differ between them."""
+        return cls
 
     @staticmethod
     def recall(eta: Array) -> Array:

@@ -1,8 +1,11 @@
 """A memory model: one SymPy expression, from which everything else is derived."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from copy import copy
+from functools import cached_property, lru_cache
+from math import inf
+from numbers import Real
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -11,12 +14,15 @@ from rbitlab.aliases import Array, Params, Theta
 from rbitlab.errors import require
 from rbitlab.memory import symbols
 from rbitlab.memory.formula import Formula
+from rbitlab.memory.guessing import Guessing, checked_chance
 from rbitlab.memory.history import History, Traces
 from rbitlab.memory.links import logistic, survival
 from rbitlab.memory.param import Param
+from rbitlab.memory.response_times.families import FAMILIES
+from rbitlab.memory.response_times.timing import Timing
 
-if TYPE_CHECKING:
-    from rbitlab.memory.response_times.model import TimedModel
+# Each call of `with_rt` makes a new model, which should not have to compile its formula again.
+_timed_formula = lru_cache(32)(Formula)
 
 
 def _check_symbols(expression: sp.Expr) -> None:
@@ -47,8 +53,6 @@ class Model:
     parameters appear only in `with_rt()`.
     """
 
-    observes = "accuracy"
-
     def __init__(
         self, name: str, recall: sp.Expr, meaning: str = "", rt: sp.Expr | None = None
     ) -> None:
@@ -60,8 +64,14 @@ class Model:
             rt is None or isinstance(rt, sp.Expr),
             "Write the mean response time in Params: F * exp(-A).",
         )
-        self.name, self.recall, self.meaning, self.link = name, recall, meaning, type(recall)
-        self.rt, self.base = rt, self
+        self.name = name
+        self.recall = recall
+        self.meaning = meaning
+        self.rt = rt
+        self.link: Any = type(recall)
+        self.chance: Any = 0.0
+        self.timing: Timing | None = None
+        self.base = self  # the model without its times
         self._declare([recall])
 
     def _declare(self, expressions: Sequence[sp.Expr], *last: Param) -> None:
@@ -82,16 +92,70 @@ class Model:
         deadline: float | None = None,
         failures: bool = False,
         accuracy: bool = True,
-    ) -> "TimedModel":
+    ) -> "Model":
         """This model with its response times, for `simulate`, `fit` and `posterior`.
 
         `family` is "gamma", "lognormal" or "weibull". A trial that reaches the `deadline` ends as a failure.
         Only correct answers' times count, as giving up is not retrieval; Collins et al. count `failures` too.
         Without `accuracy`, the times are fitted alone.
         """
-        from rbitlab.memory.response_times.model import TimedModel
+        require(
+            self.rt is not None,
+            f"{self.name} declares no response time. "
+            "Use PPE or PA, or declare a model with rt=its mean.",
+        )
+        require(
+            isinstance(family, str) and family in FAMILIES,
+            f"family must be one of {', '.join(FAMILIES)}, not {family!r}.",
+        )
+        require(
+            deadline is None or (isinstance(deadline, Real) and deadline > 0),
+            "deadline must be a positive number of seconds, or None.",
+        )
+        timed = copy(self.base)
+        timed.timing = Timing(FAMILIES[family], deadline or inf, failures, accuracy)
+        predictor = self.recall.predictor() if accuracy else sp.S.Zero
+        timed._declare([predictor, self.rt], timed.timing.family.scatter)
+        vars(timed).pop("joint", None)
+        return timed
 
-        return TimedModel(self.base, family, deadline, failures, accuracy)
+    def with_chance(self, chance: float | Array) -> "Model":
+        """This model for tests on which whoever does not recall the answer may guess it.
+
+        Parameters
+        ----------
+        chance : float
+            The probability of a right guess: 0.25 for four choices. It replaces any earlier one.
+
+        Returns
+        -------
+        Model
+            Its probability of a correct answer is `chance + (1 - chance) * recall`.
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> rb.EF.with_chance(0.25).predict(rb.EF.defaults, [0, 86_400])
+        array([0.25])
+        """
+        changed = copy(self)
+        changed.chance = checked_chance(chance)
+        changed.link = type(self.recall)
+        if np.any(changed.chance):
+            changed.link = Guessing(changed.link, changed.chance)
+        changed.base = self.base.with_chance(chance) if self.has_times else changed
+        vars(changed)["joint"] = self.joint
+        return changed
+
+    @property
+    def has_times(self) -> bool:
+        """Whether the model describes response times, as one from `with_rt` does."""
+        return self.timing is not None
+
+    @property
+    def observes(self) -> str:
+        """The measures that the model describes, in words."""
+        return self.timing.observes if self.timing else "accuracy"
 
     def __repr__(self) -> str:
         return f"{self.name}({', '.join(self.names)})"
@@ -123,12 +187,29 @@ class Model:
         return sp.Tuple(self.recall, self.rt or 0).has(symbols.successes, symbols.failures)
 
     @cached_property
+    def joint(self) -> Formula:
+        """All the model's expressions: the predictor, then any time's location and shape."""
+        if not self.timing:
+            return Formula([self.recall.predictor()], self.params)
+        family = self.timing.family
+        predictor = self.recall.predictor() if self.timing.accuracy else sp.S.Zero
+        location = sp.log(self.rt) + family.offset
+        return _timed_formula((predictor, location, family.shape), self.params)
+
+    @property
     def formula(self) -> Formula:
-        return Formula([self.recall.predictor()], self.params)
+        """The predictor, for methods that leave response times out."""
+        require(
+            not self.has_times,
+            "This works on accuracy alone. Give it the model itself, without .with_rt().",
+        )
+        return self.joint
 
     @property
     def latex(self) -> str:
-        shown = self.recall.written_out() if self.link is survival else self.recall
+        shown = self.recall.written_out() if isinstance(self.recall, survival) else self.recall
+        if np.ndim(self.chance) == 0 and self.chance:
+            shown = sp.Float(self.chance, 3) + sp.Float(1 - self.chance, 3) * shown
         return "p = " + sp.latex(shown, symbol_names=symbols.LATEX_NAMES, ln_notation=True)
 
     def to_fitting(self, params: Params) -> list[Any]:
@@ -147,15 +228,31 @@ class Model:
             param.name: param.to_natural(x) for param, x in zip(self.params, theta, strict=True)
         }
 
+    def values(self, theta: Theta, history: History) -> list[Array]:
+        """The `joint` expressions on each trial. `theta` broadcasts against the trials."""
+        return [jet[0] + np.zeros(history.shape) for jet in self.joint.bind(history)(theta, 0)]
+
     def recall_from(self, values: Sequence[Array]) -> Array:
-        """Recall, from the values of the formula's expressions."""
-        return self.link.recall(values[0])
+        """The probability of a correct answer, before any deadline, from those `values`."""
+        recall = self.link.recall(values[0])
+        return self.timing.recall_in_time(recall, values) if self.timing else recall
 
     def probability(self, theta: Theta, history: History) -> Array:
-        """Recall on each trial, from parameters on the fitting scale that broadcast against the trials."""
-        return self.link.recall(
-            self.formula.bind(history)(theta, 0)[0][0] + np.zeros(history.shape)
-        )
+        """The same on each trial, from parameters on the fitting scale."""
+        return self.recall_from(self.values(theta, history))
+
+    def respond(
+        self, values: Sequence[Array], uniform: Array, rng: np.random.Generator
+    ) -> dict[str, Array]:
+        """Simulated `correct`, and any `rt_s`, from `values` and a `uniform` draw for each trial.
+
+        A trial that reaches the deadline fails.
+        """
+        correct = uniform < self.link.recall(values[0])
+        if not self.timing:
+            return {"correct": correct}
+        rt = self.timing.draw(values, rng)
+        return {"correct": correct & (rt < self.timing.deadline), "rt_s": rt}
 
     def predict(
         self, params: Params, times: Sequence[float], outcomes: Sequence[float] | None = None

@@ -10,7 +10,6 @@ from rbitlab.aliases import Array, Params, Rng, Theta
 from rbitlab.errors import require
 from rbitlab.memory.history import History, Traces
 from rbitlab.memory.model import Model
-from rbitlab.memory.response_times.model import TimedModel
 from rbitlab.study.schedule import AnySchedule, IidSchedule, Schedule, require_count
 from rbitlab.study.trials import MAX_ROWS
 
@@ -41,12 +40,11 @@ def _answer(
     model: Model, theta: Theta, history: History, luck: Array, rng: np.random.Generator
 ) -> Array:
     """The outcomes and, from a timed model, the response times. A trial that reaches the deadline fails."""
-    if not isinstance(model, TimedModel):
-        return np.array([luck < model.probability(theta, history)], float)
-    require(model.accuracy, "Simulating takes the outcomes too. Leave accuracy=True in with_rt.")
-    values = model.values(theta, history)
-    times = model.respond(values, rng)
-    return np.array([(luck < model.link.recall(values[0])) & (times < model.deadline), times])
+    require(
+        not model.timing or model.timing.accuracy,
+        "Simulating takes the outcomes too. Leave accuracy=True in with_rt.",
+    )
+    return np.array(list(model.respond(model.values(theta, history), luck, rng).values()), float)
 
 
 def _play(
@@ -121,7 +119,7 @@ def simulate(
     values for the parameters of its response time, add the column `rt_s`.
     """
     rng = np.random.default_rng(rng)
-    if not isinstance(model, TimedModel) and model.rt is not None:
+    if not model.has_times and model.rt is not None:
         timing = {symbol.name for symbol in model.rt.free_symbols} - set(model.names)
         model = model.with_rt() if timing & set(params) else model
     if isinstance(participants, pd.DataFrame):

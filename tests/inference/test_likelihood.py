@@ -4,7 +4,7 @@ import pytest
 
 import rbitlab as rb
 from rbitlab.inference.fitting import covariate_terms
-from rbitlab.inference.likelihood import Likelihood, intercepts, recall_likelihood
+from rbitlab.inference.likelihood import Likelihood, intercepts
 from rbitlab.memory.catalog import CATALOG
 from rbitlab.memory.links import logistic, survival
 from rbitlab.study.trials import Table
@@ -22,7 +22,7 @@ def central_differences(function, x, step=1e-6):
 def test_derivatives_match_finite_differences(model, ragged):
     table = Table.of(ragged)
     terms = intercepts(model) + covariate_terms(model, table, {model.names[0]: "age"})
-    likelihood = recall_likelihood(model, table, terms)[0]
+    likelihood = Likelihood.of_table(model, table, terms)
     x = likelihood.center + 0.001
     gradient, hessian = likelihood(x)[1], -likelihood.observed_information(x)
     assert gradient == pytest.approx(central_differences(likelihood.loglik, x), rel=1e-5)
@@ -57,7 +57,7 @@ def test_merging_alike_trials_changes_nothing(model):
     )
     table = Table.of(trials)
     whole = Likelihood.of(model, table.history, table.correct)
-    merged, place = recall_likelihood(model, table, whole.terms, table.codes("participant")[0])
+    merged, place = whole.merged(table.codes("participant")[0])
     assert place.max() + 1 < len(place)
     for ours, theirs in zip(merged(whole.center), whole(whole.center), strict=True):
         assert ours == pytest.approx(theirs)
@@ -71,3 +71,14 @@ def test_links_stay_finite_and_exact_in_the_tails(link):
     # Forty units into either link's lower tail, the rare outcome has probability exp(-40).
     rare = np.array([float(link is logistic)])
     assert link.terms(eta[[1]], rare, 1 - rare)[0] == pytest.approx(-40)
+
+
+def test_a_covariate_gives_the_same_fit_in_any_unit():
+    trials = rb.simulate(rb.EF, rb.EF.defaults, rb.Schedule.blocks(40, 1, [30, 90]), 30, rng=1)
+    size = np.random.default_rng(2).random(len(trials))
+    slopes = [
+        unit
+        * rb.fit(rb.EF, trials.assign(size=size * unit), True, covariates={"alpha": "size"}).x[2]
+        for unit in (1, 1e-6, 1e9)
+    ]
+    np.testing.assert_allclose(slopes, slopes[0], 1e-6)

@@ -11,8 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, special, stats
 
 import rbitlab as rb
-from rbitlab.inference.likelihood import intercepts
-from rbitlab.inference.times import joint_likelihood
+from rbitlab.inference.likelihood import Likelihood
 from rbitlab.memory.priors import LogNormal, Normal, Priors, Uniform, hdi
 from rbitlab.study.collins import SCHEDULES, collins_design, simulate_collins
 from rbitlab.study.trials import Table
@@ -59,7 +58,7 @@ def by_hand(family, deadline, failures, accuracy):
 def test_likelihood_and_gradient(family):
     for deadline, failures, accuracy in product((np.inf, 3), (False, True), (False, True)):
         model = rb.PA.with_rt(family, deadline, failures, accuracy)
-        likelihood = joint_likelihood(model, table(), intercepts(model))[0]
+        likelihood = Likelihood.of_table(model, table())
         x = likelihood.center
         value, gradient, curvature = likelihood(x)
         assert value == pytest.approx(by_hand(family, deadline, failures, accuracy), rel=1e-9)
@@ -85,9 +84,11 @@ def test_simulated_times_and_their_means(family):
     theta = model.to_fitting(model.defaults)
     values = model.values(theta, plan.traces().history().take(slice(1)))
     assert_allclose(
-        model.mean_time(theta, values, False), time.expect(ub=4, conditional=True), 1e-6
+        model.timing.mean_time(theta, values, False), time.expect(ub=4, conditional=True), 1e-6
     )
-    assert_allclose(model.mean_time(theta, values, True), integrate.quad(time.sf, 0, 4)[0], 1e-6)
+    assert_allclose(
+        model.timing.mean_time(theta, values, True), integrate.quad(time.sf, 0, 4)[0], 1e-6
+    )
 
 
 def test_intercept_and_slower_time_between_sessions():

@@ -12,11 +12,10 @@ from rbitlab.aliases import Array, Progress, Rng
 from rbitlab.errors import InputError, require
 from rbitlab.inference.bayes.predictions import MAX_NUMBERS, Columns, agreement, forecast, groups
 from rbitlab.inference.bayes.sampler import Sample, sample
-from rbitlab.inference.times import responses
+from rbitlab.inference.outcomes import outcomes_of
 from rbitlab.memory.formula import reuse_memory
 from rbitlab.memory.model import Model
 from rbitlab.memory.priors import Prior, Priors, hdi
-from rbitlab.memory.response_times.model import TimedModel
 from rbitlab.memory.symbols import rest
 from rbitlab.study.schedule import require_count
 from rbitlab.study.trials import Table
@@ -42,21 +41,13 @@ def _logliks(
     model: Model, table: Table, parts: Sequence[Array]
 ) -> Iterator[Callable[[Array], Array]]:
     """For each part of the scored trials, its log-likelihood at [parameter, draw]."""
-    if isinstance(model, TimedModel):
-        formula, observed = model.joint, responses(model, table)
-        observed = replace(observed, rows=observed.rows.astype(np.float32))
-    else:
-        formula, hits = model.formula, table.correct.astype(np.float32)[:, None]
+    outcomes = outcomes_of(model, table).astype(np.float32)
 
     def bound(part: Array, values: Callable[[Array], list[Array]]) -> Callable[[Array], Array]:
-        if isinstance(model, TimedModel):
-            own = observed.take((part, None))
-            return lambda theta: own.loglik(values(theta)).sum(0)
-        return lambda theta: model.link.terms(values(theta)[0], hits[part], 1 - hits[part])[0].sum(
-            0
-        )
+        own = outcomes.take((part, np.newaxis))
+        return lambda theta: own.loglik(values(theta)).sum(0)
 
-    return map(bound, parts, formula.bind_draws(table.history, parts))
+    return map(bound, parts, model.joint.bind_draws(table.history, parts))
 
 
 def _log_joint(

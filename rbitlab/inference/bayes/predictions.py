@@ -10,9 +10,9 @@ from rbitlab.errors import require
 from rbitlab.memory.history import History
 from rbitlab.memory.model import Model
 from rbitlab.memory.priors import hdi
-from rbitlab.memory.response_times.model import TimedModel
 
 MAX_NUMBERS = 50_000_000  # kept as draws
+_REDRAWS = 20
 Columns = str | Sequence[str]
 
 
@@ -27,40 +27,38 @@ def groups(frame: pd.DataFrame, by: Columns) -> tuple[Array, pd.Index]:
 def _observed(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
     """The measures that the model predicts, missing where they do not count."""
     correct, rt = frame.reindex(columns=["correct", "rt_s"]).to_numpy(float, na_value=np.nan).T
-    if not isinstance(model, TimedModel):
+    timing = model.timing
+    if not timing:
         return pd.DataFrame({"recall": correct})
-    counted = (rt > 0) & (
-        ~np.isnan(correct) if model.failures else (correct == 1) & (rt < model.deadline)
-    )
-    times = pd.DataFrame({"rt": np.where(counted, np.minimum(rt, model.deadline), np.nan)})
-    return (
-        times.assign(recall=correct * ~(rt >= model.deadline)).iloc[:, ::-1]
-        if model.accuracy
-        else times
-    )
+    late = rt >= timing.deadline
+    counted = ~np.isnan(correct) if timing.failures else (correct == 1) & ~late
+    times = np.where(counted & (rt > 0), np.minimum(rt, timing.deadline), np.nan)
+    if not timing.accuracy:
+        return pd.DataFrame({"rt": times})
+    return pd.DataFrame({"recall": correct * ~late, "rt": times})
 
 
-def _predicted(
-    model: Model, theta: Array, values: list[Array], rng: np.random.Generator | None
-) -> dict:
-    """Expected values, or with `rng` simulated observations."""
-    recall = model.link.recall(values[0])
-    if rng:
-        recall = rng.random(np.shape(recall)) < recall
-    if not isinstance(model, TimedModel):
-        return {"recall": recall}
-    if not rng:
-        return {
-            "recall": model.recall_from(values),
-            "rt": model.mean_time(list(theta), values, model.failures),
-        }
-    rt = model.respond(values, rng)
-    recall &= rt < model.deadline
-    # Correct answers' times count only where they beat the deadline, so the late ones are drawn again.
-    for _ in range(0 if model.failures else 20):
-        late = rt >= model.deadline
-        rt[late] = model.respond([value[late] for value in values], rng)
-    return {"recall": recall, "rt": rt}
+def _expected(model: Model, theta: Array, values: list[Array]) -> dict[str, Array]:
+    """The model's mean of each measure."""
+    means = {"recall": model.recall_from(values)}
+    if model.timing:
+        means["rt"] = model.timing.mean_time(list(theta), values, model.timing.failures)
+    return means
+
+
+def _simulated(model: Model, values: list[Array], rng: np.random.Generator) -> dict[str, Array]:
+    """One random observation of each measure."""
+    answers = model.respond(values, rng.random(values[0].shape), rng)
+    timing = model.timing
+    if not timing:
+        return {"recall": answers["correct"]}
+    rt = answers["rt_s"]
+    if not timing.failures:
+        # Correct answers' times count only if they beat the deadline, so draw late ones again.
+        for _ in range(_REDRAWS):
+            late = rt >= timing.deadline
+            rt[late] = timing.draw([value[late] for value in values], rng)
+    return {"recall": answers["correct"], "rt": rt}
 
 
 def forecast(
@@ -78,14 +76,13 @@ def forecast(
     # A group's prediction averages the same trials as its observed mean, if it has one.
     counts = observed.notna() | observed.isna().groupby(group).transform("all")
     weights = (counts / counts.groupby(group).transform("sum")).to_numpy()
-    formula = model.joint if isinstance(model, TimedModel) else model.formula
+    formula = model.joint
     means: dict[str, Array] = {}
     for part, theta, values in zip(parts, thetas, formula.bind_draws(history, parts), strict=True):
         shape = (len(part), theta.shape[1])
         with np.errstate(all="ignore"):
-            predicted = _predicted(
-                model, theta, [np.broadcast_to(v, shape) for v in values(theta)], rng
-            )
+            own = [np.broadcast_to(value, shape) for value in values(theta)]
+            predicted = _simulated(model, own, rng) if rng else _expected(model, theta, own)
         for name, weight in zip(observed, weights[part].T, strict=True):
             if name not in means:
                 means[name] = np.zeros((group.max() + 1, shape[1]))

@@ -8,7 +8,7 @@ from numpy.polynomial.hermite_e import hermegauss
 
 from rbitlab.aliases import Array
 from rbitlab.inference.expected import recall_jet, recall_over_outcomes
-from rbitlab.inference.likelihood import Term, intercepts, recall_likelihood
+from rbitlab.inference.likelihood import Likelihood, Term
 from rbitlab.inference.mixed import Mixed, fit_mixed
 from rbitlab.inference.pooled import identified
 from rbitlab.inference.sandwich import Evidence
@@ -45,7 +45,7 @@ class Candidate:
         unit = (
             runs_of(person, condition) if crowd else runs_of(table.traces.trace[table.history.rows])
         )
-        shared, place = recall_likelihood(model, table, intercepts(model), unit)
+        shared, place = Likelihood.of_table(model, table).merged(unit)
         first = np.unique(place, return_index=True)[1]
         free = identified(shared)[0]
         varying = [index for index in map(model.index, model.varying) if free[index]]
