@@ -1,6 +1,7 @@
 """The trial table: checked, and turned into the arrays that the engine works on."""
 
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -38,87 +39,114 @@ def _codes(trials: pd.DataFrame, column: str) -> tuple[Array, Array]:
     return codes, labels
 
 
+def _check_columns(trials: pd.DataFrame) -> None:
+    require(isinstance(trials, pd.DataFrame), f"Trials must be a DataFrame. {_TIDY}")
+    missing = [column for column in ("item", "time_s", "correct") if column not in trials]
+    require(not missing, f"The trial table has no column {', '.join(missing)}. {_TIDY}")
+    require(len(trials), "The trial table has no rows. Check the filter that made it.")
+    require(
+        len(trials) <= MAX_ROWS,
+        f"The limit is {MAX_ROWS:,} rows. Analyze fewer participants at once.",
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A trial table's traces. `rows` says where in `frame` each of their rows came from."""
+    """A trial table as memory traces: one for each participant, condition and item.
+
+    `rows` says where in `frame` each row of `traces` came from. `labelled` holds the codes and
+    labels of the participants, conditions and items, by row of `frame`. `tests` are the rows of
+    `traces` that count, by default all that are scored. The others only shape the history.
+    """
 
     frame: pd.DataFrame
     traces: Traces
     rows: Array
     labelled: dict[str, tuple[Array, Array]]
+    tests: Array
 
     @classmethod
     def of(cls, trials: "pd.DataFrame | Table") -> "Table":
-        if isinstance(trials, Table):
-            return trials
-        require(isinstance(trials, pd.DataFrame), f"Trials must be a DataFrame. {_TIDY}")
-        missing = [column for column in ("item", "time_s", "correct") if column not in trials]
-        require(not missing, f"The trial table has no column {', '.join(missing)}. {_TIDY}")
-        require(len(trials), "The trial table has no rows. Check the filter that made it.")
+        """The trials, checked, with at least one that can be scored."""
+        table = trials if isinstance(trials, Table) else cls.unscored(trials)
         require(
-            len(trials) <= MAX_ROWS,
-            f"The limit is {MAX_ROWS:,} rows. Analyze fewer participants at once.",
+            len(table.tests),
+            "No trial can be scored: that takes an outcome, after an earlier exposure to the same "
+            "item. Include the study trials and the outcomes of the tests.",
         )
-        time, outcome = _numbers(trials, "time_s"), _numbers(trials, "correct")
+        return table
+
+    @classmethod
+    def unscored(cls, trials: pd.DataFrame) -> "Table":
+        """The same for trials that need have no outcomes, such as those of a planned study."""
+        _check_columns(trials)
+        time = _numbers(trials, "time_s")
         require(
             np.isfinite(time).all(), "Some trials have no time_s. Fill it in, or drop those rows."
         )
+        outcome = _numbers(trials, "correct")
         require(
             ((outcome == 0) | (outcome == 1) | np.isnan(outcome)).all(),
-            f"The column 'correct' may hold only 1, 0, or nothing for a trial that is not scored. {_TIDY}",
+            "The column 'correct' may hold only 1, 0, or nothing for a trial that is not scored. "
+            + _TIDY,
         )
-        exposure = (
-            _numbers(trials, "exposure") != 0 if "exposure" in trials else np.ones(len(time), bool)
-        )
+        exposure = np.ones(len(time), bool)
+        if "exposure" in trials:
+            exposure = _numbers(trials, "exposure") != 0
         require(
             exposure.any(), "No trial is an exposure. Set 'exposure' to true on the study trials."
         )
-        labelled = {
-            column: _codes(trials, column) for column in ("participant", "condition", "item")
-        }
+
+        labelled = {name: _codes(trials, name) for name in ("participant", "condition", "item")}
         trace = np.zeros(len(time), np.int64)
         for codes, labels in labelled.values():
             trace = trace * len(labels) + codes
         rows = np.lexsort((time, trace))
-        traces = Traces(
-            trace[rows], time[rows], outcome[rows], exposure[rows], labelled["participant"][0][rows]
-        )
+        learner = labelled["participant"][0]
+        traces = Traces(trace[rows], time[rows], outcome[rows], exposure[rows], learner[rows])
         require(
             (traces.depth + traces.exposure).max() <= MAX_EXPOSURES,
-            f"An item has more than {MAX_EXPOSURES:,} exposures, the limit. Check the item and participant columns.",
-        )
-        require(
-            traces.scored.any(),
-            "No trial can be scored: that takes an outcome, after an earlier exposure to the same item. "
-            "Include the study trials and the outcomes of the tests.",
+            f"An item has more than {MAX_EXPOSURES:,} exposures, the limit. "
+            "Check the item and participant columns.",
         )
         # Results look at the table later, and must not change if the caller edits theirs.
-        return cls(trials.copy(deep=False), traces, rows, labelled)
+        return cls(trials.copy(deep=False), traces, rows, labelled, np.flatnonzero(traces.scored))
+
+    def only(self, tests: Array) -> "Table":
+        """The same trials, counting only the tests that this mask picks."""
+        return self if tests.all() else replace(self, tests=self.tests[tests])
 
     @cached_property
     def history(self) -> History:
-        """The scored trials, by participant, condition, item and time. `codes` and `column` follow it."""
-        return self.traces.history()
+        """The tests, by participant, condition, item and time. `codes` and `column` follow it."""
+        return self.traces.history(self.tests)
 
     @cached_property
     def correct(self) -> Array:
-        return self.traces.outcome[self.history.rows]
+        return self.traces.outcome[self.tests]
 
     @cached_property
     def scored_rows(self) -> Array:
-        """Where in `frame` the scored trials are."""
-        return self.rows[self.history.rows]
+        """Where in `frame` the tests are."""
+        return self.rows[self.tests]
+
+    @cached_property
+    def _test_codes(self) -> dict[str, tuple[Array, Array]]:
+        renumbered = {}
+        for column, (codes, labels) in self.labelled.items():
+            codes = codes[self.scored_rows]
+            present = np.bincount(codes, minlength=len(labels)) > 0
+            renumbered[column] = (np.cumsum(present) - 1)[codes], labels[present]
+        return renumbered
 
     def codes(self, column: str) -> tuple[Array, Array]:
-        """Each scored trial's participant, condition or item as a number, and the labels that have any."""
-        codes, labels = self.labelled[column]
-        codes = codes[self.scored_rows]
-        present = np.bincount(codes, minlength=len(labels)) > 0
-        return (np.cumsum(present) - 1)[codes], labels[present]
+        """Each test's participant, condition or item as a number, and the labels that have any."""
+        return self._test_codes[column]
 
     def column(self, name: str) -> pd.Series:
+        """Any column of `frame`, on the tests."""
         require(
-            name in self.frame,
+            isinstance(name, Hashable) and name in self.frame,
             f"The trial table has no column {name!r}. It has {list(self.frame)}.",
         )
         return self.frame[name].iloc[self.scored_rows]

@@ -1,0 +1,76 @@
+"""Did a failed test show the answer? Where the log is silent, the next test tells.
+
+With feedback, a success follows 43 to 65% of failures in three public logs. Without it, 3 to 8% in
+Hopper's quizzes. The likelihood is no guide: hard items stay failed, so it favours no feedback.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rbitlab.aliases import Array
+from rbitlab.study.design import trial_numbers
+from rbitlab.study.trials import Table
+
+_SELDOM = 0.2
+_USUAL_WITH_FEEDBACK = 0.35
+_FEWEST_FAILURES = 20
+
+
+def _recovery(table: Table, chance: float | Array) -> pd.DataFrame:
+    """By condition, over tests that directly follow a failed test: their number, how many were
+    `recalled` rather than guessed, and how many were `expected` had the earlier test succeeded.
+    """
+    before = table.tests - 1
+    retests = pd.DataFrame(
+        {
+            "condition": table.codes("condition")[0],
+            "number": trial_numbers(table),
+            "recalled": (table.correct - chance) / (1 - chance),
+            "failures": table.traces.outcome[before] == 0,
+        }
+    )[table.traces.scored[before]]
+    after_success = retests["recalled"].mask(retests["failures"])
+    alike = after_success.groupby([retests["condition"], retests["number"]])
+    retests["expected"] = alike.transform("mean")
+    after_failure = retests[retests["failures"]].dropna()
+    return after_failure.groupby("condition")[["failures", "recalled", "expected"]].sum()
+
+
+def _seldom_recover(counts: Any) -> Any:
+    """A hard schedule also keeps recovery low, but then recall after a success is low too."""
+    return (
+        (counts["failures"] >= _FEWEST_FAILURES)
+        & (counts["recalled"] < _SELDOM * counts["failures"])
+        & (counts["recalled"] < counts["expected"] / 3)
+    )
+
+
+def conditions_without_feedback(table: Table, chance: float | Array = 0.0) -> dict[Any, float]:
+    """Where the log does not say: the conditions that lacked it, and their rates of recovery."""
+    if "exposure" in table.frame:
+        return {}
+    counts = _recovery(table, chance)
+    rate = (counts["recalled"] / counts["failures"]).clip(0)
+    lacking = _seldom_recover(counts)
+    # Conditions that are alike must not fall on two sides of the line by chance.
+    if _seldom_recover(counts[rate < _USUAL_WITH_FEEDBACK].sum()):
+        lacking = rate < _USUAL_WITH_FEEDBACK
+    elif len(counts) > 1 and (rate < _USUAL_WITH_FEEDBACK).all():
+        return {}
+    labels = table.codes("condition")[1]
+    return {labels[code]: float(share) for code, share in rate[lacking].items()}
+
+
+def without_feedback(table: Table, conditions: Collection[Any]) -> Table:
+    """The same table, where a failed test of these conditions does not refresh memory."""
+    if not conditions:
+        return table
+    codes, labels = table.labelled["condition"]
+    lacking = np.array([label in conditions for label in labels])[codes[table.rows]]
+    traces = table.traces
+    unrefreshed = lacking & traces.scored & (traces.outcome == 0)
+    return replace(table, traces=replace(traces, exposure=traces.exposure & ~unrefreshed))
