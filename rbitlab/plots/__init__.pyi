@@ -1,8 +1,5 @@
 # The public names. Editors read this file, and so does the lazy loader in __init__.py.
 from .axis import Axis as Axis
-from .curves import ForgettingCurves as ForgettingCurves
-from .curves import GainsOverBaseline as GainsOverBaseline
-from .curves import HalfLives as HalfLives
 from .findings import ModelCheck as ModelCheck
 from .findings import Parameters as Parameters
 from .findings import PooledEllipses as PooledEllipses
@@ -14,6 +11,11 @@ from .lessons.build_your_own_model import PlansChecked as PlansChecked
 from .lessons.coverage import IntervalsOneByOne as IntervalsOneByOne
 from .lessons.coverage import Recovered as Recovered
 from .lessons.coverage import Validation as Validation
+from .lessons.distortion import RatesAndEllipses as RatesAndEllipses
+from .lessons.forgetting_curves import ForgettingCurves as ForgettingCurves
+from .lessons.forgetting_curves import HalfLives as HalfLives
+from .lessons.indirect_comparisons import GainsOverBaseline as GainsOverBaseline
+from .lessons.indirect_comparisons import TwoStudies as TwoStudies
 from .lessons.informativeness import BestRecall as BestRecall
 from .lessons.informativeness import InformationByTest as InformationByTest
 from .lessons.informativeness import ObservedInformation as ObservedInformation
@@ -23,6 +25,9 @@ from .lessons.likelihood import HandFit as HandFit
 from .lessons.likelihood import SurfaceAndEllipse as SurfaceAndEllipse
 from .lessons.people_differ import FalseAlarms as FalseAlarms
 from .lessons.people_differ import TwoAnalyses as TwoAnalyses
+from .lessons.power import FalsePositives as FalsePositives
+from .lessons.power import PowerByRecall as PowerByRecall
+from .lessons.power import PowerCurves as PowerCurves
 from .lessons.published_studies import Forest as Forest
 from .lessons.published_studies import PosteriorFromRates as PosteriorFromRates
 from .lessons.response_times import DayThree as DayThree
@@ -32,11 +37,6 @@ from .lessons.rival_models import Confusion as Confusion
 from .lessons.rival_models import Spacing as Spacing
 from .lessons.rival_models import TellingApart as TellingApart
 from .participant import OwnMemory as OwnMemory
-from .planning import FalsePositives as FalsePositives
-from .planning import PowerByRecall as PowerByRecall
-from .planning import PowerCurves as PowerCurves
 from .plot import Plot as Plot
-from .rates import RatesAndEllipses as RatesAndEllipses
-from .rates import TwoStudies as TwoStudies
 from .study import Design as Design
 from .view import View as View

@@ -1,65 +1,90 @@
-"""One person's own results."""
+"""One person's own results, on the page where they take part in an experiment."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
+import pandas as pd
 
+from rbitlab.inference.results import Fit
 from rbitlab.plots.axis import Axis, recall_axis
 from rbitlab.plots.plot import Plot
-from rbitlab.plots.rates import FitsView, draw_ellipses
-from rbitlab.plots.view import Result
+from rbitlab.plots.rates import draw_ellipses, fit_problems
+from rbitlab.plots.view import View
 from rbitlab.text import duration
 
 
-def _alpha(fit: Any) -> list[float]:
+class OwnResults(TypedDict):
+    fits: dict[str, Fit]  # of EF, by technique
+    tests: dict[str, pd.DataFrame]  # by technique: each round's mean `delay` and `recall`
+
+
+def _alpha_and_limits(fit: Fit) -> list[float]:
     return fit.summary().loc["alpha", ["estimate", "low", "high"]].tolist()
 
 
-class OwnMemory(FitsView):
-    """By technique: EF's `fits`, and the `tests`, a table of each round's mean `delay` and `recall`."""
+class OwnMemory(View):
+    """One participant's recall, forgetting curves and ellipses. Draws `OwnResults`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import rbitlab as rb
+    >>> from rbitlab import plots
+    >>> schedule = rb.Schedule.evenly_spaced(5, gap=60, items=10)
+    >>> trials = rb.simulate(rb.EF, rb.EF.defaults, schedule, rng=1)
+    >>> tests = pd.DataFrame({"delay": 60, "recall": trials.groupby("block").correct.mean()})
+    >>> result = {"fits": {"keys": rb.fit(rb.EF, trials)}, "tests": {"keys": tests.dropna()}}
+    >>> plots.OwnMemory().sentence(result)
+    'With keys, you recalled ... of 40 at a mean delay of 1 min, and your forgetting rate α is ...'
+    """
 
     def __init__(self) -> None:
-        self.rates = Plot("Your recall", "Round of tests", recall_axis("Recalled"), width=250)
         delay = Axis("Delay after one exposure", 0, unit="s")
-        self.curves = Plot(
-            "Your forgetting curve", delay, recall_axis("Recall, with 95% band"), width=290
-        )
+        recall = recall_axis("Recall, with 95% band")
+        self.rates = Plot("Your recall", "Round of tests", recall_axis("Recalled"), width=250)
+        self.curves = Plot("Your forgetting curve", delay, recall, width=290)
         self.ellipses = Plot("Your 95% ellipses", "", "", width=320)
 
-    def draw(self, result: Result) -> None:
-        self.curves.x.high = longest = 2 * max(
-            tests["delay"].iloc[0] for tests in result["tests"].values()
-        )
+    def draw(self, result: OwnResults) -> None:
+        longest = 2 * max(tests["delay"].iloc[0] for tests in result["tests"].values())
+        self.curves.x.high = longest
         delays = np.linspace(0, longest, 201)[1:]
         for label, tests in result["tests"].items():
-            fit, rounds = result["fits"][label], np.arange(len(tests)) + 1
-            self.rates.x.categories(ticks := rounds[:: 1 + len(rounds) // 10].tolist(), at=ticks)
-            self.rates.series(
-                rounds, tests["recall"], label, tips=[f"{p:.0%}" for p in tests["recall"]]
-            )
+            rounds = range(1, len(tests) + 1)
+            ticks = rounds[:: 1 + len(rounds) // 10]
+            self.rates.x.categories(ticks, at=ticks)
+            tips = [f"{recall:.0%}" for recall in tests["recall"]]
+            self.rates.series(rounds, tests["recall"], label, tips=tips)
+
             # After one exposure, the curve depends on alpha alone.
-            curve, *edges = (
-                fit.model.curve(fit.params | {"alpha": a}, [0], delays) for a in _alpha(fit)
+            fit = result["fits"][label]
+            curve, upper, lower = (
+                fit.model.curve(fit.params | {"alpha": alpha}, [0], delays)
+                for alpha in _alpha_and_limits(fit)
             )
             self.curves.line(delays, curve, label)
-            self.curves.band(delays, *edges, label=label)
+            self.curves.band(delays, lower, upper, label=label)
         draw_ellipses(self.ellipses, result["fits"])
 
-    def sentence(self, result: Result) -> str:
-        said = []
+    def sentence(self, result: OwnResults) -> str:
+        sentences = []
         for label, fit in result["fits"].items():
-            alpha, low, high = _alpha(fit)
+            alpha, low, high = _alpha_and_limits(fit)
             delay = duration(result["tests"][label]["delay"].mean())
-            said.append(
-                f"With {label}, you recalled {fit.table.correct.sum():.0f} of {fit.n} at a mean delay of "
-                f"{delay}, and your forgetting rate α is {alpha:.2g} per second ({low:.2g} to {high:.2g})."
+            sentences.append(
+                f"With {label}, you recalled {fit.table.correct.sum():.0f} of {fit.n} at a mean "
+                f"delay of {delay}, and your forgetting rate α is {alpha:.2g} per second "
+                f"({low:.2g} to {high:.2g})."
             )
-        return " ".join(said)
+        return " ".join(sentences)
 
-    def table(self, result: Result) -> Any:
-        return [
-            {"technique": label, "round": n, "mean delay (s)": delay, "recall": recall}
-            | result["fits"][label].params
-            for label, tests in result["tests"].items()
-            for n, (delay, recall) in enumerate(tests[["delay", "recall"]].to_numpy(), 1)
-        ]
+    def table(self, result: OwnResults) -> list[dict[str, Any]]:
+        rows = []
+        for label, tests in result["tests"].items():
+            for number, (delay, recall) in enumerate(tests[["delay", "recall"]].to_numpy(), 1):
+                row = {"technique": label, "round": number, "mean delay (s)": delay}
+                rows.append({**row, "recall": recall, **result["fits"][label].params})
+        return rows
+
+    def notes(self, result: OwnResults) -> list[str]:
+        return fit_problems(result["fits"])

@@ -4,22 +4,36 @@ from typing import Any, Self
 
 from rbitlab.plots.plot import Plot
 
-Result = dict[str, Any]
-
 
 class View:
-    """Make each `Plot` an attribute in `__init__`, then write `draw`, `sentence` and `table`."""
+    """Plots, a sentence and a table, all from one result.
+
+    To write a view, make each `Plot` an attribute in `__init__`, alone or in a list. Then write
+    `draw`, `sentence` and `table`.
+
+    Examples
+    --------
+    >>> from rbitlab.plots import Plot, View
+    >>> class Rates(View):
+    ...     def __init__(self):
+    ...         self.plot = Plot("Recall rates", "Test", "Recall")
+    ...     def draw(self, result):
+    ...         self.plot.series(range(len(result)), result)
+    >>> view = Rates().update([0.4, 0.7, 0.9])
+    >>> list(view.plot.marks)
+    ['multi_line', 'scatter']
+    """
 
     @property
     def plots(self) -> list[Plot]:
-        members = [
-            each
-            for held in vars(self).values()
-            for each in (held if isinstance(held, list) else [held])
-        ]
+        """The view's plots, in the order in which they were made."""
+        members = []
+        for attribute in vars(self).values():
+            members += attribute if isinstance(attribute, list) else [attribute]
         return [member for member in members if isinstance(member, Plot)]
 
     def update(self, result: Any) -> Self:
+        """Draw a result in place of the last one, and return the view."""
         colors: dict[str, str] = {}
         for plot in self.plots:
             plot.begin(colors)
@@ -36,7 +50,7 @@ class View:
         return ""
 
     def table(self, result: Any) -> Any:
-        """The plotted numbers: a DataFrame, or anything that makes one, such as a dict of columns."""
+        """The plotted numbers: a DataFrame, or what makes one, such as a dict of columns."""
 
     def notes(self, result: Any) -> list[str]:
         """Cautions, as plain text."""

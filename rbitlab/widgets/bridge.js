@@ -9,10 +9,7 @@ function loadBokeh(model) {
     const ours = globalThis.Bokeh;
     globalThis.Bokeh = others ?? ours;
     ours.set_log_level("warn");
-    // Bokeh would read a condition named "$$x$$" as TeX.
-    const { PlainText } = ours.require("models/text/plain_text");
-    ours.require("models/text/utils").parse_delimited_string = (text) => new PlainText({ text });
-    // It would also look in the CSS for every colour and font, which slows each repaint by a fifth.
+    // Bokeh would look in the CSS for every colour and font, which slows each repaint by a fifth.
     ours.require("core/visuals/visual").VisualProperties.prototype._get_css_value = () => "";
     return ours;
   });
@@ -22,7 +19,7 @@ function loadBokeh(model) {
 /** Bokeh wraps no text, so the legend's columns, the title and the x axis's names follow the plot's width. */
 function fitText({ model, bbox }, height) {
   const room = bbox.width - 75, letter = 6.5;
-  const widest = (texts) => letter * Math.max(0, ...texts.map((text) => text.length));
+  const widest = (texts) => letter * Math.max(0, ...texts.flatMap((text) => text.split("\n")).map((line) => line.length));
   const [axis, legend] = [model.below[0], model.below.find((part) => part.type === "Legend")];
   const columns = Math.floor(room / (36 + widest(legend.items.map((item) => item.label.value))));
   legend.ncols = Math.max(1, Math.min(legend.items.length, columns));

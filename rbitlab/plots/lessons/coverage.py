@@ -1,6 +1,6 @@
-"""Views of many simulated studies: their intervals, their estimates, and how both improve with size."""
+"""Lesson 5: many simulated studies, their intervals and estimates, and what size does to both."""
 
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
@@ -10,167 +10,224 @@ from rbitlab.planning.recovery import Coverage, Hessian
 from rbitlab.plots.axis import Axis
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.style import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED
-from rbitlab.plots.view import Result, View
+from rbitlab.plots.view import View
 
-_HESSIANS: dict[Hessian, tuple[str, str]] = {
+_LABEL_AND_COLOR: dict[Hessian, tuple[str, str]] = {
     "raw": ("Raw", ORANGE),
     "log": ("Log", INK),
     "bfgs": ("BFGS", PINK),
 }
+_OFF_THE_PLOT = 99  # stands for an infinite limit, which could not be drawn
 
 
-class IntervalsOneByOne(View):
-    """The intervals for the first parameter in the first `shown` of the `studies`."""
-
-    def __init__(self, low: float, high: float) -> None:
-        self.intervals = Plot(
-            "One interval from each study", Axis("Study", 0), Axis("", low, high), width=420
-        )
-        self.running = Plot(
-            "Coverage so far", Axis("Studies", 0), Axis("Share that hold the truth", 0, 1, "%")
-        )
-
-    def draw(self, result: Result) -> None:
-        studies, rows = result["studies"], self.table(result)
-        self.intervals.y.label = studies.model.params[0].label
-        self.intervals.x.high = self.running.x.high = 1 + (50 if len(rows) <= 50 else studies.runs)
-        self.intervals.rule(y=studies.truths().iloc[0, 0], label="Truth", color=INK)
-        for label, color, chosen in [
-            ("Holds it", BLUE, rows["holds"]),
-            ("Misses", RED, ~rows["holds"]),
-        ]:
-            number, estimate, low, high, _ = rows[chosen].to_numpy(float).T
-            limits = np.clip([low, high], -99, 99)
-            self.intervals.segments(number, limits[0], number, limits[1], label=label, color=color)
-            self.intervals.dots(number, estimate, label, color, size=3 if color == BLUE else 6)
-        count, hits = rows["study"].to_numpy(), rows["holds"].to_numpy().cumsum()
-        self.running.rule(y=studies.level, label="Promised")
-        self.running.line(count, hits / count, "Observed", BLUE)
-        self.running.band(count, *share_interval(hits, count), label="Monte Carlo 95%", color=BLUE)
-
-    def sentence(self, result: Result) -> str:
-        hits, shown, level = (
-            self.table(result)["holds"].sum(),
-            result["shown"],
-            result["studies"].level,
-        )
-        low, high = share_interval(hits, shown)
-        verdict = (
-            "fits {}"
-            if low <= level <= high
-            else "misses {}: try new samples, to see if it is luck"
-        )
-        return (
-            f"The truth is inside {hits} of {shown} interval{'s' * (shown > 1)}: a coverage of "
-            f"{hits / shown:.1%} (Monte Carlo interval {low:.1%} to {high:.1%}). "
-            f"That {verdict.format(f'the promised {level:.0%}')}. {_troubles([result['studies']])}"
-        )
-
-    def table(self, result: Result) -> Any:
-        studies = result["studies"]
-        (low, high), holds = studies.limits()[..., 0], studies.covered().iloc[:, 0]
-        columns = {
-            "estimate": studies.estimates().iloc[:, 0],
-            "low": low,
-            "high": high,
-            "holds": holds,
-        }
-        return pd.DataFrame({"study": range(1, studies.runs + 1), **columns}).head(result["shown"])
-
-
-def _troubles(results: list[Coverage]) -> str:
+def _count_failures(results: list[Coverage]) -> str:
     runs = sum(each.runs for each in results)
-    penalized, failed = np.sum([(each.penalized.sum(), each.failed.sum()) for each in results], 0)
+    penalized = sum(each.penalized.sum() for each in results)
+    failed = sum(each.failed.sum() for each in results)
     return f"Of all {runs:,} fits, {penalized:,} had no finite maximum and {failed:,} failed."
 
 
+class StudiesSoFar(TypedDict):
+    studies: Coverage
+    shown: int  # how many of them to show
+
+
+class IntervalsOneByOne(View):
+    """Each study's interval for the first parameter, and the coverage so far. Draws `StudiesSoFar`.
+
+    Parameters
+    ----------
+    low, high : float
+        The limits of the parameter's axis, on its display scale.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> from rbitlab import plots
+    >>> studies = rb.coverage(rb.EF, rb.EF.defaults, rb.Schedule.iid(100), runs=50, rng=1)
+    >>> plots.IntervalsOneByOne(-4, 0).sentence({"studies": studies, "shown": 20})
+    'The truth is inside ... of 20 intervals: a coverage of ...'
+    """
+
+    def __init__(self, low: float, high: float) -> None:
+        share = Axis("Share that hold the truth", 0, 1, unit="%")
+        self.intervals = Plot(
+            "One interval from each study", Axis("Study", 0), Axis("", low, high), width=420
+        )
+        self.running = Plot("Coverage so far", Axis("Studies", 0), share)
+
+    def draw(self, result: StudiesSoFar) -> None:
+        studies = result["studies"]
+        rows = self.table(result)
+        last_study = 50 if len(rows) <= 50 else studies.runs
+        self.intervals.x.high = self.running.x.high = last_study + 1
+        self.intervals.y.label = studies.model.params[0].label
+        self.intervals.rule(y=studies.truths().iloc[0, 0], label="Truth", color=INK)
+        self._draw_intervals(rows[rows["holds"]], "Holds it", BLUE, size=3)
+        self._draw_intervals(rows[~rows["holds"]], "Misses", RED, size=6)
+
+        count = rows["study"].to_numpy()
+        hits = rows["holds"].to_numpy().cumsum()
+        low, high = share_interval(hits, count)
+        self.running.rule(y=studies.level, label="Promised")
+        self.running.line(count, hits / count, "Observed", BLUE)
+        self.running.band(count, low, high, label="Monte Carlo 95%", color=BLUE)
+
+    def _draw_intervals(self, rows: pd.DataFrame, label: str, color: str, size: int) -> None:
+        study = rows["study"]
+        low, high = rows[["low", "high"]].to_numpy().T.clip(-_OFF_THE_PLOT, _OFF_THE_PLOT)
+        self.intervals.segments(study, low, study, high, label=label, color=color)
+        self.intervals.dots(study, rows["estimate"], label, color, size)
+
+    def sentence(self, result: StudiesSoFar) -> str:
+        hits = self.table(result)["holds"].sum()
+        shown = result["shown"]
+        level = result["studies"].level
+        low, high = share_interval(hits, shown)
+        if low <= level <= high:
+            verdict = f"That fits the promised {level:.0%}."
+        else:
+            verdict = (
+                f"That misses the promised {level:.0%}: try new samples, to see if it is luck."
+            )
+        intervals = "intervals" if shown > 1 else "interval"
+        return (
+            f"The truth is inside {hits} of {shown} {intervals}: a coverage of {hits / shown:.1%} "
+            f"(Monte Carlo interval {low:.1%} to {high:.1%}). {verdict} "
+            f"{_count_failures([result['studies']])}"
+        )
+
+    def table(self, result: StudiesSoFar) -> pd.DataFrame:
+        studies = result["studies"]
+        low, high = studies.limits()[..., 0]
+        columns = {
+            "study": range(1, studies.runs + 1),
+            "estimate": studies.estimates().iloc[:, 0],
+            "low": low,
+            "high": high,
+            "holds": studies.covered().iloc[:, 0],
+        }
+        return pd.DataFrame(columns).head(result["shown"])
+
+
 class Recovered(View):
-    """Estimates against truths, from `rb.recovery`, for a model's first two parameters."""
+    """Estimates against truths, for the first two parameters. Draws the result of `rb.recovery`.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> from rbitlab import plots
+    >>> ranges = {"alpha": (0.001, 0.1), "beta": (0.1, 0.9)}
+    >>> studies = rb.recovery(rb.EF, ranges, rb.Schedule.iid(200), runs=30, rng=1)
+    >>> [plot.title for plot in plots.Recovered().update(studies).plots]
+    ['log₁₀ α', 'β']
+    """
 
     def __init__(self) -> None:
         self.panels = [Plot("", "Truth", "Estimate") for _ in range(2)]
 
     def draw(self, result: Coverage) -> None:
-        truths, estimates = result.truths().to_numpy().T, result.estimates().to_numpy().T
-        for plot, param, truth, estimate in zip(
-            self.panels, result.model.params, truths, estimates, strict=False
-        ):
-            ends, margin = (
-                np.array([truth.min(), truth.max()]),
-                np.ptp(truth) * np.array([-0.3, 0.3]),
-            )
-            plot.title, (plot.y.low, plot.y.high) = param.label, ends + margin
-            plot.line(ends, ends, "Perfect", INK, width=1)
+        truths, estimates = result.truths().to_numpy(), result.estimates().to_numpy()
+        penalized = result.penalized
+        for column, (plot, param) in enumerate(zip(self.panels, result.model.params, strict=False)):
+            truth = truths[:, column]
+            least, most = truth.min(), truth.max()
+            margin = 0.3 * (most - least)
+            plot.title = param.label
+            plot.y.low, plot.y.high = least - margin, most + margin
+            plot.line([least, most], [least, most], "Perfect", INK, width=1)
             # Far estimates sit on the frame, where they can still be counted.
-            shown = estimate.clip(*(ends + 0.95 * margin))
-            plot.dots(truth[~result.penalized], shown[~result.penalized], "Study", BLUE, 4, 0.35)
-            plot.dots(truth[result.penalized], shown[result.penalized], "No maximum", RED, 5, 0.6)
+            estimate = estimates[:, column].clip(least - 0.95 * margin, most + 0.95 * margin)
+            plot.dots(truth[~penalized], estimate[~penalized], "Study", BLUE, size=4, alpha=0.35)
+            plot.dots(truth[penalized], estimate[penalized], "No maximum", RED, size=5, alpha=0.6)
 
     def sentence(self, result: Coverage) -> str:
         found = " and ".join(
-            f"{r:.3f} for {result.model[name].label}" for name, r in result.correlation.items()
+            f"{correlation:.3f} for {result.model[name].label}"
+            for name, correlation in result.correlation.items()
         )
-        return f"The correlation between truth and estimate is {found}. {_troubles([result])}"
+        return f"The correlation between truth and estimate is {found}. {_count_failures([result])}"
 
-    def table(self, result: Coverage) -> Any:
+    def table(self, result: Coverage) -> pd.DataFrame:
         return result.summary().assign(correlation=result.correlation)
 
 
+def _size_plot(title: str, y: Axis | str, width: int) -> Plot:
+    size = Axis("Tests in a study", 7, 14_000, log=True)
+    size.categories(["10", "100", "1,000", "10,000"], at=[10, 100, 1000, 10_000])
+    return Plot(title, size, y, height=280, width=width)
+
+
+def _draw_by_size(
+    plot: Plot, rows: pd.DataFrame, column: str, label: str, color: str, dodge: int
+) -> None:
+    """Draw a column and its interval, `dodge` small steps to the right so as to hide no other."""
+    x = rows["tests"] * 1.07**dodge
+    plot.series(x, rows[column], label, color, size=6)
+    plot.segments(x, rows[f"{column}_low"], x, rows[f"{column}_high"], color=color)
+
+
 class Validation(View):
-    """A list of `rb.coverage` results, from the smallest study to the largest."""
+    """Bias, SD and coverage as studies grow. Draws a list of `rb.coverage` results, smallest first.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> from rbitlab import plots
+    >>> schedules = [rb.Schedule.iid(tests) for tests in (30, 100)]
+    >>> results = [rb.coverage(rb.EF, rb.EF.defaults, each, runs=50, rng=1) for each in schedules]
+    >>> plots.Validation().sentence(results)
+    'The intervals for α cover ... (log) with 30 tests, and ... (log) with 100 tests. ...'
+    """
 
     def __init__(self) -> None:
-        def size() -> Axis:
-            axis = Axis("Tests in a study", 7, 14_000, log=True)
-            axis.categories(["10", "100", "1,000", "10,000"], [10, 100, 1000, 10_000])
-            return axis
-
-        self.bias = Plot("Bias", size(), "Mean error", 280, 420)
-        self.sd = Plot(
-            "Standard deviation", size(), Axis("SD of the estimates", log=True), 280, 420
-        )
+        self.bias = _size_plot("Bias", "Mean error", width=420)
+        self.sd = _size_plot("Standard deviation", Axis("SD of the estimates", log=True), width=420)
         self.coverages = [
-            Plot("", size(), Axis("Coverage", None, 1, "%"), 280, 230) for _ in range(3)
+            _size_plot("", Axis("Coverage", None, 1, unit="%"), width=230) for _ in range(3)
         ]
 
     def draw(self, results: list[Coverage]) -> None:
-        def curve(plot: Plot, rows: Any, column: str, label: str, color: str, nudge: int) -> None:
-            x = rows["tests"] * 1.07**nudge
-            plot.series(x, rows[column], label, color, size=6)
-            plot.segments(x, rows[f"{column}_low"], x, rows[f"{column}_high"], color=color)
-
         table = self.table(results)
         self.bias.rule(y=0)
-        for i, (param, plot) in enumerate(
-            zip(results[0].model.params, self.coverages, strict=False)
-        ):
-            rows, color = table[table["parameter"] == param.name], (BLUE, RED, GREEN)[i]
-            curve(self.bias, rows[rows["Hessian"] == "log"], "bias", param.label, color, i)
-            curve(self.sd, rows[rows["Hessian"] == "log"], "sd", param.label, color, 0)
+        panels = zip(results[0].model.params, self.coverages, (BLUE, RED, GREEN), strict=False)
+        for place, (param, plot, color) in enumerate(panels):
+            rows = table[table["parameter"] == param.name]
+            on_log_scale = rows[rows["Hessian"] == "log"]
+            _draw_by_size(self.bias, on_log_scale, "bias", param.label, color, dodge=place)
+            _draw_by_size(self.sd, on_log_scale, "sd", param.label, color, dodge=0)
             plot.title = f"Coverage of {param.letter}"
             plot.rule(y=results[0].level, color=GREY)
-            for nudge, (hessian, own) in enumerate(rows.groupby("Hessian", sort=False)):
-                curve(plot, own, "coverage", *_HESSIANS[hessian], nudge)
+            for dodge, (hessian, own) in enumerate(rows.groupby("Hessian", sort=False)):
+                _draw_by_size(plot, own, "coverage", *_LABEL_AND_COLOR[hessian], dodge)
 
     def sentence(self, results: list[Coverage]) -> str:
-        def at(result: Coverage) -> str:
-            log, raw = (result.summary(hessian).iloc[0] for hessian in ("log", "raw"))
-            return (
-                f"{raw.coverage:.1%} (raw) and {log.coverage:.1%} (log) with {result.tests:,} tests"
-            )
+        def coverages(result: Coverage) -> str:
+            raw = result.summary("raw")["coverage"].iloc[0]
+            log = result.summary("log")["coverage"].iloc[0]
+            return f"{raw:.1%} (raw) and {log:.1%} (log) with {result.tests:,} tests"
 
-        last, letter = results[-1], results[0].model.params[0].letter
-        ends = ", and ".join(map(at, results[:: max(len(results) - 1, 1)]))
-        text = f"The intervals for {letter} cover {ends}. {_troubles(results)}"
-        if last.bfgs_error.size:
-            widths = [np.ptp(last.limits(hessian)[..., 0], axis=0) for hessian in ("bfgs", "raw")]
-            narrow = np.mean(widths[0] < widths[1] / 2)
-            text += f" With {last.tests:,} tests, BFGS covers {last.covered('bfgs').mean().iloc[0]:.1%}, and"
-            text += f" {narrow:.0%} of its intervals are under half the right width."
+        smallest, largest = results[0], results[-1]
+        found = coverages(smallest)
+        if len(results) > 1:
+            found += f", and {coverages(largest)}"
+        letter = smallest.model.params[0].letter
+        text = f"The intervals for {letter} cover {found}. {_count_failures(results)}"
+        if largest.bfgs_error.size:
+            bfgs_width = np.ptp(largest.limits("bfgs")[..., 0], axis=0)
+            right_width = np.ptp(largest.limits("raw")[..., 0], axis=0)
+            narrow = np.mean(bfgs_width < right_width / 2)
+            covered = largest.covered("bfgs").mean().iloc[0]
+            text += (
+                f" With {largest.tests:,} tests, BFGS covers {covered:.1%}, and {narrow:.0%} of "
+                "its intervals are under half the right width."
+            )
         return text
 
-    def table(self, results: list[Coverage]) -> Any:
-        hessians = list(_HESSIANS)[: 3 if results[0].bfgs_error.size else 2]
+    def table(self, results: list[Coverage]) -> pd.DataFrame:
+        hessians: list[Hessian] = ["raw", "log"]
+        if results[0].bfgs_error.size:
+            hessians.append("bfgs")
         tables = {
             (each.tests, hessian): each.summary(hessian) for each in results for hessian in hessians
         }

@@ -1,158 +1,225 @@
-"""Views of a likelihood: its surface over two parameters, and the parabola that stands in for it."""
+"""Lesson 4: a likelihood's surface over two parameters, and the parabola that stands in for it."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, TypedDict
 
 import numpy as np
 import sympy as sp
 from contourpy import contour_generator
 
+from rbitlab.aliases import Array
+from rbitlab.inference.results import Fit
 from rbitlab.plots.axis import Axis, log_time_axis
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.style import BLUE, INK, ORANGE, RED
-from rbitlab.plots.view import Result, View
+from rbitlab.plots.view import View
 
-# How far the log-likelihood falls at the edge of a 95% interval, and of a 95% region for two parameters.
-_INTERVAL_DROP, _REGION_DROP = 1.920729, -np.log(0.05)
+# How far the log-likelihood falls at the edge of a 95% interval, and of a 95% region for two
+# parameters: half the chi-squared quantile with one degree of freedom, and with two.
+_INTERVAL_DROP = 1.920729
+_REGION_DROP = -np.log(0.05)
+_DEEPEST_DROP = 150  # anything lower is drawn white
 
 
-def _draw_surface(plot: Plot, result: Result, region: str) -> None:
-    """`surface[y, x]` over the grids `x` and `y`, its 95% region, and a cross at the `truth`."""
-    x, y, fall = result["x"], result["y"], result["fit"].loglik - result["surface"]
-    (plot.x.low, plot.x.high), (plot.y.low, plot.y.high) = x[[0, -1]], y[[0, -1]]
-    edges = [
-        (grid[0] - (grid[1] - grid[0]) / 2, grid[-1] + (grid[1] - grid[0]) / 2) for grid in (x, y)
-    ]
-    plot.image(-np.log1p(fall.clip(0, 150) / 3), *edges)
-    outlines: Any = contour_generator(x, y, np.nan_to_num(fall, nan=150)).lines(_REGION_DROP)
-    for outline in outlines:
-        plot.line(outline[:, 0], outline[:, 1], region, INK, width=1.5)
-    plot.dots(result["truth"][0], result["truth"][1], "Truth", INK, marker="x", size=10)
+class Surface(TypedDict):
+    x: Array  # an even grid of alpha, or of its logarithm
+    y: Array  # an even grid of beta
+    surface: Array  # the log-likelihood [y, x]
+    truth: tuple[float, float]
+    fit: Fit
+
+
+def _outer_edges(grid: Array) -> tuple[float, float]:
+    half_cell = (grid[1] - grid[0]) / 2
+    return grid[0] - half_cell, grid[-1] + half_cell
+
+
+def _draw_surface(plot: Plot, result: Surface, region_label: str) -> None:
+    """Draw the log-likelihood, its 95% region, and a cross at the truth."""
+    x, y = result["x"], result["y"]
+    drop = result["fit"].loglik - result["surface"]
+    plot.x.low, plot.x.high = x[[0, -1]]
+    plot.y.low, plot.y.high = y[[0, -1]]
+    # The logarithm spends most of the shades near the peak.
+    shade = -np.log1p(drop.clip(0, _DEEPEST_DROP) / 3)
+    plot.image(shade, _outer_edges(x), _outer_edges(y))
+    contours = contour_generator(x, y, np.nan_to_num(drop, nan=_DEEPEST_DROP))
+    for outline in map(np.asarray, contours.lines(_REGION_DROP)):
+        plot.line(outline[:, 0], outline[:, 1], region_label, INK, width=1.5)
+    plot.dots(*result["truth"], "Truth", INK, marker="x", size=10)
+
+
+class Guess(Surface):
+    k: Array  # each test's repetitions, delay and outcome
+    delay: Array
+    recalled: Array
+    guess: tuple[float, float]  # log10 alpha, and beta
+    loglik: float  # of the guess
+    half_lives: Array  # under the guess, by repetitions
 
 
 class HandFit(View):
-    """Tests (`k`, `delay`, `recalled`), their `fit`, and a `guess` with its `half_lives` and `loglik`."""
+    """The answers beside the likelihood, each with the student's guess on it. Draws a `Guess`.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> from rbitlab import plots
+    >>> fit = rb.fit(rb.EF, rb.simulate(rb.EF, rb.EF.defaults, rb.Schedule.iid(150), rng=1))
+    >>> plots.HandFit().sentence({"fit": fit, "loglik": fit.loglik - 1})
+    'Your guess has a log-likelihood of ... The peak makes the answers 2.7 times as probable.'
+    """
 
     def __init__(self) -> None:
-        self.trials = Plot(
-            "The answers", log_time_axis("Delay", 5, 6000), Axis("Repetitions k", -0.6, 10.6)
-        )
+        delay = log_time_axis("Delay", 5, 6000)
+        self.trials = Plot("The answers", delay, Axis("Repetitions k", -0.6, 10.6))
         self.surface = Plot("The log-likelihood (darker is higher)", "log₁₀ α", "β")
 
-    def draw(self, result: Result) -> None:
-        for label, color, marker, recalled in [
-            ("Recalled", BLUE, "circle", 1),
-            ("Forgotten", ORANGE, "x", 0),
-        ]:
-            chosen = result["recalled"] == recalled
-            self.trials.dots(
-                result["delay"][chosen], result["k"][chosen], label, color, 7, marker=marker
-            )
-        self.trials.line(
-            result["half_lives"], range(len(result["half_lives"])), "Your 50% line", RED
-        )
+    def draw(self, result: Guess) -> None:
+        delay, k = result["delay"], result["k"]
+        recalled = result["recalled"] == 1
+        self.trials.dots(delay[recalled], k[recalled], "Recalled", BLUE, size=7)
+        self.trials.dots(delay[~recalled], k[~recalled], "Forgotten", ORANGE, size=7, marker="x")
+        half_lives = result["half_lives"]
+        self.trials.line(half_lives, range(len(half_lives)), "Your 50% line", RED)
         _draw_surface(self.surface, result, "95% region")
-        self.surface.dots(result["guess"][0], result["guess"][1], "Your guess", RED, size=12)
+        self.surface.dots(*result["guess"], "Your guess", RED, size=12)
 
-    def sentence(self, result: Result) -> str:
+    def sentence(self, result: Guess) -> str:
         guess, peak = result["loglik"], result["fit"].loglik
+        found = f"Your guess has a log-likelihood of {guess:,.1f}, and the peak {peak:,.1f}."
         gap = peak - guess
-        odds = f"{np.exp(gap):,.{int(gap < 3)}f}" if gap < np.log(1e6) else "over a million"
-        verdict = (
-            "You have found it."
-            if gap < 0.2
-            else f"The peak makes the answers {odds} times as probable."
-        )
-        return (
-            f"Your guess has a log-likelihood of {guess:,.1f}, and the peak {peak:,.1f}. {verdict}"
-        )
+        if gap < 0.2:
+            return f"{found} You have found it."
+        if gap < 3:
+            ratio = f"{np.exp(gap):.1f}"
+        elif gap < np.log(1e6):
+            ratio = f"{np.exp(gap):,.0f}"
+        else:
+            ratio = "over a million"
+        return f"{found} The peak makes the answers {ratio} times as probable."
 
-    def table(self, result: Result) -> Any:
-        fit = result["fit"]
-        points = zip(result["guess"], fit.summary(scale="display")["estimate"], strict=True)
-        columns = dict(zip(("log₁₀ α", "β"), points, strict=True))
+    def table(self, result: Guess) -> dict[str, list[Any]]:
+        guess = result["guess"]
+        peak = result["fit"].summary(scale="display")["estimate"].tolist()
         return {
             "point": ["your guess", "peak"],
-            **columns,
-            "log-likelihood": [result["loglik"], fit.loglik],
+            "log₁₀ α": [guess[0], peak[0]],
+            "β": [guess[1], peak[1]],
+            "log-likelihood": [result["loglik"], result["fit"].loglik],
         }
+
+
+class OneTest(TypedDict):
+    loglik: sp.Expr
+    gradient: sp.Matrix
+    hessian: sp.Matrix
+    in_logs: bool  # whether the derivatives are by ln(alpha), rather than by alpha
+
+
+def _aligned(names: Iterable[str], values: Iterable[sp.Expr]) -> str:
+    """LaTeX for one equation a line."""
+    rows = [
+        f"{name} &= {sp.latex(sp.factor(value), ln_notation=True)}"
+        for name, value in zip(names, values, strict=True)
+    ]
+    return r"\begin{aligned}" + r"\\[1ex]".join(rows) + r"\end{aligned}"
 
 
 class Derivation(View):
-    """One test's `loglik`, `gradient` and `hessian` in SymPy, by alpha or (`in_logs`) its logarithm."""
+    r"""One test's log-likelihood, gradient and Hessian, as equations. Shows `OneTest`.
 
-    def maths(self, result: Result) -> dict[str, str]:
-        def lines(left: str, by: list[str], values: Any) -> str:
-            rights = [sp.latex(sp.factor(value), ln_notation=True) for value in values]
-            rows = [f"{left % x} &= {right}" for x, right in zip(by, rights, strict=True)]
-            return r"\begin{aligned}" + r"\\[1ex]".join(rows) + r"\end{aligned}"
+    Examples
+    --------
+    >>> import sympy as sp
+    >>> from rbitlab import plots
+    >>> alpha, beta = sp.symbols("alpha beta")
+    >>> loglik = -alpha * (1 - beta)
+    >>> gradient = sp.Matrix([loglik.diff(alpha), loglik.diff(beta)])
+    >>> hessian = sp.hessian(loglik, [alpha, beta])
+    >>> result = {"loglik": loglik, "gradient": gradient, "hessian": hessian, "in_logs": False}
+    >>> print(plots.Derivation().maths(result)["One test's log-likelihood"])
+    \begin{aligned}\ell &= \alpha \left(\beta - 1\right)\end{aligned}
+    """
 
-        a, hessian = r"(\ln\alpha)" if result["in_logs"] else r"\alpha", result["hessian"]
-        pairs = [f"{a}^2", rf"{a}\,\partial\beta", r"\beta^2"]
+    def maths(self, result: OneTest) -> dict[str, str]:
+        alpha = r"(\ln\alpha)" if result["in_logs"] else r"\alpha"
+        first = [rf"\frac{{\partial\ell}}{{\partial{by}}}" for by in (alpha, r"\beta")]
+        second = [
+            rf"\frac{{\partial^2\ell}}{{\partial{by}}}"
+            for by in (f"{alpha}^2", rf"{alpha}\,\partial\beta", r"\beta^2")
+        ]
+        hessian = result["hessian"]
         return {
-            "One test's log-likelihood": lines("%s", [r"\ell"], [result["loglik"]]),
-            "Gradient": lines(
-                r"\frac{\partial\ell}{\partial%s}", [a, r"\beta"], result["gradient"]
-            ),
-            "Hessian": lines(
-                r"\frac{\partial^2\ell}{\partial%s}", pairs, [*hessian[0, :], hessian[1, 1]]
-            ),
+            "One test's log-likelihood": _aligned([r"\ell"], [result["loglik"]]),
+            "Gradient": _aligned(first, result["gradient"]),
+            "Hessian": _aligned(second, [hessian[0, 0], hessian[0, 1], hessian[1, 1]]),
         }
 
-    def sentence(self, result: Result) -> str:
-        pull = (
-            "A recall pulls α down and β up"
-            if result["gradient"][0].could_extract_minus_sign()
-            else "A failure pulls α up and β down"
-        )
-        alone = (
-            " By ln α, α appears only inside u, so the shape is the same whatever its size."
-            * result["in_logs"]
-        )
-        return f"{pull}, but a first test (k = 0) says nothing about β.{alone}"
+    def sentence(self, result: OneTest) -> str:
+        if result["gradient"][0].could_extract_minus_sign():
+            effect = "A recall pulls α down and β up"
+        else:
+            effect = "A failure pulls α up and β down"
+        text = f"{effect}, but a first test (k = 0) says nothing about β."
+        if result["in_logs"]:
+            text += " By ln α, α appears only inside u, so the shape is the same whatever its size."
+        return text
+
+
+class Approximation(Surface):
+    scale: str  # of alpha: "natural" or "display"
+    peak: Array
+    ellipse: Array  # [x or y, point], from the Hessian
+    parabola: Array  # over x, from the Hessian
+    intervals: dict[str, tuple[float, float]]  # for alpha: the Hessian's, and then the exact one
 
 
 class SurfaceAndEllipse(View):
-    """A surface on the `scale` of a `fit`, its quadratic approximation's `ellipse` and `parabola`, and the
-    two `intervals` for alpha."""
+    """The likelihood beside its quadratic approximation. Draws an `Approximation`.
+
+    Examples
+    --------
+    >>> from rbitlab import plots
+    >>> intervals = {"Hessian": (-0.002, 0.03), "Exact": (0.004, 0.04)}
+    >>> plots.SurfaceAndEllipse().sentence({"intervals": intervals})
+    "The Hessian's 95% interval for α is -0.002 to 0.03, which includes impossible negative ..."
+    """
 
     def __init__(self) -> None:
+        drop = Axis("Log-likelihood below the peak", -6, 0.4)
         self.surface = Plot("95% regions", "", "β")
-        self.profile = Plot(
-            "Seen from the side", "", Axis("Log-likelihood below the peak", -6, 0.4)
-        )
+        self.profile = Plot("Seen from the side", "", drop)
 
-    def draw(self, result: Result) -> None:
-        x, fall = result["x"], result["surface"] - result["fit"].loglik
-        self.surface.x.label = self.profile.x.label = (
-            "α" if result["scale"] == "natural" else "log₁₀ α"
-        )
-        self.profile.x.low, self.profile.x.high = x[[0, -1]]
+    def draw(self, result: Approximation) -> None:
+        label = "α" if result["scale"] == "natural" else "log₁₀ α"
+        self.surface.x.label = self.profile.x.label = label
         _draw_surface(self.surface, result, "Exact")
         self.surface.line(result["ellipse"][0], result["ellipse"][1], "From the Hessian", RED)
         self.surface.dots(result["peak"][0], result["peak"][1], "From the Hessian", RED, size=6)
-        self.profile.line(x, fall.max(0), "Exact", INK)
+
+        x = result["x"]
+        profile = result["surface"].max(axis=0) - result["fit"].loglik
+        self.profile.x.low, self.profile.x.high = x[[0, -1]]
+        self.profile.line(x, profile, "Exact", INK)
         self.profile.line(x, result["parabola"], "From the Hessian", RED)
         self.profile.rule(y=-_INTERVAL_DROP, label="95% limit")
 
-    def sentence(self, result: Result) -> str:
-        (low, high), exact = result["intervals"].values()
-        limits = ["{:.2g} to {:.2g}".format(*each) for each in ((low, high), exact)]
+    def sentence(self, result: Approximation) -> str:
+        (low, high), (exact_low, exact_high) = result["intervals"].values()
+        negative = ", which includes impossible negative rates" if low < 0 else ""
+        exact = f"{exact_low:.2g} to {exact_high:.2g}".replace("inf", "infinity")
         return (
-            f"The Hessian's 95% interval for α is {limits[0]}"
-            f"{', which includes impossible negative rates' if low < 0 else ''}. "
-            f"The exact curve gives {limits[1].replace('inf', 'infinity')}."
+            f"The Hessian's 95% interval for α is {low:.2g} to {high:.2g}{negative}. "
+            f"The exact curve gives {exact}."
         )
 
-    def table(self, result: Result) -> Any:
+    def table(self, result: Approximation) -> list[dict[str, Any]]:
+        estimate = result["fit"].params["alpha"]
         return [
-            {
-                "method": name,
-                "estimate of α": result["fit"].params["alpha"],
-                "95% low": low,
-                "95% high": high,
-            }
+            {"method": name, "estimate of α": estimate, "95% low": low, "95% high": high}
             for name, (low, high) in result["intervals"].items()
         ]
 
-    def notes(self, result: Result) -> list[str]:
+    def notes(self, result: Approximation) -> list[str]:
         return list(result["fit"].problems)

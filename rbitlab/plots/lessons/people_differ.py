@@ -1,21 +1,51 @@
-"""The pooled method beside the mixed model, when people differ."""
+"""Lesson 7: the pooled method beside the mixed model, when people differ."""
 
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
 
-from rbitlab.inference.results import share_interval
+from rbitlab.aliases import Array, Params
+from rbitlab.inference.comparison.result import Comparison
+from rbitlab.inference.results import Estimates, share_interval
 from rbitlab.plots.axis import Axis
 from rbitlab.plots.findings import draw_participants
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.rates import draw_ellipses
-from rbitlab.plots.view import Result, View
+from rbitlab.plots.style import BLUE, RED
+from rbitlab.plots.view import View
 from rbitlab.text import p_value
+
+_LIMIT_STEPS = np.array([0.4, 0.1])  # of log10 alpha and of beta: the axes grow by these
+
+
+class TwoGroups(TypedDict):
+    truth: Params  # of both groups
+    pooled: dict[str, Estimates]  # by group
+    pooled_p: float
+    mixed: Comparison
+
+
+def _finding(p: float) -> str:
+    if p < 0.05:
+        return f"finds a difference: a false alarm ({p_value(p)})"
+    return f"finds no difference ({p_value(p)})"
 
 
 class TwoAnalyses(View):
-    """Two groups with one `truth`: their `pooled` fits with `pooled_p`, and the `mixed` comparison."""
+    """Two identical groups, by the pooled method and by the mixed model. Draws `TwoGroups`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import rbitlab as rb
+    >>> from rbitlab import plots
+    >>> schedule = rb.Schedule.evenly_spaced(5, gap=100, items=10)
+    >>> trials = rb.simulate(rb.EF, rb.EF.defaults, schedule, 16, {"alpha": 0.3}, rng=1)
+    >>> trials["condition"] = ["AB"[person % 2] for person in pd.factorize(trials.participant)[0]]
+    >>> plots.TwoAnalyses().sentence({"pooled_p": 0.01, "mixed": rb.compare(trials, rb.EF)})
+    'The pooled method finds a difference: a false alarm (p = 0.010). The mixed model finds ...'
+    """
 
     def __init__(self) -> None:
         self.people = Plot("The participants", "", "", width=250)
@@ -23,78 +53,97 @@ class TwoAnalyses(View):
             Plot(title, "", "", width=250) for title in ("Pooled, as one learner", "Mixed model")
         ]
 
-    def draw(self, result: Result) -> None:
+    def draw(self, result: TwoGroups) -> None:
         draw_participants(self.people, result["mixed"].estimates)
-        fits = result["pooled"], result["mixed"].estimates
+        methods = [result["pooled"], result["mixed"].estimates]
         truth = np.array([np.log10(result["truth"]["alpha"]), result["truth"]["beta"]])
-        # Both plots get the same limits, in steps, so that the ellipses' sizes can be compared.
-        outlines = np.hstack([part.ellipse() for each in fits for part in each.values()])
-        reach = np.ceil(np.abs(outlines.T - truth).max(0) / [0.4, 0.1]) * [0.4, 0.1]
-        for plot, estimates in zip(self.methods, fits, strict=True):
-            (plot.x.low, plot.y.low), (plot.x.high, plot.y.high) = truth - reach, truth + reach
+        # Both plots get the same limits, so that the ellipses' sizes can be compared.
+        outlines = np.hstack([group.ellipse() for method in methods for group in method.values()])
+        farthest = np.abs(outlines.T - truth).max(axis=0)
+        reach = np.ceil(farthest / _LIMIT_STEPS) * _LIMIT_STEPS
+        for plot, estimates in zip(self.methods, methods, strict=True):
+            plot.x.low, plot.y.low = truth - reach
+            plot.x.high, plot.y.high = truth + reach
             draw_ellipses(plot, estimates, [result["truth"]])
         self.people.y.low, self.people.y.high = truth[1] - reach[1], truth[1] + reach[1]
 
-    def sentence(self, result: Result) -> str:
-        def finding(p: float) -> str:
-            return f"{'finds a difference: a false alarm' if p < 0.05 else 'finds no difference'} ({p_value(p)})"
-
+    def sentence(self, result: TwoGroups) -> str:
         _, low, high = result["mixed"].effects.iloc[0]
         return (
-            f"The pooled method {finding(result['pooled_p'])}. The mixed model "
-            f"{finding(result['mixed'].p_value)}. "
+            f"The pooled method {_finding(result['pooled_p'])}. "
+            f"The mixed model {_finding(result['mixed'].p_value)}. "
             f"It knows the gap in log₁₀ α to within ±{(high - low) / 2:.2f}."
         )
 
-    def table(self, result: Result) -> Any:
-        fits = {"pooled": result["pooled"], "mixed": result["mixed"].estimates}
-        rows = {
-            (m, c): part.summary(scale="display")
-            for m, each in fits.items()
-            for c, part in each.items()
+    def table(self, result: TwoGroups) -> pd.DataFrame:
+        methods = {"pooled": result["pooled"], "mixed": result["mixed"].estimates}
+        summaries = {
+            (method, group): estimates.summary(scale="display")
+            for method, groups in methods.items()
+            for group, estimates in groups.items()
         }
-        return pd.concat(rows, names=["method", "group"]).rename(
-            index={"alpha": "log₁₀ α", "beta": "β"}
-        )
+        table = pd.concat(summaries, names=["method", "group"])
+        return table.rename(index={"alpha": "log₁₀ α", "beta": "β"})
+
+
+class PValues(TypedDict):
+    gap: float  # the true difference in log10 alpha
+    spreads: Array  # SDs between participants
+    p: Array  # [run, spread, pooled or mixed]; NaN for a failed fit
 
 
 class FalseAlarms(View):
-    """The true `gap`, and `p[run, spread, method]` for the `spreads`. A failed fit is NaN."""
+    """How often each method finds a difference, as people differ more. Draws `PValues`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rbitlab import plots
+    >>> p = np.array([[[0.01, 0.4]], [[0.2, 0.6]]])  # two studies, at one spread
+    >>> plots.FalseAlarms().table({"gap": 0, "spreads": [0.3], "p": p})["found"].tolist()
+    [0.5, 0.0]
+    """
 
     def __init__(self) -> None:
         spread = Axis("SD of log₁₀ α between participants", -0.02, 0.52)
-        self.plot = Plot("", spread, Axis("Studies that find a difference", 0, 1, "%"), height=360)
+        found = Axis("Studies that find a difference", 0, 1, unit="%")
+        self.plot = Plot("", spread, found, height=360)
 
-    def table(self, result: Result) -> pd.DataFrame:
-        p = result["p"].transpose(2, 1, 0).reshape(-1, len(result["p"]))
-        found, runs = (p < 0.05).sum(1), p.shape[1]
-        low, high = share_interval(found, runs)
+    def draw(self, result: PValues) -> None:
+        self.plot.title = "Power: the techniques differ" if result["gap"] else "False positives"
+        self.plot.rule(y=0.05, label="5%")
+        table = self.table(result)
+        for method, color in (("Pooled", RED), ("Mixed", BLUE)):
+            rows = table.loc[method]
+            tips = [f"{share:.1%}" for share in rows["found"]]
+            self.plot.series(rows.index, rows["found"], method, color, tips=tips)
+            self.plot.band(rows.index, rows["low"], rows["high"], label=method)
+
+    def sentence(self, result: PValues) -> str:
+        table = self.table(result)
+        widest = max(result["spreads"])
+
+        def share(method: str) -> str:
+            row = table.loc[method].loc[widest]
+            return f"{row['found']:.0%} ({row['low']:.0%} to {row['high']:.0%})"
+
+        kind = "real" if result["gap"] else "nonexistent"
+        return (
+            f"At an SD of {widest:g}, the pooled method finds the {kind} difference in "
+            f"{share('Pooled')} of studies, and the mixed model in {share('Mixed')}. Each dot is "
+            f"{len(result['p']):,} simulated studies, with a 95% Monte Carlo interval. "
+            f"Failed fits, which count as finding nothing: {table['failed'].sum()}."
+        )
+
+    def table(self, result: PValues) -> pd.DataFrame:
+        runs = len(result["p"])
         index = pd.MultiIndex.from_product(
             [["Pooled", "Mixed"], result["spreads"]], names=["method", "SD"]
         )
+        p = result["p"].transpose().reshape(len(index), runs)
+        found = (p < 0.05).sum(axis=1)
+        low, high = share_interval(found, runs)
+        failed = np.isnan(p).sum(axis=1)
         return pd.DataFrame(
-            {"found": found / runs, "low": low, "high": high, "failed": np.isnan(p).sum(1)}, index
-        )
-
-    def draw(self, result: Result) -> None:
-        self.plot.title = "Power: the techniques differ" if result["gap"] else "False positives"
-        self.plot.rule(y=0.05, label="5%")
-        for method, color in (("Pooled", 1), ("Mixed", 0)):
-            rows = self.table(result).loc[method]
-            self.plot.series(
-                rows.index, rows["found"], method, color, tips=[f"{p:.1%}" for p in rows["found"]]
-            )
-            self.plot.band(rows.index, rows["low"], rows["high"], label=method)
-
-    def sentence(self, result: Result) -> str:
-        rows, widest = self.table(result), max(result["spreads"])
-        pooled, mixed = (
-            "{:.0%} ({:.0%} to {:.0%})".format(*rows.loc[method].loc[widest])
-            for method in ("Pooled", "Mixed")
-        )
-        kind = "real" if result["gap"] else "nonexistent"
-        return (
-            f"At an SD of {widest:g}, the pooled method finds the {kind} difference in {pooled} of studies, "
-            f"and the mixed model in {mixed}. Each dot is {len(result['p']):,} simulated studies, with a 95% "
-            f"Monte Carlo interval. Failed fits, which count as finding nothing: {rows['failed'].sum()}."
+            {"found": found / runs, "low": low, "high": high, "failed": failed}, index
         )

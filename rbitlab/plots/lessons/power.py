@@ -1,0 +1,150 @@
+"""Lesson 11: how often each analysis finds a difference."""
+
+import pandas as pd
+
+from rbitlab.planning.plan import percent
+from rbitlab.planning.sample_size import METHODS, Power
+from rbitlab.plots.axis import Axis, recall_axis
+from rbitlab.plots.plot import Plot
+from rbitlab.plots.power import draw_power, failure_notes, power_plot
+from rbitlab.plots.view import View
+
+# The result of `rb.power` for one sample size, at each value of some setting.
+Sweep = dict[float, Power]
+
+
+def _by_method(sweep: Sweep, setting: str = "setting") -> pd.DataFrame:
+    """All of a sweep in one table, indexed by method and then by the setting's value."""
+    curves = {value: power.curve.droplevel("participants") for value, power in sweep.items()}
+    return pd.concat(curves, names=[setting]).swaplevel().loc[list(METHODS)]
+
+
+def _how_simulated(power: Power) -> str:
+    return (
+        f"Each setting has {power.runs:,} simulated studies, and the bands are 95% Monte Carlo "
+        "intervals."
+    )
+
+
+class PowerByRecall(View):
+    """Mean p-values and power. Draws a dict of `Power` by the recall that the schedule holds.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> from rbitlab import plots
+    >>> first, second = {"alpha": 0.01, "beta": 0.4}, {"alpha": 0.02, "beta": 0.4}
+    >>> sweep = {}
+    >>> for recall in (0.3, 0.9):
+    ...     schedule = rb.Schedule.constant_recall(rb.EF, first, recall, exposures=5, items=5)
+    ...     sweep[recall] = rb.power(rb.EF, first, second, schedule, 6, runs=500, rng=1)
+    >>> plots.PowerByRecall().sentence(sweep)
+    "In this sample, Fisher's mean p-value is least with recall held at 30%, ..."
+    """
+
+    def __init__(self) -> None:
+        label = "Recall that the schedule holds"
+        mean_p = Axis("Mean p-value (log scale)", high=1, log=True)
+        significant = Axis("Studies with p < 0.05", 0, 1, unit="%")
+        self.p = Plot("Mean p-value (Fig. 12)", recall_axis(label), mean_p)
+        self.power = Plot("Power", recall_axis(label), significant)
+
+    def draw(self, result: Sweep) -> None:
+        table = _by_method(result)
+        for method in METHODS:
+            self.p.line(list(result), table.loc[method, "mean_p"], method)
+            draw_power(self.power, list(result), table.loc[method], method)
+
+    def sentence(self, result: Sweep) -> str:
+        fisher = _by_method(result).loc["Fisher"]
+        best = fisher["mean_p"].idxmin()
+        highest = max(result)
+        return (
+            f"In this sample, Fisher's mean p-value is least with recall held at {best:.0%}, "
+            f"where its power is {percent(fisher['power'][best])}. At {highest:.0%} recall the "
+            f"power is {percent(fisher['power'][highest])}. {_how_simulated(result[best])}"
+        )
+
+    def table(self, result: Sweep) -> pd.DataFrame:
+        return _by_method(result, "recall")
+
+    def notes(self, result: Sweep) -> list[str]:
+        return failure_notes(*result.values())
+
+
+class FalsePositives(View):
+    """How often identical techniques seem to differ. Draws a dict of `Power` by people's SD.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> from rbitlab import plots
+    >>> same, schedule = rb.EF.defaults, rb.Schedule.evenly_spaced(5, gap=100, items=10)
+    >>> sweep = {
+    ...     sd: rb.power(rb.EF, same, same, schedule, 8, spread={"alpha": sd}, runs=500, rng=1)
+    ...     for sd in (0.1, 0.4)
+    ... }
+    >>> plots.FalsePositives().sentence(sweep)
+    'Each should be 5%, the dashed line. At an SD of 0.1: ...'
+    """
+
+    def __init__(self) -> None:
+        spread = Axis("SD of log₁₀ α between people", 0, 0.5)
+        significant = Axis("Studies with p < 0.05", 0, 0.7, unit="%")
+        self.plot = Plot("False positives between identical techniques", spread, significant)
+
+    def draw(self, result: Sweep) -> None:
+        table = _by_method(result)
+        self.plot.rule(y=0.05)
+        for method in METHODS:
+            draw_power(self.plot, list(result), table.loc[method], method)
+
+    def sentence(self, result: Sweep) -> str:
+        def shares(spread: float) -> str:
+            by_method = result[spread].summary()["power"]
+            return ", ".join(f"{method} {share:.0%}" for method, share in by_method.items())
+
+        least, most = min(result), max(result)
+        return (
+            f"Each should be 5%, the dashed line. At an SD of {least:g}: {shares(least)}. "
+            f"At {most:g}: {shares(most)}. {_how_simulated(result[most])}"
+        )
+
+    def table(self, result: Sweep) -> pd.DataFrame:
+        table = _by_method(result, "SD")[["power", "low", "high", "failed"]]
+        return table.rename(columns={"power": "p < 0.05"})
+
+    def notes(self, result: Sweep) -> list[str]:
+        return failure_notes(*result.values())
+
+
+class PowerCurves(View):
+    """Each analysis's power against the number of participants. Draws the result of `rb.power`.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> from rbitlab import plots
+    >>> first, second = {"alpha": 0.01, "beta": 0.4}, {"alpha": 0.02, "beta": 0.4}
+    >>> schedule = rb.Schedule.evenly_spaced(5, gap=100, items=10)
+    >>> view = plots.PowerCurves().update(rb.power(rb.EF, first, second, schedule, runs=500, rng=1))
+    >>> view.plot.marks["hspan"]["y"] == [0.8]  # the power that is wanted
+    True
+    """
+
+    def __init__(self) -> None:
+        self.plot = power_plot("Power, by analysis")
+
+    def draw(self, result: Power) -> None:
+        self.plot.rule(y=result.target)
+        for method in METHODS:
+            draw_power(self.plot, result.sizes, result.curve.loc[method], method)
+
+    def sentence(self, result: Power) -> str:
+        return result.headline()
+
+    def table(self, result: Power) -> pd.DataFrame:
+        return result.summary()
+
+    def notes(self, result: Power) -> list[str]:
+        return result.notes() + failure_notes(result)

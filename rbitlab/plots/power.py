@@ -1,0 +1,33 @@
+"""Power curves, as the lesson on power and the planner both draw them."""
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from rbitlab.planning.sample_size import Power
+from rbitlab.plots.axis import Axis
+from rbitlab.plots.plot import Plot
+
+
+def power_plot(title: str) -> Plot:
+    """An empty plot of power against the number of participants."""
+    people = Axis("Participants for each technique", 3, 1024, log=True)
+    counts = [3, 10, 30, 100, 300]
+    people.categories(counts, at=counts)
+    return Plot(title, people, Axis("Power", 0, 1, unit="%"))
+
+
+def draw_power(plot: Plot, x: ArrayLike, rows: pd.DataFrame, label: str) -> None:
+    """Draw the `power` of each row, in its Monte Carlo interval from `low` to `high`."""
+    plot.line(x, rows["power"], label)
+    plot.band(x, rows["low"], rows["high"], label=label)
+
+
+def failure_notes(*powers: Power) -> list[str]:
+    """A note on the simulated studies that could not be analyzed, if there were any."""
+    failed = max(round(each.summary()["failed"].max() * each.runs) for each in powers)
+    if not failed:
+        return []
+    return [
+        f"In up to {failed:,} studies a setting, answers were all alike and an analysis failed. "
+        "Those count as finding nothing."
+    ]
