@@ -1,6 +1,6 @@
 """A class arrives at one `rbitlab serve` on loopback. Needs Linux, Chromium and the `test` extra.
 
-python benchmarks/load.py [--visitors 30]   working pages, memory, and kernels left after the tabs close
+python benchmarks/load.py [--visitors 30]   working pages, memory, and kernels left at the end
 python benchmarks/load.py --opening         time to a lesson's first plot, beside a bare Voila page
 """
 
@@ -68,10 +68,11 @@ def load(server, browser, visitors):
         tab.goto(f"{server.url}voila/render/{LESSONS[i % len(LESSONS)]}.ipynb", wait_until="commit")
     working = sum(map(works, tabs))
     print(
-        f"{working} of {visitors} pages work, {time.monotonic() - start:.0f} s after the first arrival"
+        f"{working} of {visitors} pages work, "
+        f"{time.monotonic() - start:.0f} s after the first arrival"
     )
 
-    # PSS splits each shared page between the processes that share it, so it adds up to what is in use.
+    # PSS splits each page between the processes that share it, so it adds up to what is in use.
     main = psutil.Process(server.process.pid)
     total = (
         sum(each.memory_full_info().pss for each in [main, *main.children(recursive=True)]) / 1e6

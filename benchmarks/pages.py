@@ -19,8 +19,9 @@ from rbitlab.serving.pages import NOTEBOOKS
 
 IDLE = """() => document.documentElement.dataset.state === "live" && document.querySelector(".rb")
     && !document.querySelector(".rb[data-state=busy]")"""
-# The first cell of each page's copy. Settings seen before are then shown with nothing computed: the study's
-# first result, its marks and its texts are replayed, which leaves the messages, Bokeh and the painting.
+# The first cell of each page's copy. Settings seen before are then shown with nothing computed:
+# the study's first result, its marks and its texts are replayed, which leaves the messages, Bokeh
+# and the painting.
 REPLAY = """
 def _replaying():
     from collections.abc import Iterator
@@ -31,8 +32,10 @@ def _replaying():
         make = getattr(view, name)
         def replay(result):
             if (key := (name, id(result))) not in seen:
-                answer, kept = make(result), ("marks", "title", "_key", "_extents")
-                seen[key] = result, answer, [{k: getattr(plot, k) for k in kept} for plot in view.plots]
+                answer = make(result)
+                kept = ("marks", "title", "_swatches", "_x_values", "_y_values")
+                states = [{k: getattr(plot, k) for k in kept} for plot in view.plots]
+                seen[key] = result, answer, states
             for plot, state in zip(view.plots, seen[key][2]):
                 vars(plot).update(state)
             return seen[key][1]
@@ -56,11 +59,14 @@ def _replaying():
 
 _replaying()
 """
-# From the slider's event until every plot has painted the first answer. New stops and known ones alternate.
+# From the slider's event until every plot has painted the first answer.
+# New stops and known ones alternate.
 MOVE = """async (root) => {
-  const slider = [...root.querySelectorAll("input[type=range]")].find((each) => each.checkVisibility());
+  const sliders = [...root.querySelectorAll("input[type=range]")];
+  const slider = sliders.find((each) => each.checkVisibility());
   if (!slider || !root.querySelector(".rb-figure")?.parentElement.checkVisibility()) return null;
-  const views = await root.figures, doc = views[0].model.document, run = root.querySelector(".rb-run button");
+  const views = await root.figures, doc = views[0].model.document;
+  const run = root.querySelector(".rb-run button");
   const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
   let patched, painted;
   const apply = doc.apply_json_patch.bind(doc);
@@ -97,7 +103,7 @@ MOVE = """async (root) => {
 
 
 def sliders(pages):
-    """For each explorer with a slider: its page, its name, and the median times as it is and replayed."""
+    """For each explorer with a slider: its page, its name, and median times as is and replayed."""
     with TemporaryDirectory() as folder:
         for page in pages:
             notebook = nbformat.read(NOTEBOOKS / f"{page.name}.ipynb", 4)
@@ -128,7 +134,7 @@ def sliders(pages):
 
 
 def openings(pages, repeats=2):
-    """For each page: the median seconds to its first plot, and those of a bare page opened in between."""
+    """For each page: the median seconds to its first plot, and those of a bare page in between."""
     with running_server() as server, running_chromium() as browser, bare_voila() as bare:
         for url in (bare, f"{server.url}voila/render/{pages[0].name}.ipynb"):
             seconds_to_first_plot(browser, url)  # both servers finish starting

@@ -15,12 +15,24 @@ each_page = pytest.mark.parametrize(
 )
 
 
+def run_examples(page):
+    """Run a page's examples in order, in one namespace, and return how many there were."""
+    examples = re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+    names = {"__name__": "__main__"}
+    for example in examples:
+        exec(compile(example, page.name, "exec"), names)
+    return len(examples)
+
+
 @each_page
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    names = {"__name__": "__main__"}
-    for example in re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.S | re.M):
-        exec(compile(example, page.name, "exec"), names)
+    run_examples(page)
+
+
+def test_the_examples_of_the_release_run_unchanged(released, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert sum(run_examples(page) for page in sorted(released.rglob("*.md"))) > 0
 
 
 @each_page

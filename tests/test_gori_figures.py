@@ -1,7 +1,7 @@
-"""The figures of Gori, Fruchard and Bailly (CHI 2024), at the settings of its Appendix B and its scripts.
+"""The figures of Gori, Fruchard and Bailly (CHI 2024), at its Appendix B's and scripts' settings.
 
-A simulated number may miss by Z standard errors, counting the paper's own where it was simulated too.
-By chance, one comparison in 2,000 does.
+A simulated number may miss by Z standard errors, counting the paper's own where it was simulated
+too. By chance, one comparison in 2,000 does.
 """
 
 import numpy as np
@@ -82,8 +82,8 @@ def test_fig_2_pace_distorts_rates_and_not_parameters():
 
 
 def test_fig_3_correlations_are_within_the_range_of_the_papers_procedure():
-    """Its script gives every truth the same random numbers and bounds the estimates, so each correlation is
-    one draw. That lies within the range of 40 of ours with probability 39/41."""
+    """Its script gives every truth the same random numbers and bounds the estimates, so each
+    correlation is one draw. That lies within the range of 40 of ours with probability 39/41."""
     grid = np.reshape(np.meshgrid(np.linspace(-5, -1, 16), np.linspace(0.05, 0.95, 16)), (2, -1))
     theta = SCRIPTED.to_fitting({"alpha": 10 ** grid[0, :, None], "beta": grid[1, :, None]})
     rng, correlations = np.random.default_rng(1), []
@@ -121,8 +121,8 @@ def test_fig_4_raw_hessian_and_dropped_fits_at_ten_tests():
 
 
 def test_fig_4_bfgs_covers_too_rarely_however_large_the_study():
-    """The paper's 0.90 and 0.84 at 1,000 tests rest on rounding errors and on a slip, so only the finding
-    can be reproduced: on the same runs, BFGS misses where the analytic Hessian does not."""
+    """The paper's 0.90 and 0.84 at 1,000 tests rest on rounding errors and on a slip, so only the
+    finding can be reproduced: on the same runs, BFGS misses and the analytic Hessian does not."""
     result = rb.coverage(rb.EF, TRUTH, rb.Schedule.iid(10_000), runs=200, rng=1, bfgs=True)
     bfgs, analytic = (result.covered(hessian)["beta"] for hessian in ("bfgs", "raw"))
     lost, gained = (analytic & ~bfgs).sum(), (bfgs & ~analytic).sum()

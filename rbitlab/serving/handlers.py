@@ -33,19 +33,22 @@ _EXTENSIONS = [
     "@jupyter-widgets/jupyterlab-manager",
     "@voila-dashboards/widgets-manager8",
 ]
-_SECONDS_TO_CONNECT, _SECONDS_TO_RECONNECT = 120, 30
+_SECONDS_TO_CONNECT = 120
+_SECONDS_TO_RECONNECT = 30
 
 
 @dataclass
 class Site:
+    """A folder of notebooks as one server shows it, and the kernels that are running for it."""
+
     folder: Path
     gallery_url: str
     pages_url: str
     max_kernels: int = 40
-    owners: dict[str, str] = field(
-        default_factory=dict
-    )  # the visitor that each kernel was started for
-    door: asyncio.Lock = field(default_factory=asyncio.Lock)
+    # By kernel, the visitor that it was started for.
+    owners: dict[str, str] = field(default_factory=dict)
+    # Held from counting the kernels until starting one, so that a rush cannot pass the limit.
+    start_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class _Notebooks(FileContentsManager):
@@ -54,6 +57,8 @@ class _Notebooks(FileContentsManager):
 
 
 class SiteHandler(JupyterHandler):
+    """Answers with the site's templates, also for an error."""
+
     @property
     def site(self) -> Site:
         return self.settings["rbitlab"]
@@ -68,6 +73,8 @@ class SiteHandler(JupyterHandler):
 
 
 class GalleryHandler(SiteHandler):
+    """Lists the pages, and starts no kernel."""
+
     @web.authenticated
     def get(self) -> None:
         self.show("gallery.html", pages=find_pages(self.site.folder))
@@ -82,7 +89,7 @@ class PageHandler(SiteHandler):
         page = next((page for page in pages if page.name == name), None)
         if page is None:
             raise web.HTTPError(404)
-        # Another site may link here, but not start kernels unseen through an image, a frame or a script.
+        # Another site may link here, but not start kernels unseen, as by an image or a frame.
         elsewhere = self.request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
         if elsewhere and self.request.headers.get("Sec-Fetch-Dest") != "document":
             raise web.HTTPError(403)
@@ -90,21 +97,21 @@ class PageHandler(SiteHandler):
         kernel_id = await self._start_kernel(renderer.notebook.metadata.kernelspec.name)
         self.set_header("Cache-Control", "no-store")
         self.xsrf_token  # noqa: B018 (sets the cookie that lets a closing tab stop its kernel)
-        patience = 0
+        seconds_left = 0
         try:
             kernel = self.kernel_manager.get_kernel(kernel_id)
             with suppress(StreamClosedError):
                 async for html, _ in renderer.generate_content_generator(kernel_id, kernel):
                     self.write(html)
                     await self.flush()
-                patience = _SECONDS_TO_CONNECT
+                seconds_left = _SECONDS_TO_CONNECT
         finally:
             if renderer.kernel_started:
                 renderer.executor.kc.stop_channels()
-            IOLoop.current().spawn_callback(self._release, kernel_id, patience)
+            IOLoop.current().spawn_callback(self._release, kernel_id, seconds_left)
 
-    async def _release(self, kernel_id: str, patience: float) -> None:
-        await _stop_when_abandoned(self.kernel_manager, kernel_id, patience)
+    async def _release(self, kernel_id: str, seconds_left: float) -> None:
+        await _stop_when_abandoned(self.kernel_manager, kernel_id, seconds_left)
         del self.site.owners[kernel_id]
 
     async def _renderer(self, page: Page, pages: list[Page]) -> NotebookRenderer:
@@ -132,7 +139,7 @@ class PageHandler(SiteHandler):
 
     async def _start_kernel(self, name: str) -> str:
         manager: Any = self.kernel_manager
-        async with self.site.door:
+        async with self.site.start_lock:
             if sum(kernel_id in manager for kernel_id in self.site.owners) >= self.site.max_kernels:
                 raise web.HTTPError(503)
             env = {**os.environ, **ONE_THREAD}
@@ -143,11 +150,14 @@ class PageHandler(SiteHandler):
         return kernel_id
 
 
-async def _stop_when_abandoned(manager: Any, kernel_id: str, patience: float) -> None:
-    """A closing tab stops its own kernel. This is for the tab that crashes, or the laptop that is shut."""
-    while patience > 0 and kernel_id in manager:
+async def _stop_when_abandoned(manager: Any, kernel_id: str, seconds_left: float) -> None:
+    """Stop the kernel once it has had no connection for a while.
+
+    A closing tab stops its own kernel. This is for a tab that crashes, or a laptop that is shut.
+    """
+    while seconds_left > 0 and kernel_id in manager:
         connected = manager.kernel_model(kernel_id)["connections"]
-        patience = _SECONDS_TO_RECONNECT if connected else patience - 1
+        seconds_left = _SECONDS_TO_RECONNECT if connected else seconds_left - 1
         await asyncio.sleep(1)
     if kernel_id in manager:
         await ensure_async(manager.shutdown_kernel(kernel_id, now=True))
@@ -155,12 +165,12 @@ async def _stop_when_abandoned(manager: Any, kernel_id: str, patience: float) ->
 
 class _Assets(web.StaticFileHandler):
     def set_extra_headers(self, path: str) -> None:
-        self.set_header(
-            "Cache-Control", "no-cache"
-        )  # checked on each visit, so an upgrade shows at once
+        # Checked on each visit, so that an upgrade shows at once.
+        self.set_header("Cache-Control", "no-cache")
 
 
 def routes(site: Site, base_url: str) -> list[tuple]:
+    """Tornado's rules for the gallery, the pages and their static files."""
     return [
         (re.escape(site.gallery_url.rstrip("/")) + "/?", GalleryHandler),
         (re.escape(site.pages_url) + r"([^/]+)\.ipynb", PageHandler),

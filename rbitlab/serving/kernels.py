@@ -1,4 +1,4 @@
-"""Kernels forked from one process that has done the imports: they start at once and share its memory."""
+"""Kernels forked from a process that has done the imports, to start at once and share memory."""
 
 import asyncio
 import contextlib
@@ -12,11 +12,10 @@ from jupyter_server.services.kernels.kernelmanager import ServerKernelManager
 
 
 def warm_up(empty_folder: str) -> None:
-    """Start the imports in the background. That process runs no page, so it never holds a visitor's data."""
+    """Start the imports in the background, in a process that never holds a visitor's data."""
     multiprocessing.set_forkserver_preload(["rbitlab.serving.preload"])
-    with contextlib.chdir(
-        empty_folder
-    ):  # or a stray random.py where the user stands would be imported
+    # In the user's own folder, a stray random.py would be imported.
+    with contextlib.chdir(empty_folder):
         multiprocessing.forkserver.ensure_running()
 
 
@@ -54,11 +53,14 @@ class _ForkProvisioner(LocalProvisioner):
             target=_run_kernel, args=(manager.connection_file, kwargs["cwd"], os.getpid())
         )
         await asyncio.to_thread(fork.start)  # the first one waits for the imports
-        self.process, self.pid, self.pgid = fork, fork.pid, fork.pid
+        self.process = fork
+        self.pid = self.pgid = fork.pid
         return self.connection_info
 
 
 class ForkedKernelManager(ServerKernelManager):
+    """Forks its kernel. Jupyter's public way to choose that is an installed entry point."""
+
     async def _async_pre_start_kernel(self, **kwargs: Any) -> Any:
         self.provisioner = _ForkProvisioner(kernel_spec=self.kernel_spec, parent=self)
         return await super()._async_pre_start_kernel(**kwargs)

@@ -12,11 +12,13 @@ _PACKAGE = Path(__file__).parents[1]
 NOTEBOOKS = (
     _PACKAGE / "notebooks" if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent / "notebooks"
 )
-_TOOL_ORDER = {"experiment": 1, "analyze": 2, "plan": 3}
+_TOOLS = ["experiment", "analyze", "plan"]
 
 
 @dataclass(frozen=True)
 class Page:
+    """A notebook, as the gallery lists it."""
+
     name: str
     title: str
     summary: str
@@ -42,17 +44,23 @@ def _read_page(path: Path) -> Page:
     )
 
 
+def _reading_order(page: Page) -> tuple[int, int, str]:
+    if page.lesson is not None:
+        return 0, page.lesson, page.name
+    if page.name in _TOOLS:
+        return 1, _TOOLS.index(page.name), page.name
+    return 2, 0, page.name
+
+
 def find_pages(folder: Path = NOTEBOOKS) -> list[Page]:
     """The folder's notebooks in reading order: the numbered lessons, then the tools."""
     pages = [_read_page(path) for path in folder.glob("[!.]*.ipynb")]
     require(pages, f"There are no notebooks in {folder}. `rbitlab copy {folder}` puts them there.")
-    return sorted(
-        pages, key=lambda p: (p.lesson is None, p.lesson or _TOOL_ORDER.get(p.name, 4), p.name)
-    )
+    return sorted(pages, key=_reading_order)
 
 
 def copy_notebooks(folder: Path) -> tuple[list[Path], list[Path]]:
-    """Copy the notebooks that `folder` lacks. Returns the files written, and those left as they were."""
+    """Copy the notebooks that `folder` lacks. Returns the files written, and the files kept."""
     require(not folder.is_file(), f"{folder} is a file. Name a folder to copy the notebooks into.")
     folder.mkdir(parents=True, exist_ok=True)
     copied, kept = [], []

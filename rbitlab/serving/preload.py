@@ -1,4 +1,4 @@
-"""Imported once, by the process that kernels are forked from. It must start no thread and make no widget."""
+"""Imported by the process that kernels are forked from. It must start no thread or widget."""
 
 import gc
 import pkgutil
@@ -15,17 +15,14 @@ _LIBRARIES = [
     "scipy.stats",
 ]
 _OURS = [
-    module.name for module in pkgutil.walk_packages(rbitlab.__path__, "rbitlab.", lambda _: None)
+    module.name
+    for module in pkgutil.walk_packages(rbitlab.__path__, "rbitlab.", onerror=lambda _: None)
+    if ".serving." not in module.name
 ]
 
-for _name in [
-    *_LIBRARIES,
-    *(name for name in _OURS if ".serving." not in name),
-    "rbitlab.serving.kernels",
-]:
-    with suppress(
-        Exception
-    ):  # the page that needs a broken module reports it; the others still open
+for _name in [*_LIBRARIES, *_OURS, "rbitlab.serving.kernels"]:
+    # The page that needs a broken module reports it, and the others still open.
+    with suppress(Exception):
         import_module(_name)
 
 gc.freeze()  # or each kernel's collector would touch, and so copy, all the shared memory

@@ -32,12 +32,16 @@ from rbitlab.serving.handlers import ONE_THREAD, GalleryHandler, Site, SiteHandl
 from rbitlab.serving.pages import find_pages
 
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self' 'unsafe-inline' 'unsafe-eval' blob: data:; frame-ancestors 'self'",
+    "Content-Security-Policy": (
+        "default-src 'self' 'unsafe-inline' 'unsafe-eval' blob: data:; frame-ancestors 'self'"
+    ),
     "Referrer-Policy": "same-origin",
 }
 
 
 class _OwnKernelOnly(SiteHandler):
+    """Hides a kernel from all but the visitor that it was started for."""
+
     async def prepare(self, **kwargs: Any) -> None:  # type: ignore[override]
         await super().prepare()
         owner = self.site.owners.get(self.path_kwargs["kernel_id"])
@@ -73,7 +77,7 @@ def is_loopback(host: str) -> bool:
 
 
 def choose_token(host: str, token: str | None) -> str:
-    """Anyone on the network can reach an address other than loopback, so there the link carries a secret."""
+    """The secret in the link. There is always one where others on the network can reach us."""
     return token or ("" if is_loopback(host) else secrets.token_urlsafe(12))
 
 
@@ -82,7 +86,8 @@ def links(host: str, port: int, token: str) -> list[str]:
     here = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}.get(host)
     names = [here, *public_ips(), socket.gethostname()] if here else [host]
     query = f"?token={quote(token, safe='')}" if token else ""
-    return [f"http://{f'[{name}]' if ':' in name else name}:{port}/{query}" for name in names]
+    hosts = [f"[{name}]" if ":" in name else name for name in names]  # IPv6 goes in brackets
+    return [f"http://{each}:{port}/{query}" for each in hosts]
 
 
 def _listen(host: str, port: int | None) -> list[socket.socket]:
@@ -97,12 +102,11 @@ def _listen(host: str, port: int | None) -> list[socket.socket]:
         raise InputError(message) from error
 
 
-def _application(site: Site, token: str, scratch: str) -> web.Application:
+def _kernel_config(scratch: str) -> Config:
     config = Config()
     config.KernelSpecManager.kernel_dirs = []  # leaves one kernel: this same Python
-    config.KernelRestarter.restart_limit = (
-        0  # a restarted kernel would have lost the page's widgets
-    )
+    # A restarted kernel would have lost the page's widgets.
+    config.KernelRestarter.restart_limit = 0
     config.MappingKernelManager.allow_tracebacks = False
     if sys.platform == "linux":  # forking is unsafe on macOS and missing on Windows
         from rbitlab.serving import kernels
@@ -113,10 +117,18 @@ def _application(site: Site, token: str, scratch: str) -> web.Application:
         )
         if len(scratch) < 50:  # sockets that only this user can open, if their paths fit
             config.KernelManager.transport = "ipc"
+    return config
+
+
+def _application(site: Site, token: str, scratch: str) -> web.Application:
     voila = Voila.instance(
-        config=config, root_dir=str(site.folder), token=token, log_level=logging.ERROR
+        config=_kernel_config(scratch),
+        root_dir=str(site.folder),
+        token=token,
+        log_level=logging.ERROR,
     )
-    voila.identity_provider_class, voila.connection_dir = VoilaIdentityProvider, scratch
+    voila.identity_provider_class = VoilaIdentityProvider
+    voila.connection_dir = scratch
     voila.voila_configuration = VoilaConfiguration(parent=voila)
     voila.setup_template_dirs()
     settings = voila.init_settings() | {"rbitlab": site, "headers": _HEADERS}
@@ -143,11 +155,11 @@ async def _run(
 ) -> None:
     sockets = _listen(host, port)
     application = _application(site, token, scratch)
-    server = httpserver.HTTPServer(
-        application, max_body_size=2**16
-    )  # uploads go over the websocket
+    # Uploads go over the websocket, so no request needs a large body.
+    server = httpserver.HTTPServer(application, max_body_size=2**16)
     server.add_sockets(sockets)
-    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+    stop = asyncio.Event()
+    loop = asyncio.get_running_loop()
     for signum in (signal.SIGINT, signal.SIGTERM):
         signal.signal(signum, lambda *_: loop.call_soon_threadsafe(stop.set))
     url, *others = links(host, sockets[0].getsockname()[1], token)
@@ -163,7 +175,23 @@ async def _run(
 def serve(
     folder: Path, host: str, port: int | None, token: str | None, max_kernels: int, browser: bool
 ) -> None:
-    """Serve the notebooks in `folder` until interrupted."""
+    """Serve a folder of notebooks until interrupted.
+
+    Parameters
+    ----------
+    folder : Path
+        Holds the notebooks.
+    host : str
+        The address to listen on. "0.0.0.0" serves a room.
+    port : int or None
+        None takes 8866, or any free port if that is in use.
+    token : str or None
+        The secret in the link. None draws one, unless only this computer can connect.
+    max_kernels : int
+        The most pages that may be open at once.
+    browser : bool
+        Whether to open the gallery in a browser.
+    """
     require(
         port is None or 0 <= port < 2**16,
         f"There is no port {port}. Choose one from 1024 to 65535.",
@@ -173,8 +201,7 @@ def serve(
     site = Site(folder.resolve(), "/", "/voila/render/", max_kernels)
     logging.getLogger("tornado.general").setLevel(logging.ERROR)  # a refused request is no news
     with tempfile.TemporaryDirectory(prefix="rbitlab-") as scratch:
-        os.environ.update(
-            ONE_THREAD, IPYTHONDIR=scratch
-        )  # no start-up scripts, and no history kept
+        os.environ.update(ONE_THREAD)
+        os.environ["IPYTHONDIR"] = scratch  # no start-up scripts, and no history kept
         os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # silences a notice about debugging
         asyncio.run(_run(site, host, port, choose_token(host, token), browser, scratch))

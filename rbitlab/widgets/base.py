@@ -1,15 +1,11 @@
 """What all our widgets share: their scripts and styles, and answering the browser."""
 
-import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import anywidget
 import traitlets
-from pygments import highlight
-from pygments.formatters import HtmlFormatter
-from pygments.lexers import PythonLexer
 
 from rbitlab.errors import InputError, require
 
@@ -17,37 +13,22 @@ _HERE = Path(__file__).parent
 
 
 def script(*names: str) -> str:
-    """One module from `shared.js` and these files, since a widget cannot import from the kernel's disk."""
+    """One module from `shared.js` and these files, as a widget cannot import from the kernel."""
     return "\n".join((_HERE / name).read_text(encoding="utf-8") for name in ("shared.js", *names))
 
 
 def plain_message(error: BaseException) -> str:
-    return (
-        str(error)
-        if isinstance(error, InputError)
-        else f"That did not work ({type(error).__name__}: {error})."
-    )
-
-
-def source(function: Callable[..., Any]) -> str:
-    try:
-        return inspect.getsource(function)
-    except (OSError, TypeError):
-        return ""
-
-
-def code_html(code: str) -> str:
-    return (
-        f'<pre class="rb-code">{highlight(code, PythonLexer(), HtmlFormatter(nowrap=True))}</pre>'
-        if code
-        else ""
-    )
+    """What a page says of an error, in place of a traceback."""
+    if isinstance(error, InputError):
+        return str(error)
+    return f"That did not work ({type(error).__name__}: {error})."
 
 
 class Widget(anywidget.AnyWidget):
-    """`ask(model, "name", {...})` in the browser calls `on_name(...)` here, and gets its answer or its error.
+    """A widget whose script can ask things of the kernel.
 
-    Bytes travel as a binary buffer, called `data` on both sides.
+    `ask(model, "name", {...})` in the browser calls `on_name(...)` here, and gets its answer or
+    its error. Bytes travel as a binary buffer, called `data` on both sides.
     """
 
     _css = (_HERE / "widgets.css").read_text(encoding="utf-8")
@@ -68,12 +49,11 @@ class Widget(anywidget.AnyWidget):
             answer = getattr(self, name)(**message["with"], **data)
         except Exception as error:  # Voila would show nothing at all.
             self.send({"id": message.get("id"), "error": plain_message(error)})
+            return
+        if isinstance(answer, bytes):
+            self.send({"id": message["id"], "answer": None}, [answer])
         else:
-            binary = isinstance(answer, bytes)
-            self.send(
-                {"id": message["id"], "answer": None if binary else answer},
-                [answer] if binary else [],
-            )
+            self.send({"id": message["id"], "answer": answer}, [])
 
 
 def as_bytes(content: str | bytes) -> bytes:
@@ -81,6 +61,8 @@ def as_bytes(content: str | bytes) -> bytes:
 
 
 class Download(Widget):
+    """The button that `download` makes."""
+
     _esm = script("download.js")
 
     def __init__(self, filename: str, make: Callable[[], str | bytes], label: str) -> None:
@@ -92,5 +74,27 @@ class Download(Widget):
 
 
 def download(filename: str, make: Callable[[], str | bytes], label: str = "") -> Download:
-    """A button that calls `make` when clicked, and saves what it returns."""
+    """Make a button that saves a file.
+
+    Parameters
+    ----------
+    filename : str
+        The name that the browser suggests.
+    make : callable
+        Called at each click. It returns the file's content, as text or bytes.
+    label : str
+        The button's text, by default the file's name.
+
+    Returns
+    -------
+    Download
+        The widget, to end a cell with.
+
+    Examples
+    --------
+    >>> from rbitlab.widgets import download
+    >>> button = download("notes.txt", lambda: "Recall fell.", "Save the notes")
+    >>> button.on_download("notes.txt")  # what a click does
+    b'Recall fell.'
+    """
     return Download(filename, make, label or filename)

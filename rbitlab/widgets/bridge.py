@@ -1,4 +1,4 @@
-"""The kernel's end of the Bokeh bridge: a document sent on request, then patches with binary buffers."""
+"""The kernel's end of the Bokeh bridge: a document sent on request, and then patches to it."""
 
 import gzip
 import json
@@ -35,10 +35,13 @@ class Bridge:
                 self._document.add_root(figure)
         self._events: list[Any] = []
         self._document.on_change(lambda event: self._events.append(event))
-        self._send, self._lock = send, threading.Lock()
-        self._version, self._watched = 0, False
+        self._send = send
+        self._lock = threading.Lock()
+        self._version = 0
+        self._watched = False  # whether a browser has a copy to patch
 
     def snapshot(self) -> dict[str, Any]:
+        """The whole document, and the number of the last patch that it holds."""
         with self._lock:
             self._watched = True
             return {
@@ -51,18 +54,20 @@ class Bridge:
         """Everything changed inside reaches the browser as one patch."""
         with self._lock:
             try:
-                # Freezing counts the models once, at the end, which pays only while many are being made.
+                # Freezing counts the models only once, at the end. That pays in the first
+                # drawing, which makes many of them.
                 with nullcontext() if self._watched else self._document.models.freeze():
                     yield
             finally:
-                events, self._events = self._events, []
-                if events and self._watched:
-                    self._version += 1
-                    patch = Protocol().create("PATCH-DOC", events)
-                    ids, buffers = (
-                        [b.id for b in patch.buffers],
-                        [b.to_bytes() for b in patch.buffers],
-                    )
-                    self._send(
-                        {"patch": patch.content_json, "version": self._version, "ids": ids}, buffers
-                    )
+                self._send_patch()
+
+    def _send_patch(self) -> None:
+        events = self._events
+        self._events = []
+        if not events or not self._watched:
+            return
+        self._version += 1
+        patch = Protocol().create("PATCH-DOC", events)
+        ids = [buffer.id for buffer in patch.buffers]
+        message = {"patch": patch.content_json, "version": self._version, "ids": ids}
+        self._send(message, [buffer.to_bytes() for buffer in patch.buffers])

@@ -1,19 +1,30 @@
-"""The controls of an explorer. Each checks what the browser or a link sends before a study sees it."""
+"""An explorer's controls. Each checks what the browser or a link sends before a study sees it."""
 
 import io
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from rbitlab.errors import InputError, require
 
 
 @dataclass
 class Control:
-    """`default` comes from the study's signature unless given here.
+    """What every control has.
 
-    `when={"model": ["EF"]}` shows the control only for those choices. `group` names a fold to put it in.
+    Parameters
+    ----------
+    label : str
+        By default, the name of the study's argument.
+    default : optional
+        By default, that of the study's argument.
+    when : dict of str to list
+        Show the control only for these choices of others, such as `{"model": ["EF"]}`.
+    group : str
+        The title of a fold to put it in.
+    linked : bool
+        Whether its value goes into the page's link.
     """
 
     _: KW_ONLY
@@ -32,9 +43,11 @@ class Control:
         return value
 
     def fallback(self) -> Any:
+        """The default, where neither the control nor the study gives one."""
         return ""
 
     def spec(self) -> dict[str, Any]:
+        """What the browser needs to build the control."""
         return {"kind": type(self).__name__, **vars(self)}
 
     def _number(self, value: Any, low: float, high: float) -> float:
@@ -50,7 +63,27 @@ class Control:
 
 @dataclass
 class Slider(Control):
-    """Gives ints if its limits, step and default are all ints. `unit="s"` also reads as a duration."""
+    """A number, dragged or typed. The study gets ints if limits, step and default are all ints.
+
+    Parameters
+    ----------
+    low, high : float
+        The limits.
+    step : float, optional
+        By default 1 for ints, and otherwise a power of ten that gives 50 steps or more.
+    unit : str
+        Shown after the number. With "s", long times also read as durations.
+    log : bool
+        Whether the track is logarithmic.
+    label, default, when, group, linked
+        As for every `Control`.
+
+    Examples
+    --------
+    >>> from rbitlab.widgets import Slider
+    >>> Slider(1, 30, unit="s", label="Trial time").clean("12")
+    12
+    """
 
     low: float
     high: float
@@ -61,6 +94,7 @@ class Slider(Control):
 
     @property
     def whole(self) -> bool:
+        """Whether the study receives ints."""
         return all(
             isinstance(n, int | None) for n in (self.low, self.high, self.step, self.default)
         )
@@ -82,13 +116,45 @@ class Slider(Control):
 
 @dataclass
 class Seed(Slider):
+    """A seed, with a New sample button. A study with an argument `seed` gets one unasked.
+
+    Parameters
+    ----------
+    low, high : int
+        The limits.
+    step, unit, log
+        A seed has no track, so these of a `Slider` are not used.
+    label, default, when, group, linked
+        As for every `Control`.
+
+    Examples
+    --------
+    >>> from rbitlab.widgets import Seed
+    >>> Seed(label="Class seed").clean("2512")
+    2512
+    """
+
     low: float = 0
     high: float = 999_999
 
 
 @dataclass
 class Choice(Control):
-    """`options` is a list, or a dict from what the user reads to what the study receives."""
+    """One of several options, in a menu.
+
+    Parameters
+    ----------
+    options : list or dict
+        The options, or a dict from what the user reads to what the study receives.
+    label, default, when, group, linked
+        As for every `Control`.
+
+    Examples
+    --------
+    >>> from rbitlab.widgets import Choice
+    >>> Choice({"Short": 60, "Long": 3600}, label="Delay").argument("Long")
+    3600
+    """
 
     options: Any
 
@@ -100,9 +166,9 @@ class Choice(Control):
         if isinstance(value, str) and value in self.options:
             return value
         for name, option in self.options.items():
-            if option is value or (
-                isinstance(option, str | int | float | tuple) and option == value
-            ):
+            # Anything else, such as an array or a model, may not answer == with a bool.
+            comparable = isinstance(option, str | int | float | tuple)
+            if option is value or (comparable and option == value):
                 return name
         raise InputError(f"{self.label} must be one of: {', '.join(self.options)}.")
 
@@ -118,6 +184,20 @@ class Choice(Control):
 
 @dataclass
 class Toggle(Control):
+    """A box to tick. The study receives a bool.
+
+    Parameters
+    ----------
+    label, default, when, group, linked
+        As for every `Control`.
+
+    Examples
+    --------
+    >>> from rbitlab.widgets import Toggle
+    >>> Toggle(label="Tests show the answer").clean("true")
+    True
+    """
+
     def clean(self, value: Any) -> bool:
         require(value in (True, False, "true", "false"), f"{self.label} must be true or false.")
         return value in (True, "true")
@@ -128,6 +208,24 @@ class Toggle(Control):
 
 @dataclass(kw_only=True)
 class Text(Control):
+    """A box to type in. The study receives a string.
+
+    Parameters
+    ----------
+    lines : int
+        The box's height.
+    max_length : int
+        The most characters that it accepts.
+    label, default, when, group, linked
+        As for every `Control`.
+
+    Examples
+    --------
+    >>> from rbitlab.widgets import Text
+    >>> Text(label="Name", max_length=20).clean("Hotkeys")
+    'Hotkeys'
+    """
+
     lines: int = 1
     max_length: int = 2000
 
@@ -141,7 +239,25 @@ class Text(Control):
 
 @dataclass
 class Times(Control):
-    """A sorted list of seconds, typed in, or dragged along the x axis of the view's plot number `plot`."""
+    """A sorted list of seconds, typed in or dragged along a plot's x axis.
+
+    Parameters
+    ----------
+    low, high : float
+        The limits of each time.
+    fewest, most : int
+        How many times there may be.
+    plot : int
+        Which of the view's plots carries the handles, counting from 0.
+    label, default, when, group, linked
+        As for every `Control`.
+
+    Examples
+    --------
+    >>> from rbitlab.widgets import Times
+    >>> Times(0, 600, label="Exposures").clean("0, 300, 60")
+    [0.0, 60.0, 300.0]
+    """
 
     low: float
     high: float
@@ -165,7 +281,29 @@ class Times(Control):
 
 @dataclass(kw_only=True)
 class Upload(Control):
-    """The study receives a list of (name, bytes), as `read_trials` takes them. Nothing goes to disk."""
+    """Files, dropped or chosen. Nothing goes to disk.
+
+    The study receives a list of (name, bytes), as `read_trials` takes them.
+
+    Parameters
+    ----------
+    accept : str
+        The endings that the file chooser offers, such as ".csv,.xlsx".
+    max_mb : float
+        The most megabytes, for all the files together.
+    multiple : bool
+        Whether several files may be given.
+    label, default, when, group, linked
+        As for every `Control`.
+
+    Examples
+    --------
+    >>> from rbitlab.widgets import Upload
+    >>> upload = Upload(accept=".csv")
+    >>> upload.receive(index=0, offset=0, data=b"item,correct")  # as the browser sends it
+    >>> upload.argument(upload.clean(["log.csv"]))
+    [('log.csv', b'item,correct')]
+    """
 
     accept: str = ""
     max_mb: float = 100
@@ -177,6 +315,7 @@ class Upload(Control):
         self._files: list[tuple[str, bytes]] = []
 
     def receive(self, index: int, offset: int, data: bytes | memoryview) -> None:
+        """Take the chunk that starts `offset` bytes into file number `index`."""
         if (index, offset) == (0, 0):
             self._arriving = []
         if offset == 0:
@@ -213,28 +352,59 @@ def as_control(name: str, given: Any, default: Any) -> Control:
     elif not isinstance(given, Control):
         given = Choice(given)
     control = replace(given, label=given.label or name.replace("_", " ").capitalize())
-    control.default = next(
-        value for value in (given.default, default, given.fallback()) if value is not None
-    )
+    if control.default is None:
+        control.default = given.fallback() if default is None else default
     control.default = control.clean(control.default)
     return control
 
 
-def sliders(model: Any, only: Iterable[str] | None = None, **options: Any) -> dict[str, Slider]:
-    """A slider for each of a model's parameters: `explore(study, view, **sliders(rb.EF))`.
+def sliders(
+    model: Any,
+    only: Iterable[str] | None = None,
+    *,
+    default: Literal["model"] | None = "model",
+    when: Mapping[str, list[Any]] | None = None,
+    group: str = "",
+    linked: bool = True,
+) -> dict[str, Slider]:
+    """Make a slider for each of a model's parameters.
 
-    `options` go to every slider. With `default=None`, the study's signature gives the defaults.
+    Parameters
+    ----------
+    model : Model
+        Its parameters give the limits, the scales and the labels.
+    only : iterable of str, optional
+        The names of the parameters, if not all of them.
+    default : {"model", None}
+        Start at the model's defaults, or with None at those in the study's signature.
+    when, group, linked
+        As for every `Control`.
+
+    Returns
+    -------
+    dict of str to Slider
+        By parameter name, to pass on as in `explore(study, view, **sliders(rb.EF))`.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> from rbitlab.widgets import sliders
+    >>> {name: slider.default for name, slider in sliders(rb.EF).items()}
+    {'alpha': 0.01, 'beta': 0.4}
     """
-    return {
-        param.name: Slider(
-            *map(float, param.slider),
-            **{
-                "label": f"{param.letter} {param.meaning}",
-                "default": param.default,
-                "log": param.decades,
-            }
-            | options,
+    made = {}
+    for param in model.params:
+        if only is not None and param.name not in only:
+            continue
+        low, high = param.slider
+        made[param.name] = Slider(
+            float(low),
+            float(high),
+            log=param.decades,
+            label=f"{param.letter} {param.meaning}",
+            default=param.default if default == "model" else default,
+            when=dict(when or {}),
+            group=group,
+            linked=linked,
         )
-        for param in model.params
-        if only is None or param.name in only
-    }
+    return made

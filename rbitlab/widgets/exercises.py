@@ -11,26 +11,23 @@ import mistune
 import numpy as np
 import traitlets
 
-from rbitlab.errors import InputError
-from rbitlab.widgets.base import (
-    Download,
-    Widget,
-    code_html,
-    download,
-    plain_message,
-    script,
-    source,
-)
+from rbitlab.errors import InputError, require
+from rbitlab.widgets.base import Download, Widget, download, plain_message, script
 from rbitlab.widgets.explorer import Explorer
+from rbitlab.widgets.listing import code_html, source
 
 _markdown: Any = mistune.create_markdown(plugins=["math"])
+_NOT_YET = "Not yet. A hint may help."
 # By prompt, so that running a cell again replaces its exercise.
 ON_THIS_PAGE: dict[str, "Exercise"] = {}
-Test = Callable[[Any], object]
+# Says whether something holds of an explorer's controls and result.
+Condition = Callable[[Any], object]
 
 
 @dataclass(frozen=True, repr=False)
 class Feedback:
+    """Whether an answer is right, and what to tell the student."""
+
     right: bool
     message: str
 
@@ -41,8 +38,21 @@ class Feedback:
         return f'<div class="rb rb-feedback" data-right="{self.right}">{escape(self.message)}</div>'
 
 
+_RIGHT = Feedback(True, "That is right.")
+
+
 class Exercise(Widget):
-    """`right` is an answer that passes, and `wrong` holds one for each mistake, by its message."""
+    """What every kind of exercise has. Each kind writes `_judge`.
+
+    Attributes
+    ----------
+    right
+        An answer that passes.
+    wrong : dict
+        By its message, an answer that commits each known mistake.
+    attempts : list of (str, Feedback)
+        What the student has answered so far.
+    """
 
     _esm = script("exercises.js")
     feedback = traitlets.Dict().tag(sync=True)
@@ -53,90 +63,103 @@ class Exercise(Widget):
         right: Any,
         wrong: Mapping[str, Any],
         hints: Sequence[str],
-        solution: str,
-        **spec: Any,
+        solution_html: str,
+        details: Mapping[str, Any],
     ) -> None:
+        """`details` are what the browser needs for this kind alone."""
         ON_THIS_PAGE[prompt] = self
-        self.right, self.wrong = right, dict(wrong)
+        self.right = right
+        self.wrong = dict(wrong)
         self.attempts: list[tuple[str, Feedback]] = []
-        texts = {
+        spec = {
+            "kind": type(self).__name__,
             "prompt": _markdown(prompt),
-            "hints": list(map(_markdown, hints)),
-            "solution": solution,
+            "hints": [_markdown(hint) for hint in hints],
+            "solution": solution_html,
         }
-        super().__init__(spec={"kind": type(self).__name__, **texts, **spec})
+        super().__init__(spec={**spec, **details})
 
     def check(self, answer: Any) -> Feedback:
+        """Judge an answer, and keep it for handing in."""
         feedback = self._judge(answer)
         self.attempts.append((self._written(answer), feedback))
         return feedback
 
     def on_check(self, answer: Any) -> None:
-        self.feedback = vars(self.check(answer)) | {"answer": answer, "attempt": len(self.attempts)}
+        feedback = self.check(answer)
+        self.feedback = vars(feedback) | {"answer": answer, "attempt": len(self.attempts)}
 
     def _judge(self, answer: Any) -> Feedback:
         raise NotImplementedError
 
     def _written(self, answer: Any) -> str:
+        """The answer, as the file to hand in shows it."""
         return str(answer)
-
-    def _verdict(self, right: object, mistakes: Mapping[str, object], otherwise: str) -> Feedback:
-        if right:
-            return Feedback(True, "That is right.")
-        return Feedback(
-            False, next((message for message, made in mistakes.items() if made), otherwise)
-        )
 
 
 class Prediction(Exercise):
+    """The widget that `predict` makes."""
+
     def _judge(self, answer: str) -> Feedback:
-        return self._verdict(answer == self.right, {}, f"The answer is “{self.right}”.")
+        if answer == self.right:
+            return _RIGHT
+        return Feedback(False, f"The answer is “{self.right}”.")
 
 
 class Question(Exercise):
+    """The widget that `question` makes."""
+
     tolerance: float
 
     def _judge(self, answer: Any) -> Feedback:
-        text = str(answer).strip().replace("−", "-").removesuffix(self.spec["unit"])
-        try:
-            value = float(text.removesuffix("%")) / (
-                100 if text.endswith("%") and not self.spec["unit"] else 1
-            )
-        except ValueError:
-            raise InputError("Type one number, such as 0.25 or 1200.") from None
-        near = {
-            message: abs(value - wrong) <= self.tolerance * abs(wrong)
-            for message, wrong in self.wrong.items()
-        }
-        right = abs(value - self.right) <= self.tolerance * abs(self.right)
-        return self._verdict(right, near, "Not yet. A hint may help.")
+        value = _typed_number(str(answer), self.spec["unit"])
+        if self._near(value, self.right):
+            return _RIGHT
+        for message, wrong in self.wrong.items():
+            if self._near(value, wrong):
+                return Feedback(False, message)
+        return Feedback(False, _NOT_YET)
+
+    def _near(self, value: float, target: float) -> bool:
+        return abs(value - target) <= self.tolerance * abs(target)
+
+
+def _typed_number(typed: str, unit: str) -> float:
+    """The number, with or without its unit. Where there is no unit, 25% is 0.25."""
+    text = typed.strip().replace("−", "-").removesuffix(unit)
+    try:
+        value = float(text.removesuffix("%"))
+    except ValueError:
+        raise InputError("Type one number, such as 0.25 or 1200.") from None
+    return value / 100 if text.endswith("%") and not unit else value
 
 
 class Task(Exercise):
+    """The widget that `task` makes."""
+
     explorer: Explorer
-    goal: Test
-    signs: dict[str, Test]
+    goal: Condition
+    mistakes: dict[str, Condition]
 
     def _judge(self, answer: Mapping[str, Any] | None) -> Feedback:
-        """Judges the controls as they stand, or else with `answer` in place of their defaults."""
+        """Judge the controls as they stand, or else with `answer` in place of their defaults."""
         explorer = self.explorer
         if answer is not None:
-            explorer.set(
-                **{name: control.default for name, control in explorer.controls.items()}
-                | dict(answer)
-            )
-            explorer.wait()
+            defaults = {name: control.default for name, control in explorer.controls.items()}
+            explorer.set(**(defaults | dict(answer))).wait()
         now = SimpleNamespace(result=explorer.current_result(), **explorer.arguments())
-        made = {message: sign(now) for message, sign in self.signs.items()}
-        return self._verdict(
-            not any(made.values()) and self.goal(now), made, "Not yet. A hint may help."
-        )
+        for message, is_made in self.mistakes.items():
+            if is_made(now):
+                return Feedback(False, message)
+        return _RIGHT if self.goal(now) else Feedback(False, _NOT_YET)
 
     def _written(self, answer: Any) -> str:
         return ", ".join(f"{name} = {value}" for name, value in self.explorer.values.items())
 
 
 class Code(Exercise):
+    """The widget that `exercise` makes."""
+
     cases: Sequence[tuple[Any, ...]]
     tolerance: float
 
@@ -155,21 +178,23 @@ class Code(Exercise):
             for case, got, want in zip(self.cases, given, expected, strict=True)
             if not self._same(got, want)
         ]
-        made = {
-            text: all(map(self._same, given, self._outputs(wrong)))
-            for text, wrong in self.wrong.items()
-        }
-        return self._verdict(not misses, made, "".join(misses[:1]))
+        if not misses:
+            return _RIGHT
+        for message, wrong in self.wrong.items():
+            if all(map(self._same, given, self._outputs(wrong))):
+                return Feedback(False, message)
+        return Feedback(False, misses[0])
 
     def _outputs(self, function: Callable[..., Any]) -> list[Any]:
+        # A student's function may change its arguments.
         return [function(*copy.deepcopy(case)) for case in self.cases]
 
     def _same(self, got: Any, want: Any) -> bool:
         try:
-            return np.shape(got) == np.shape(want) and np.allclose(
-                got, want, rtol=self.tolerance, atol=1e-12
-            )
-        except (TypeError, ValueError):
+            if np.shape(got) != np.shape(want):
+                return False
+            return np.allclose(got, want, rtol=self.tolerance, atol=1e-12)
+        except (TypeError, ValueError):  # not numbers, or rows of unequal lengths
             return np.array_equal(np.asarray(got, dtype=object), np.asarray(want, dtype=object))
 
     def _written(self, answer: Any) -> str:
@@ -177,12 +202,34 @@ class Code(Exercise):
 
 
 def predict(prompt: str, options: Sequence[str], *, answer: str, because: str) -> Prediction:
-    """A guess to make before exploring. The answer stays folded until the student asks for it."""
-    if answer not in options:
-        raise InputError(f"The answer {answer!r} must be one of the options.")
-    return Prediction(
-        prompt, answer, {}, [], _markdown(f"**{answer}.** {because}"), options=list(options)
-    )
+    """Ask for a guess before exploring. The answer stays folded until the student asks for it.
+
+    Parameters
+    ----------
+    prompt : str
+        Markdown, with `$maths$`.
+    options : sequence of str
+        The buttons, as plain text.
+    answer : str
+        The right option.
+    because : str
+        Why, in Markdown.
+
+    Returns
+    -------
+    Prediction
+        The widget, to end a cell with.
+
+    Examples
+    --------
+    >>> from rbitlab.widgets import predict
+    >>> guess = predict("With time, recall…", ["Rises", "Falls"], answer="Falls", because="Decay.")
+    >>> guess.check("Rises")
+    The answer is “Falls”.
+    """
+    require(answer in options, f"The answer {answer!r} must be one of the options.")
+    solution = _markdown(f"**{answer}.** {because}")
+    return Prediction(prompt, answer, {}, [], solution, {"options": list(options)})
 
 
 def question(
@@ -195,8 +242,44 @@ def question(
     unit: str = "",
     tolerance: float = 0.02,
 ) -> Question:
-    """A number to work out, within a relative `tolerance`. Each mistake maps to the number it gives."""
-    made = Question(prompt, answer, mistakes, hints, _markdown(solution), unit=unit)
+    """Ask for a number.
+
+    Parameters
+    ----------
+    prompt : str
+        Markdown, with `$maths$`.
+    answer : float
+        The right number.
+    solution : str
+        The worked solution, in Markdown.
+    mistakes : mapping of str to float
+        By its message, the number that each usual mistake gives.
+    hints : sequence of str
+        In Markdown. Each has a fold of its own.
+    unit : str
+        Shown after the box. The student may type it too.
+    tolerance : float
+        How far off a number may be, as a share of the answer.
+
+    Returns
+    -------
+    Question
+        The widget, to end a cell with.
+
+    Examples
+    --------
+    >>> from rbitlab.widgets import question
+    >>> asked = question(
+    ...     "Give the half-life at α = 0.01.",
+    ...     answer=69.3,
+    ...     unit="s",
+    ...     solution="ln 2 / α",
+    ...     mistakes={"Use ln 2.": 100},
+    ... )
+    >>> asked.check("100 s")
+    Use ln 2.
+    """
+    made = Question(prompt, answer, mistakes, hints, _markdown(solution), {"unit": unit})
     made.tolerance = tolerance
     return made
 
@@ -205,21 +288,60 @@ def task(
     prompt: str,
     explorer: Explorer,
     *,
-    goal: Test,
+    goal: Condition,
     answer: Mapping[str, Any],
     solution: str,
-    mistakes: Mapping[str, tuple[Test, Mapping[str, Any]]],
+    mistakes: Mapping[str, tuple[Condition, Mapping[str, Any]]],
     hints: Sequence[str] = (),
 ) -> Task:
-    """Something to achieve with an explorer's controls.
+    """Ask for something to be achieved with an explorer's controls.
 
-    `goal(now)` sees the controls as attributes, and `now.result`. A mistake maps to such a test, and to
-    settings that commit it. Any mistake fails the task, even where the goal is met.
+    Parameters
+    ----------
+    prompt : str
+        Markdown, with `$maths$`.
+    explorer : Explorer
+        What `explore` returned.
+    goal : callable
+        `goal(now)` says whether the task is done. `now` has the controls as attributes, and the
+        study's result as `now.result`.
+    answer : mapping
+        Settings that achieve it. The other controls keep their defaults.
+    solution : str
+        The worked solution, in Markdown.
+    mistakes : mapping of str to (callable, mapping)
+        By its message, a function like `goal` that spots each usual mistake, and settings that
+        commit it. Any mistake fails the task, even where the goal is met.
+    hints : sequence of str
+        In Markdown. Each has a fold of its own.
+
+    Returns
+    -------
+    Task
+        The widget, to end a cell with.
+
+    Examples
+    --------
+    >>> from rbitlab.plots import View
+    >>> from rbitlab.widgets import explore, task
+    >>> def session(items=10):
+    ...     return 5 * items
+    >>> asked = task(
+    ...     "Make the session last 100 s.",
+    ...     explore(session, View(), items=(1, 50)),
+    ...     goal=lambda now: now.result == 100,
+    ...     answer={"items": 20},
+    ...     solution="Each item takes 5 s.",
+    ...     mistakes={"Add items.": (lambda now: now.items < 10, {"items": 5})},
+    ... )
+    >>> asked.check({"items": 20})
+    That is right.
     """
-    examples = {message: example for message, (_, example) in mistakes.items()}
-    made = Task(prompt, answer, examples, hints, _markdown(solution), explorer=explorer.name)
-    made.explorer, made.goal = explorer, goal
-    made.signs = {message: sign for message, (sign, _) in mistakes.items()}
+    wrong = {message: settings for message, (_, settings) in mistakes.items()}
+    made = Task(prompt, answer, wrong, hints, _markdown(solution), {"explorer": explorer.name})
+    made.explorer = explorer
+    made.goal = goal
+    made.mistakes = {message: is_made for message, (is_made, _) in mistakes.items()}
     return made
 
 
@@ -233,9 +355,46 @@ def exercise(
     solution: str = "",
     tolerance: float = 1e-6,
 ) -> Code:
-    """A function to write, which `.check(function)` compares with `answer` and the mistakes on `cases`."""
-    made = Code(prompt, answer, mistakes, hints, _markdown(solution) + code_html(source(answer)))
-    made.cases, made.tolerance = cases, tolerance
+    """Ask for a function, which the student writes in a cell of their own.
+
+    Parameters
+    ----------
+    prompt : str
+        Markdown, with `$maths$`.
+    answer : callable
+        The right function. Its source ends the worked solution.
+    cases : sequence of tuple
+        The arguments on which the functions are compared.
+    mistakes : mapping of str to callable
+        By its message, a function that commits each usual mistake.
+    hints : sequence of str
+        In Markdown. Each has a fold of its own.
+    solution : str
+        Markdown to show above the answer's source.
+    tolerance : float
+        How far off a number may be, as a share of the answer.
+
+    Returns
+    -------
+    Code
+        The widget. The student's cell ends in its `check(function)`.
+
+    Examples
+    --------
+    >>> from rbitlab.widgets import exercise
+    >>> asked = exercise(
+    ...     "Return the odds of recall.",
+    ...     answer=lambda p: p / (1 - p),
+    ...     cases=[(0.2,), (0.5,)],
+    ...     mistakes={"Those are the odds of forgetting.": lambda p: (1 - p) / p},
+    ... )
+    >>> asked.check(lambda p: 1 / p - 1)
+    Those are the odds of forgetting.
+    """
+    solution_html = _markdown(solution) + code_html(source(answer))
+    made = Code(prompt, answer, mistakes, hints, solution_html, {})
+    made.cases = cases
+    made.tolerance = tolerance
     return made
 
 
@@ -247,13 +406,28 @@ def _answers() -> str:
             parts.append("Not answered.")
             continue
         written, feedback = each.attempts[-1]
-        parts += [
-            f"```\n{written.rstrip()}\n```",
-            f"Attempt {len(each.attempts)}: {feedback.message}",
-        ]
+        parts.append(f"```\n{written.rstrip()}\n```")
+        parts.append(f"Attempt {len(each.attempts)}: {feedback.message}")
     return "\n\n".join(parts) + "\n"
 
 
 def hand_in(lesson: str) -> Download:
-    """A button that saves the latest answer to everything on the page."""
+    """Make a button that saves the latest answer to everything on the page, as Markdown.
+
+    Parameters
+    ----------
+    lesson : str
+        The start of the file's name.
+
+    Returns
+    -------
+    Download
+        The widget, to end a cell with.
+
+    Examples
+    --------
+    >>> from rbitlab.widgets import hand_in
+    >>> hand_in("lesson-1").spec["filename"]
+    'lesson-1-answers.md'
+    """
     return download(f"{lesson}-answers.md", _answers, "Download my answers")

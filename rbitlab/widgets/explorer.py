@@ -1,7 +1,6 @@
 """`explore`: a study, its controls and a view of its result, as one widget."""
 
 import inspect
-import re
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
@@ -11,19 +10,28 @@ import traitlets
 
 from rbitlab.errors import InputError, require
 from rbitlab.plots.view import View
-from rbitlab.text import number, with_minus_signs
-from rbitlab.widgets.base import Widget, as_bytes, code_html, plain_message, script, source
+from rbitlab.text import Paragraph, Table, with_minus_signs
+from rbitlab.widgets.base import Widget, as_bytes, plain_message, script
 from rbitlab.widgets.bridge import Bridge, bokehjs
 from rbitlab.widgets.controls import Control, Seed, Upload, as_control
+from rbitlab.widgets.listing import code_html, source_with_helpers
 from rbitlab.widgets.runner import Runner
 
 _MOST_ROWS = 300
-# A page's explorers make their first results in turn, so that the one at the top appears soonest.
+# A page's explorers make their first results in turn, so that the top one appears soonest.
 _FIRST_RESULT = threading.Lock()
 
 
 class Explorer(Widget):
-    """`values` holds the controls as the browser shows them, and `result` the study's answer to them."""
+    """The widget that `explore` makes. Its `on_` methods answer the browser.
+
+    Attributes
+    ----------
+    values : dict
+        The controls, as the browser shows them.
+    result
+        The study's latest result.
+    """
 
     _esm = script("bridge.js", "controls.js", "explorer.js")
     status = traitlets.Dict().tag(sync=True)
@@ -38,7 +46,10 @@ class Explorer(Widget):
         live: bool,
         controls: dict[str, Any],
     ) -> None:
-        self.study, self.view, self.downloads, self.live = study, view, downloads, live
+        self.study = study
+        self.view = view
+        self.downloads = downloads
+        self.live = live
         self.name = study.__name__.strip("<>")
         self.result: Any = None
         self.values: dict[str, Any] = {}
@@ -46,15 +57,15 @@ class Explorer(Widget):
         self._parameters = inspect.signature(study).parameters
         self._listeners: list[Callable[[Any], object]] = []
         self._lock = threading.RLock()
-        self._started = self._outdated = False
+        self._started = False
+        self._outdated = False  # whether a control has moved since the last run began
         self._runner = Runner(self._work, self._publish)
         self._bridge = Bridge([plot.figure for plot in view.plots], self.send)
         super().__init__()
+        if "seed" in self._parameters and "seed" not in controls:
+            controls = {**controls, "seed": Seed()}
         with self.hold_sync():
-            self.offer(
-                **controls,
-                **({"seed": Seed()} if "seed" in self._parameters.keys() - controls else {}),
-            )
+            self.offer(**controls)
             self.presets = {name: self._cleaned(values) for name, values in presets.items()}
             self.spec = self.spec | {
                 "name": self.name,
@@ -64,26 +75,22 @@ class Explorer(Widget):
                 "plots": [
                     {"width": plot.width, "height": plot.figure.height} for plot in view.plots
                 ],
-                "code": code_html(_with_helpers(study)),
+                "code": code_html(source_with_helpers(study)),
                 "numbers": type(view).table is not View.table,
             }
 
     def offer(self, **controls: Any) -> None:
-        """Add or replace controls, at their defaults, without running the study. None removes one."""
+        """Add or replace controls, at their defaults, without a run. None removes one."""
         with self._lock:
             for name, given in controls.items():
-                default = self._parameters[name].default if name in self._parameters else None
                 if given is None:
                     self.controls.pop(name, None)
                     self.values.pop(name, None)
                 else:
-                    control = as_control(
-                        name, given, None if default is inspect.Parameter.empty else default
-                    )
-                    self.controls[name], self.values[name] = control, control.default
-            self.spec = self.spec | {
-                "controls": [c.spec() | {"name": name} for name, c in self.controls.items()]
-            }
+                    self.controls[name] = as_control(name, given, self._study_default(name))
+                    self.values[name] = self.controls[name].default
+            specs = [control.spec() | {"name": name} for name, control in self.controls.items()]
+            self.spec = self.spec | {"controls": specs}
             self._publish()
 
     def set(self, **values: Any) -> Self:
@@ -107,6 +114,7 @@ class Explorer(Widget):
         return self
 
     def arguments(self) -> dict[str, Any]:
+        """What the study receives, for the controls as they stand."""
         with self._lock:
             return {
                 name: self.controls[name].argument(value) for name, value in self.values.items()
@@ -126,7 +134,8 @@ class Explorer(Widget):
 
     def on_set(self, values: dict[str, Any], opening: bool = False) -> list[str]:
         """Take the values that are allowed, and say why the others are not."""
-        refusals, changed = [], False
+        refusals = []
+        changed = False
         with self._lock:
             for name in values.keys() & self.controls.keys():
                 try:
@@ -160,24 +169,25 @@ class Explorer(Widget):
     def on_numbers(self) -> str:
         import pandas as pd
 
-        table = pd.DataFrame(None if self.result is None else self.view.table(self.result))
-        index = not isinstance(table.index, pd.RangeIndex)
-        table = table.reset_index() if index else table
-        more = (
-            f"<p>The first {_MOST_ROWS} of {len(table):,} rows.</p>"
-            if len(table) > _MOST_ROWS
-            else ""
-        )
-        return (
-            table.head(_MOST_ROWS).to_html(float_format=number, na_rep="", index=False, border=0)
-            + more
-        )
+        frame = pd.DataFrame(None if self.result is None else self.view.table(self.result))
+        if not isinstance(frame.index, pd.RangeIndex):
+            frame = frame.reset_index()
+        markup = Table(frame.head(_MOST_ROWS)).html()
+        if len(frame) > _MOST_ROWS:
+            markup += Paragraph(f"The first {_MOST_ROWS} of {len(frame):,} rows.").html()
+        return markup
 
     def on_bokehjs(self) -> bytes:
         return bokehjs()
 
     def on_document(self) -> dict[str, Any]:
         return self._bridge.snapshot()
+
+    def _study_default(self, name: str) -> Any:
+        parameter = self._parameters.get(name)
+        if parameter is None or parameter.default is parameter.empty:
+            return None
+        return parameter.default
 
     def _cleaned(self, values: Mapping[str, Any]) -> dict[str, Any]:
         unknown = ", ".join(values.keys() - self.controls.keys())
@@ -187,11 +197,13 @@ class Explorer(Widget):
         return {name: self.controls[name].clean(value) for name, value in values.items()}
 
     def _work(self, progress: Callable[[float | None], None]) -> None:
-        with nullcontext() if self.shown or self._runner.error else _FIRST_RESULT:
-            outcome = self.study(
-                **self.arguments(),
-                **({"progress": progress} if "progress" in self._parameters else {}),
-            )
+        """Run the study, and show its result, or each of the results that it yields."""
+        first_run = not self.shown and not self._runner.error
+        with _FIRST_RESULT if first_run else nullcontext():
+            arguments = self.arguments()
+            if "progress" in self._parameters:
+                arguments["progress"] = progress
+            outcome = self.study(**arguments)
             results = outcome if isinstance(outcome, Iterator) else iter([outcome])
             self._show(next(results, None))
         progress(None)
@@ -204,7 +216,8 @@ class Explorer(Widget):
     def _show(self, result: Any) -> None:
         if self._runner.cancelled:
             return
-        view, shown = self.view, {"count": self.shown.get("count", 0) + 1, "empty": result is None}
+        view = self.view
+        shown = {"count": self.shown.get("count", 0) + 1, "empty": result is None}
         if result is not None:
             with self._bridge.changing():
                 view.update(result)
@@ -215,39 +228,26 @@ class Explorer(Widget):
                 "maths": list(view.maths(result).items()),
                 "html": view.html(result),
             }
-        self.result, self.shown = result, shown
+        self.result = result
+        self.shown = shown
+
+    def _state(self) -> str:
+        if self._runner.busy:
+            return "busy"
+        if self._runner.cancelled or self._outdated:
+            return "stale"
+        return "error" if self._runner.error else "ready"
 
     def _publish(self) -> None:
+        """Tell the browser how the controls and the work stand."""
         with self._lock:
-            runner = self._runner
-            stale = runner.cancelled or self._outdated
+            error = self._runner.error
             self.status = {
                 "values": dict(self.values),
-                "state": "busy"
-                if runner.busy
-                else "stale"
-                if stale
-                else "error"
-                if runner.error
-                else "ready",
-                "fraction": runner.fraction,
-                "error": plain_message(runner.error) if runner.error else "",
+                "state": self._state(),
+                "fraction": self._runner.fraction,
+                "error": plain_message(error) if error else "",
             }
-
-
-def _with_helpers(study: Callable[..., Any]) -> str:
-    """The study's source, after that of the notebook's other functions that it names."""
-    found = [study]
-    for function in found:
-        for word in dict.fromkeys(re.findall(r"(?<![.\w])\w+", source(function))):
-            helper = getattr(study, "__globals__", {}).get(word)
-            if (
-                inspect.isfunction(helper)
-                and helper.__module__ == study.__module__
-                and helper not in found
-            ):
-                found.append(helper)
-    return "\n\n".join(filter(None, map(source, reversed(found))))
 
 
 def explore(
@@ -260,10 +260,38 @@ def explore(
     live: bool = True,
     **controls: Any,
 ) -> Explorer:
-    """Run `study` whenever a control moves, and show its result in `view`.
+    """Run a study whenever a control moves, and show its result in a view.
 
-    A control is a `Control`, a tuple (a slider), or a list or dict (a choice). A `seed` argument gets its own
-    control, and a `progress` argument a callback. A study may yield ever better results. `downloads` maps
-    file names to functions of the result. With `live=False`, changes wait for a Run button.
+    Parameters
+    ----------
+    study : callable
+        Takes the controls' values by name, and returns a result or yields ever better ones. An
+        argument `seed` gets a control of its own. An argument `progress` gets a callback for the
+        fraction done, which also lets Cancel stop the work.
+    view : View
+        Draws the result. Each explorer needs its own.
+    presets : mapping of str to mapping, optional
+        Buttons that set the controls, by title. A control that one does not name is reset.
+    downloads : mapping of str to callable, optional
+        By file name, a function from the result to the file's content.
+    live : bool
+        With False, changes wait for a Run button.
+    **controls
+        One for each argument of the study that the user may set: a `Control`, a tuple
+        `(low, high[, step])` for a slider, or a list or dict for a choice.
+
+    Returns
+    -------
+    Explorer
+        The widget, to end a cell with.
+
+    Examples
+    --------
+    >>> from rbitlab.plots import View
+    >>> from rbitlab.widgets import explore
+    >>> def session(items=10):
+    ...     return 5 * items
+    >>> explore(session, View(), items=(1, 50)).set(items=20).wait()
+    100
     """
     return Explorer(study, view, presets or {}, downloads or {}, live, controls)

@@ -19,18 +19,22 @@ class Runner:
     def __init__(
         self, work: Callable[[Callable[[float | None], None]], None], changed: Callable[[], None]
     ) -> None:
-        self._work, self._changed = work, changed
+        self._work = work
+        self._changed = changed
         self._lock = threading.Lock()
         self._idle = threading.Event()
         self._idle.set()
-        self._wanted = self.cancelled = False
-        self._started = self._reported = 0.0
+        self._wanted = False  # whether a request is waiting
+        self._started = 0.0
+        self._reported = 0.0
+        self.cancelled = False
         self.fraction: float | None = None
         self.error: Exception | None = None
 
     @property
     def busy(self) -> bool:
-        return self._wanted or not (self._idle.is_set() or self.cancelled)
+        working = not self._idle.is_set() and not self.cancelled
+        return working or self._wanted
 
     def request(self) -> None:
         with self._lock:
@@ -41,7 +45,9 @@ class Runner:
 
     def cancel(self) -> None:
         with self._lock:
-            self._wanted, self.cancelled = False, self.busy or self.cancelled
+            if self.busy:
+                self.cancelled = True
+            self._wanted = False
         self._changed()
 
     def wait(self) -> None:
@@ -63,7 +69,9 @@ class Runner:
             if not self._wanted:
                 self._idle.set()
                 return False
-            self.cancelled, self.fraction, self._wanted = False, None, False
+            self._wanted = False
+            self.cancelled = False
+            self.fraction = None
             self._started = self._reported = time.monotonic()
             return True
 
@@ -73,5 +81,6 @@ class Runner:
         if self.cancelled or (self._wanted and now - self._started > _GRACE_S):
             raise Stopped
         if fraction is not None and now - self._reported > _REPORT_EVERY_S:
-            self.fraction, self._reported = float(fraction), now
+            self.fraction = float(fraction)
+            self._reported = now
             self._changed()

@@ -1,4 +1,4 @@
-"""One server and one Chromium a session, and pages that fail on a console error or an outside request."""
+"""One server and one Chromium a run. A page fails on a console error or an outside request."""
 
 import json
 import os
@@ -46,7 +46,7 @@ def _column(values):
 
 
 def wait_until(check, timeout=PATIENCE_S / 2, sleep=time.sleep):
-    """Call `check` until it neither fails an assertion nor returns False, and return what it gives."""
+    """Call `check` until it neither fails an assertion nor gives False. Returns what it gives."""
     deadline = time.monotonic() + timeout
     while True:
         try:
@@ -128,7 +128,7 @@ class Tab:
         assert float(slider.input_value()) == pytest.approx(value)
 
     def sources(self, name=None):
-        """The data in BokehJS, as {column: array}: of every source, or of the sources and glyphs so named."""
+        """The data in BokehJS, as {column: array}: of every source, or of those so named."""
         found = self.page.evaluate(_SOURCES)
         found = [each for each in found if (each["name"] == name if name else not each["renderer"])]
         return [
@@ -188,7 +188,7 @@ def running_chromium():
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Chromium on PATH")
     with sync_playwright() as playwright:
-        # Nothing leaves this computer. room.test is loopback by a name that the browser does not trust.
+        # Nothing leaves this computer. room.test is loopback, by a name that is not trusted.
         hosts = "--host-resolver-rules=MAP room.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         yield playwright.chromium.launch(executable_path=path, args=[hosts, "--no-proxy-server"])
 
@@ -207,13 +207,13 @@ def server(chromium):
 
 @pytest.fixture(scope="session")
 def start_server():
-    """`with start_server(folder, "--token", "x") as server:` for a test that needs a server of its own."""
+    """`with start_server(folder, "--token", "x") as server:` gives a test a server of its own."""
     return running_server
 
 
 @pytest.fixture(scope="session")
 def small_site(tmp_path_factory):
-    """A folder of two small notebooks, one of them broken, beside files that no visitor may read."""
+    """A folder of two small notebooks, one broken, beside files that no visitor may read."""
     folder = tmp_path_factory.mktemp("site")
     code, markdown = nbformat.v4.new_code_cell, nbformat.v4.new_markdown_cell
     doubler = """import ipywidgets, os, sys  # PRIVATE
@@ -250,7 +250,7 @@ def _opener(chromium, request):
     with ExitStack() as contexts:
 
         def open_page(name, query="", *, phone=False, server=None, live=True, before=None):
-            """Open a notebook by name, or any URL, as a new visitor. `before(page)` runs ahead of loading."""
+            """Open a notebook by name, or a URL, as a new visitor. `before(page)` runs first."""
             url = name
             if not name.startswith("http"):
                 url = (

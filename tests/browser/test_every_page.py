@@ -1,4 +1,4 @@
-"""What must hold on every page. The `open_page` fixture adds: no console error, and no outside request."""
+"""What must hold on every page. `open_page` adds: no console error, and no outside request."""
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe

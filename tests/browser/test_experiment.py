@@ -21,7 +21,8 @@ LEARNER = """({ alpha, beta, luck, diary }) => {
         const [command, now] = [read(".rb-command"), Date.now() / 1000];
         const past = diary.filter((entry) => entry.command === command);
         const key = past[0]?.key ?? read(".rb-message").at(-1);
-        const chance = Math.exp(-alpha * (1 - beta) ** (past.length - 1) * (now - past.at(-1)?.now));
+        const delay = now - past.at(-1)?.now;
+        const chance = Math.exp(-alpha * (1 - beta) ** (past.length - 1) * delay);
         const recalled = past.length ? +(luck[diary.length] < chance) : null;
         setTimeout(() => {
             diary.push({ command, now, key, recalled });
@@ -39,7 +40,7 @@ def stop_the_clock(page):
 
 
 class Student:
-    """Forgets as EF says, knows only what the screen showed, and keeps a diary to check the file against."""
+    """Forgets as EF says, knows only what the screen showed, and keeps a diary of the trials."""
 
     def __init__(self, page, seed):
         self.page, self.luck, self.diary = (

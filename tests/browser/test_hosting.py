@@ -1,4 +1,4 @@
-"""A lesson in each way of hosting: a room, a Jupyter server started as Binder starts one, and JupyterHub."""
+"""A lesson in each way of hosting: a room, a Jupyter server like Binder's, and JupyterHub."""
 
 import json
 import os
@@ -21,7 +21,7 @@ def free_ports(count):
 
 @contextmanager
 def running(module, *arguments, home, ready):
-    """Run a server with an empty home folder, until the block ends. It has started once it logs `ready`."""
+    """Run a server with an empty home folder. It has started once it logs `ready`."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     env = os.environ | {"HOME": str(home), "PATH": path, "PYTHONUNBUFFERED": "1"}
     log = home / "log.txt"
@@ -49,7 +49,8 @@ def use_the_first_lesson(page):
 def visit_and_leave(page, base):
     def kernels():
         return page.evaluate(
-            """(url) => fetch(url, {headers: {"X-XSRFToken": document.cookie.match(/_xsrf=([^;]*)/)?.[1]}})
+            """(url) => fetch(url, {
+                    headers: {"X-XSRFToken": document.cookie.match(/_xsrf=([^;]*)/)?.[1]}})
                 .then((response) => response.json())""",
             f"{base}api/kernels",
         )
@@ -114,7 +115,8 @@ def test_under_jupyterhub(open_page, until, tmp_path):
         page.wait_for_url(f"{public}/user/student/rbitlab/**")
         page.problems.clear()  # those of the hub's own pages
         visit_and_leave(page, f"{public}/user/student/")
-        # The proxy written in Python drops the websocket's subprotocol. The page then connects without one.
+        # The proxy written in Python drops the websocket's subprotocol. The page then
+        # connects without one.
         page.problems[:] = [
             problem for problem in page.problems if "Sec-WebSocket-Protocol" not in problem
         ]

@@ -1,4 +1,4 @@
-"""The plotted numbers against the model's closed form, and against statsmodels on the same trials."""
+"""The plotted numbers against the model's closed form, and statsmodels on the same trials."""
 
 import numpy as np
 import pytest
@@ -24,7 +24,8 @@ def dots(page, name, plot=0):
     script = """async (root, plot) => {
         const { renderers } = (await root.figures)[plot].model;
         const { data } = renderers.find((renderer) => renderer.name === "scatter").data_source;
-        return ["x", "y"].map((column) => [...(data instanceof Map ? data.get(column) : data[column])]);
+        const { x, y } = data instanceof Map ? Object.fromEntries(data) : data;
+        return [[...x], [...y]];
     }"""
     return np.array(explorer(page, name).evaluate(script, plot))
 

@@ -20,9 +20,10 @@ def column(page, name, plot, renderer, field):
     """One column of a plot's marks, as BokehJS holds it."""
     expect(explorer(page, name)).to_have_attribute("data-state", "ready")
     script = """async (root, [plot, name, field]) => {
-        const { data } = (await root.figures)[plot].model.renderers.find((r) => r.name === name).data_source;
+        const { renderers } = (await root.figures)[plot].model;
+        const { data } = renderers.find((r) => r.name === name).data_source;
         const values = data instanceof Map ? data.get(field) : data[field];
-        return Array.from(values, (value) => (typeof value === "number" ? value : Array.from(value)));
+        return Array.from(values, (each) => (typeof each === "number" ? each : Array.from(each)));
     }"""
     return explorer(page, name).evaluate(script, [plot, renderer, field])
 

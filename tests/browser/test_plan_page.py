@@ -23,7 +23,7 @@ def type_in(page, label, value):
 
 
 def play(rows, plan, rng):
-    """The log of simulated participants who follow the trial list's waits, with EF written out by hand."""
+    """The log of simulated people who follow the trial list's waits, with EF written out."""
     rows = rows.assign(time_s=(rows["wait_s"] + rows["trial_s"]).cumsum())
     k, delay = rows.groupby("item").cumcount() - 1, rows.groupby("item")["time_s"].diff()
     for condition, params in plan.conditions.items():

@@ -46,10 +46,11 @@ def test_a_page_is_live_in_this_python_and_its_kernel_ends_with_the_tab(site, op
 
 
 def test_widgets_appear_however_late_their_state_arrives(site, open_page):
-    # The widget manager polls for a model for 2 s. Here that time always runs out as the state arrives.
+    # The widget manager polls for a model for 2 s. Here that always ends as the state arrives.
     late = """const now = Date.now, wait = setTimeout;
         Date.now = () => now() + (window.jupyterapp?.widgetManager?.restoredStatus ? 2000 : 0);
-        window.setTimeout = (action, ms, ...rest) => wait(action, ms === 100 ? 1500 : ms, ...rest);"""
+        window.setTimeout = (action, ms, ...rest) =>
+            wait(action, ms === 100 ? 1500 : ms, ...rest);"""
     page = open_page("1_double", server=site, before=lambda page: page.add_init_script(late))
     expect(page.get_by_label("Number")).to_be_visible(timeout=10_000)
 

@@ -35,7 +35,9 @@ class Marks(View):
             self.plot.dots(i, height, name, size=30)
         if height > 5:
             self.plot.image(np.eye(3) * height, (0, 1), (0, 1))
-            self.plot.bars([0, 1], height, "New"), self.plot.band([0, 1], 0, 1), self.plot.rule(1, 2)
+            self.plot.bars([0, 1], height, "New")
+            self.plot.band([0, 1], 0, 1)
+            self.plot.rule(1, 2)
             self.plot.text([1], [1], [NAMES[1]])
     def sentence(self, height):
         return " ".join(NAMES)
@@ -65,7 +67,8 @@ def digests(files):
 
 display(explore(marks, Marks(), height=(1, 9)))
 display(explore(slow, Words(), steps=(1, 10_000)))
-display(explore(digests, Words(), files=Upload(max_mb=15), downloads=dict(echo=lambda _: bytes(range(256)))))
+downloads = dict(echo=lambda _: bytes(range(256)))
+display(explore(digests, Words(), files=Upload(max_mb=15), downloads=downloads))
 controls = dict(size=Slider(1, 1000, log=True), kind=["a", "b"], loud=Toggle())
 controls["note"] = Text(when=dict(kind=["b"]))
 display(explore(settings, Words(), **controls, times=Times(0, 9)))
@@ -110,7 +113,9 @@ def test_users_text_stays_text_in_the_page_the_tooltip_and_the_svg(page):
         if text.get("fill") != "none"
     ]
     # Once on the axis and once in the legend; the second is also the title and the y label.
-    assert [texts.count(name) for name in AWKWARD] == [2, 4, 2]
+    # A long name on the axis is on two lines, and a zero-width space keeps $$ from opening TeX.
+    shown = "".join(texts).replace("\N{ZERO WIDTH SPACE}", "")
+    assert [shown.count(name) for name in AWKWARD] == [2, 4, 2]
 
 
 def test_maths_is_typeset_with_no_network(page):

@@ -1,23 +1,38 @@
-"""What every notebook must satisfy. Cells run in this process; the browser tests use real kernels."""
+"""What every notebook must satisfy. Cells run in this process, not in a real kernel."""
 
-import ast
 import json
-import linecache
 import os
 import warnings
 from pathlib import Path
 
 import nbformat
 import pytest
-from IPython.core.formatters import DisplayFormatter
-from ipywidgets import Widget
 
 from rbitlab import InputError
 from rbitlab.widgets import Seed, Slider, exercises
-from rbitlab.widgets.explorer import Explorer
 
 NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+each_notebook_of_the_release = pytest.mark.parametrize(
+    "name",
+    [
+        "01_forgetting_curves.ipynb",
+        "02_distortion.ipynb",
+        "03_indirect_comparisons.ipynb",
+        "04_likelihood.ipynb",
+        "05_coverage.ipynb",
+        "06_informativeness.ipynb",
+        "07_people_differ.ipynb",
+        "08_rival_models.ipynb",
+        "09_response_times.ipynb",
+        "10_build_your_own_model.ipynb",
+        "11_power.ipynb",
+        "12_published_studies.ipynb",
+        "analyze.ipynb",
+        "experiment.ipynb",
+        "plan.ipynb",
+    ],
+)
 # The later lessons are too slow to sweep on every run.
 SWEPT = NOTEBOOKS if os.environ.get("RBITLAB_SWEEP_ALL") else NOTEBOOKS[:3]
 
@@ -28,29 +43,6 @@ def is_lesson(path):
 
 def lab_only(cell):
     return "lab-only" in cell.metadata.get("tags", [])
-
-
-def run(path, lab):
-    """Run the code cells and format what each shows. Returns the explorers and exercises that they made."""
-    made, namespace, formatter = [], {"__name__": path.stem}, DisplayFormatter()
-    exercises.ON_THIS_PAGE.clear()
-    Widget.on_widget_constructed(made.append)
-    try:
-        for cell in nbformat.read(path, 4).cells:
-            if cell.cell_type != "code" or (lab_only(cell) and not lab):
-                continue
-            name = f"<{path.stem} cell {cell.id}>"
-            linecache.cache[name] = (0, None, (cell.source + "\n").splitlines(keepends=True), name)
-            tree = ast.parse(cell.source)
-            last = tree.body.pop().value if isinstance(tree.body[-1], ast.Expr) else None
-            exec(compile(tree, name, "exec"), namespace)
-            shown = last and eval(compile(ast.Expression(last), name, "eval"), namespace)
-            if shown is not None and not isinstance(shown, Widget):
-                repr(shown)
-                assert formatter.format(shown)[0]
-    finally:
-        Widget.on_widget_constructed(None)
-    return [w for w in made if isinstance(w, Explorer)], list(exercises.ON_THIS_PAGE.values())
 
 
 def defaults(explorer):
@@ -102,8 +94,8 @@ def test_structure(path):
 
 
 @each_notebook
-def test_as_a_dashboard(path):
-    explorers, questions = run(path, lab=False)
+def test_as_a_dashboard(path, run_notebook):
+    explorers, questions = run_notebook(path, lab=False)
     assert len({explorer.name for explorer in explorers}) == len(explorers), (
         "links need distinct study names"
     )
@@ -122,9 +114,9 @@ def test_as_a_dashboard(path):
 
 
 @each_notebook
-def test_with_the_lab_only_cells(path):
-    on_dashboard = {each.spec["prompt"] for each in run(path, lab=False)[1]}
-    explorers, questions = run(path, lab=True)
+def test_with_the_lab_only_cells(path, run_notebook):
+    on_dashboard = {each.spec["prompt"] for each in run_notebook(path, lab=False)[1]}
+    explorers, questions = run_notebook(path, lab=True)
     if any(map(lab_only, nbformat.read(path, 4).cells)):
         for explorer in explorers:
             check_explorer(explorer)
@@ -139,9 +131,18 @@ def test_with_the_lab_only_cells(path):
         assert any(isinstance(each, exercises.Code) for each in questions)
 
 
+@each_notebook_of_the_release
+def test_a_released_notebook_runs_unchanged(name, released, run_notebook):
+    explorers, questions = run_notebook(released / "notebooks" / name, lab=True)
+    for explorer in explorers:
+        check_explorer(explorer)
+    for each in questions:
+        assert each.check(each.right).right, each.spec["prompt"]
+
+
 @pytest.mark.parametrize("path", SWEPT, ids=lambda path: path.stem)
-def test_at_the_ends_of_every_slider(path):
-    for explorer in run(path, lab=False)[0]:
+def test_at_the_ends_of_every_slider(path, run_notebook):
+    for explorer in run_notebook(path, lab=False)[0]:
         for name, control in list(explorer.controls.items()):
             if isinstance(control, Slider) and not isinstance(control, Seed):
                 for end in (control.low, control.high):

@@ -6,7 +6,7 @@ import pytest
 
 @pytest.fixture(autouse=True)
 def event_loop_on_its_own_thread(monkeypatch):
-    """Once a browser test has run, Playwright holds the main thread's event loop for the whole session."""
+    """Once a browser test has run, Playwright holds the main thread's event loop for good."""
     run = asyncio.run
     with ThreadPoolExecutor(1) as thread:
         monkeypatch.setattr(

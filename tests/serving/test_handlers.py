@@ -36,5 +36,5 @@ class OneKernel:
 def test_a_kernel_is_stopped_once_its_visitor_is_gone(monkeypatch, connected, stopped_at):
     manager = OneKernel(connected)
     monkeypatch.setattr(asyncio, "sleep", manager.sleep)
-    asyncio.run(handlers._stop_when_abandoned(manager, "id", patience=120))
+    asyncio.run(handlers._stop_when_abandoned(manager, "id", seconds_left=120))
     assert manager.stopped_at == stopped_at

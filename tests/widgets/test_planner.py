@@ -6,7 +6,8 @@ import pytest
 import rbitlab as rb
 from rbitlab.inference import mixed, newton
 from rbitlab.planning.forecast import forecast
-from rbitlab.widgets.planner.page import EDIT, OPTIMIZE, Planner
+from rbitlab.widgets.planner import Planner
+from rbitlab.widgets.planner.controls import EDIT, OPTIMIZE
 
 TRUTH = {"alpha": 0.01, "beta": 0.4}
 

@@ -117,8 +117,8 @@ class Recovered(View):
     --------
     >>> import rbitlab as rb
     >>> from rbitlab import plots
-    >>> ranges = {"alpha": (0.001, 0.1), "beta": (0.1, 0.9)}
-    >>> studies = rb.recovery(rb.EF, ranges, rb.Schedule.iid(200), runs=30, rng=1)
+    >>> grid = {"alpha": [0.001, 0.01, 0.1], "beta": [0.2, 0.5, 0.8]}
+    >>> studies = rb.recovery(rb.EF, grid, rb.Schedule.iid(200), rng=1)
     >>> [plot.title for plot in plots.Recovered().update(studies).plots]
     ['log₁₀ α', 'β']
     """

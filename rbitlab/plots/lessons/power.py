@@ -37,7 +37,7 @@ class PowerByRecall(View):
     >>> sweep = {}
     >>> for recall in (0.3, 0.9):
     ...     schedule = rb.Schedule.constant_recall(rb.EF, first, recall, exposures=5, items=5)
-    ...     sweep[recall] = rb.power(rb.EF, first, second, schedule, 6, rng=1)
+    ...     sweep[recall] = rb.power(rb.EF, first, second, schedule, sizes=[6], rng=1)
     >>> plots.PowerByRecall().sentence(sweep)
     "In this sample, Fisher's mean p-value is least with recall held at 30%, ..."
     """
@@ -81,7 +81,7 @@ class FalsePositives(View):
     >>> from rbitlab import plots
     >>> same, schedule = rb.EF.defaults, rb.Schedule.evenly_spaced(5, gap=100, items=10)
     >>> sweep = {
-    ...     sd: rb.power(rb.EF, same, same, schedule, 8, spread={"alpha": sd}, rng=1)
+    ...     sd: rb.power(rb.EF, same, same, schedule, sizes=[8], spread={"alpha": sd}, rng=1)
     ...     for sd in (0.1, 0.4)
     ... }
     >>> plots.FalsePositives().sentence(sweep)

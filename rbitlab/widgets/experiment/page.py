@@ -1,4 +1,4 @@
-"""A recall experiment that the browser runs, times and stores. The kernel sees only the finished table."""
+"""A recall experiment that the browser runs, times and stores. The kernel sees only its table."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -14,10 +14,10 @@ from rbitlab.study.writing import guard
 from rbitlab.text import duration
 from rbitlab.widgets.base import Widget, script
 
-_VERBS = """Align Blur Crop Delete Export Flip Group Hide Import Join Lock Merge Nudge Open Print Rotate Share
-Trim Undo Zoom"""
-_NOUNS = """arrow border canvas chart circle column comment frame grid guide heading icon image label layer
-line link margin mask note page path photo ruler shadow shape slide table text video"""
+_VERBS = """Align Blur Crop Delete Export Flip Group Hide Import Join Lock Merge Nudge Open Print
+Rotate Share Trim Undo Zoom"""
+_NOUNS = """arrow border canvas chart circle column comment frame grid guide heading icon image
+label layer line link margin mask note page path photo ruler shadow shape slide table text video"""
 _COMMANDS = [f"{verb} {noun}".strip() for noun in ["", *_NOUNS.split()] for verb in _VERBS.split()]
 _SHORTEST_TRIAL_S = 1
 
@@ -25,16 +25,20 @@ _SHORTEST_TRIAL_S = 1
 def _design(
     schedules: Mapping[str, Schedule], trial_time: float, *, within: bool, planned: bool
 ) -> dict[str, Any]:
-    """What the browser needs for a run. It draws the order, the words and the keys for each participant."""
-    each = list(schedules.values())
-    items = (sum if within else max)(schedule.items for schedule in each)
+    """What the browser needs for a run. It draws each participant's order, words and keys."""
+    # Within participants, one person does every schedule. Between them, only one.
+    for_one_person = sum if within else max
+    items = for_one_person(schedule.items for schedule in schedules.values())
+    length = for_one_person(schedule.duration for schedule in schedules.values())
     require(
         items <= len(_COMMANDS),
-        f"A participant would learn {items:,} commands, and this page has {len(_COMMANDS)}. Use fewer items.",
+        f"A participant would learn {items:,} commands, and this page has {len(_COMMANDS)}. "
+        "Use fewer items.",
     )
     require(
         trial_time >= _SHORTEST_TRIAL_S,
-        f"Nobody can read and answer in {duration(trial_time)}. Give a trial {_SHORTEST_TRIAL_S} s or more.",
+        f"Nobody can read and answer in {duration(trial_time)}. "
+        f"Give a trial {_SHORTEST_TRIAL_S} s or more.",
     )
     return {
         "techniques": [
@@ -51,17 +55,36 @@ def _design(
         ],
         "commands": _COMMANDS[:items],
         "trial_ms": round(1000 * trial_time),
-        "length": duration((sum if within else max)(schedule.duration for schedule in each)),
+        "length": duration(length),
         "within": within,
         "planned": planned,
     }
 
 
 class Experiment(Widget):
-    """Each participant does both `schedules`, with the items of each block in a fresh random order.
+    """An experiment in which each participant learns commands by two techniques.
 
-    Every trial lasts as long as the quicker schedule's. The slower one spends the rest waiting, so that
-    nothing but the pace differs. `trials` is the participant's table once they have finished.
+    The items of each block come in a fresh random order. Every trial lasts as long as the quicker
+    schedule's. The slower one spends the rest waiting, so that nothing but the pace differs.
+
+    Parameters
+    ----------
+    schedules : mapping of str to Schedule
+        Two, by the name of the technique.
+
+    Attributes
+    ----------
+    trials : DataFrame or None
+        The participant's trials, once they have finished.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> from rbitlab.widgets.experiment import Experiment
+    >>> paces = {"Slow": 6, "Fast": 3}
+    >>> schedules = {name: rb.Schedule.blocks(5, pace, [10, 10]) for name, pace in paces.items()}
+    >>> Experiment(schedules).trials is None
+    True
     """
 
     _esm = script("experiment/run.js", "experiment/page.js")
@@ -86,7 +109,7 @@ class Experiment(Widget):
         return _design(schedules, plan.schedule.trial_time, within=plan.within, planned=True)
 
     def on_trials(self, data: bytes | memoryview | None = None) -> None:
-        """Takes the very file that the participant downloads, or nothing when they start again."""
+        """Take the very file that the participant downloads, or nothing when they start again."""
         self.trials = None if data is None else read_trials(("trials.csv", bytes(data)))
         for listener in self._listeners:
             listener()
