@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import inf, log
 from typing import Any, NamedTuple, Protocol
 
@@ -141,14 +142,13 @@ class Responses:
         family = self.timing.family
         limit = log(self.timing.deadline)
 
-        def in_time(eta: Array, location: Array, shape: Array) -> Array:
+        def in_time(link: Any, eta: Array, location: Array, shape: Array) -> Array:
             return family.below(limit, location, shape)
 
-        def late(eta: Array, location: Array, shape: Array) -> Array:
+        def late(link: Any, eta: Array, location: Array, shape: Array) -> Array:
             return family.above(limit, location, shape)
 
-        def lost(eta: Array, location: Array, shape: Array) -> Array:
-            link = self.link.take(where, where.shape)
+        def lost(link: Any, eta: Array, location: Array, shape: Array) -> Array:
             slow_recall = link.terms(eta, 1, 0)[0] + family.above(limit, location, shape)
             return np.logaddexp(link.terms(eta, 0, 1)[0], slow_recall)
 
@@ -157,7 +157,8 @@ class Responses:
             if weights.any():
                 weight, *values = np.broadcast_arrays(weights, *etas)
                 where = weight != 0
-                yield _Tail(where, weight[where], tail, [value[where] for value in values])
+                on_these = partial(tail, self.link.take(where, where.shape))
+                yield _Tail(where, weight[where], on_these, [value[where] for value in values])
 
     def loglik(self, etas: Sequence[Array]) -> Array:
         eta, location, shape = etas

@@ -1,13 +1,14 @@
 """The boundary between SymPy and NumPy: expressions in, values and their derivatives out.
 
-A *jet* is a list: the value, the first derivatives by each parameter on its fitting scale, and then
-(at order 2) the second derivatives of the upper triangle, row by row. Entries are not broadcast, so
-a constant stays a number.
+A *jet* is a list: the value, the first derivatives by each parameter on its fitting scale, and
+then (at order 2) the second derivatives of the upper triangle, row by row. Entries are not
+broadcast, so a constant stays a number.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, reduce
 from itertools import combinations_with_replacement
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -19,9 +20,9 @@ from rbitlab.memory.param import Param
 from rbitlab.memory.symbols import Past, then
 
 Jet = list[Any]
-_CEILING = (
-    1e12  # a sum that feeds on itself can overflow at sub-second gaps; recall is 1 long before
-)
+# A sum that feeds on itself can overflow at sub-second gaps. Recall is 1 long before this.
+_CEILING = 1e12
+_LARGE_BLOCK = 4_000_000  # doubles: just under the 32 MiB up to which glibc adapts
 
 
 def orders(indices: Sequence[int], order: int) -> list[tuple[int, ...]]:
@@ -30,11 +31,16 @@ def orders(indices: Sequence[int], order: int) -> list[tuple[int, ...]]:
 
 
 def reuse_memory() -> None:
-    """Once a large block has been freed, glibc reuses smaller ones, which halves a batched job's time."""
-    np.empty(4_000_000)
+    """Have the allocator keep freed arrays for reuse, which halves the time of a batched job.
+
+    glibc asks the system afresh for every block above a threshold, and raises that threshold to
+    the size of the largest such block that was freed. So allocate a large one, and drop it.
+    """
+    np.empty(_LARGE_BLOCK)
 
 
 def compiled(arguments: Any, expressions: list[sp.Expr]) -> Callable[..., list[Any]]:
+    """A NumPy function of the `arguments`, which computes shared subexpressions once."""
     # Only these functions pay for importing SciPy.
     special = any(e.has(sp.gamma, sp.loggamma, sp.polygamma, sp.erf, sp.erfc) for e in expressions)
     modules = ["scipy", "numpy"] if special else [{"reduce": reduce}, np]
@@ -42,9 +48,9 @@ def compiled(arguments: Any, expressions: list[sp.Expr]) -> Callable[..., list[A
 
 
 class _Program:
-    """Expressions in parameters `x`, data, and `inner` quantities that depend on some of the parameters.
+    """Expressions in parameters `x`, data, and `inner` quantities that depend on some of `x`.
 
-    Whatever does not depend on the parameters is split off, to be computed once for a set of trials.
+    What does not depend on the parameters is split off, to be computed once for a set of trials.
     """
 
     def __init__(
@@ -53,7 +59,8 @@ class _Program:
         x: dict[int, sp.Symbol],
         inner: dict[sp.Symbol, list[int]],
     ) -> None:
-        self.x, self.inner = x, inner
+        self.x = x
+        self.inner = inner
         self._moving = (*x.values(), *inner)
         self._constants: dict[sp.Expr, sp.Symbol] = {}
         self.expressions = [self._hoist(expression) for expression in expressions]
@@ -61,6 +68,7 @@ class _Program:
             {s for constant in self._constants for s in constant.free_symbols}, key=str
         )
         self.prepare = compiled(self.data, list(self._constants))
+        # A symbol for each inner quantity, and for each of its derivatives.
         self._slots = {
             (u, by): sp.Symbol(f"{u}_{'_'.join(map(str, by))}") if by else u
             for u, indices in inner.items()
@@ -69,16 +77,15 @@ class _Program:
         self._compiled: dict[int, Callable[..., list[Any]]] = {}
 
     def _hoist(self, e: sp.Expr) -> sp.Expr:
+        """`e`, with each largest part that is free of the parameters replaced by a symbol."""
         if not e.has(*self._moving) and isinstance(e, sp.Expr):
             if e.is_number:
                 return e
             return self._constants.setdefault(e, sp.Symbol(f"c{len(self._constants)}", real=True))
         if e.is_Pow and not e.exp.is_number:
-            base = (
-                sp.Max(e.base, 1e-300)
-                if e.base.is_nonnegative and not e.base.is_positive
-                else e.base
-            )
+            # As exp(power * log(base)), the log of the data is taken only once.
+            may_be_zero = e.base.is_nonnegative and not e.base.is_positive
+            base = sp.Max(e.base, 1e-300) if may_be_zero else e.base
             return sp.exp(self._hoist(e.exp * sp.log(base)))
         if e.is_Add or e.is_Mul:
             fixed, moving = e.as_independent(*self._moving, as_Add=e.is_Add)
@@ -94,15 +101,16 @@ class _Program:
         )
 
     def symbolic(self, order: int) -> list[sp.Expr]:
+        """The entries of every expression's jet, one jet after the other."""
         entries: list[sp.Expr] = []
         for expression in self.expressions:
             jet: dict[tuple[int, ...], sp.Expr] = {}
             for by in orders(list(self.x), order):
-                jet[by] = (
-                    self._derive(jet[by[:-1]], by[-1]).replace(sp.DiracDelta, lambda *_: 0)
-                    if by
-                    else expression
-                )
+                if by:
+                    derivative = self._derive(jet[by[:-1]], by[-1])
+                    jet[by] = derivative.replace(sp.DiracDelta, lambda *_: 0)  # kinks of Max
+                else:
+                    jet[by] = expression
             entries += jet.values()
         return entries
 
@@ -117,48 +125,63 @@ class _Program:
 
 
 class _Sum:
-    """One `Past`, bound to trials. It walks up the levels, so that `then` is known when it is needed."""
+    """One `Past`, bound to trials.
+
+    It walks up the levels, so that `then` is known when it is needed. The sums are kept in that
+    order, which makes each level a slice and saves scattering its results.
+    """
 
     def __init__(self, term: _Program, history: History) -> None:
-        self.term, self.shape = term, history.shape
+        self.term = term
+        self.shape = history.shape
         rows = history.rows.ravel()
-        self.source: Array
-        needed, self.source = history.ancestry() if term.inner else (rows, np.arange(len(rows)))
-        self.levels = history.levels(needed)
+        recursive = bool(term.inner)
+        needed, trial = history.ancestry() if recursive else (rows, np.arange(len(rows)))
+        by_depth = np.argsort(history.traces.depth[needed], kind="stable")
+        place = np.empty_like(by_depth)
+        place[by_depth] = np.arange(len(by_depth))
+
+        self.trial = trial[by_depth]  # whose parameters each sum takes
+        self.levels = history.levels(needed[by_depth])
         self.constants = [
             term.prepare(*(history.exposure_feature(symbol.name, level) for symbol in term.data))
             for level in self.levels
         ]
+        # Where the sums stand that `then` reads, and those of the trials themselves.
         self.pasts = [
-            np.searchsorted(needed, level.past) if term.inner else None for level in self.levels
+            place[np.searchsorted(needed, level.past)] if recursive else None
+            for level in self.levels
         ]
-        self.wanted = np.searchsorted(needed, rows) if term.inner else slice(None)
+        self.wanted = place[np.searchsorted(needed, rows)] if recursive else place
 
-    def _flat(self, value: Any) -> Array:
-        """A parameter as [..., 1, trial], or as [..., 1, 1] where all trials share it."""
+    def _by_sum(self, value: Any) -> Array:
+        """A parameter as [..., 1, sum], or as [..., 1, 1] where all trials share it."""
         value = np.asarray(value)
-        lead = value.shape[: -len(self.shape)]
-        if value.size == np.prod(lead):
-            return value.reshape(*lead, 1, 1)
-        return np.broadcast_to(value, lead + self.shape).reshape(*lead, 1, -1)
+        batch = value.shape[: -len(self.shape)]
+        if value.size == prod(batch):
+            return value.reshape(*batch, 1, 1)
+        by_trial = np.broadcast_to(value, batch + self.shape).reshape(*batch, 1, -1)
+        return by_trial.take(self.trial, -1)
 
     def __call__(self, theta: Theta, order: int) -> Array:
-        x = [self._flat(theta[i]) for i in self.term.x]
-        lead = np.broadcast_shapes(*(value.shape[:-2] for value in x))
-        sums = np.zeros((len(orders(list(self.term.x), order)), *lead, len(self.source)))
+        """[entry of the jet, ..., trial]"""
+        x = [self._by_sum(theta[i]) for i in self.term.x]
+        batch = np.broadcast_shapes(*(value.shape[:-2] for value in x))
+        sums = np.zeros((len(orders(list(self.term.x), order)), *batch, len(self.trial)))
         for level, constants, past in zip(self.levels, self.constants, self.pasts, strict=True):
-            own = [v if v.shape[-1] == 1 else v.take(self.source[level.places], -1) for v in x]
-            terms = self.term(
-                order, own, () if past is None else list(sums.take(past, -1)), constants
-            )
-            total = np.empty((*sums.shape[:-1], len(level.places)))
-            for entry, term in enumerate(terms):
-                spans_past = np.shape(term)[-2:-1] == level.past.shape[:1]
-                total[entry] = (term if spans_past else term + np.zeros(level.past.shape)).sum(-2)
-            if past is not None and (over := ~(total[0] < _CEILING)).any():
-                total[:, over], total[0, over] = 0, _CEILING
-            sums[..., level.places] = total
-        return sums[..., self.wanted].reshape(*sums.shape[:-1], *self.shape)
+            own = [value if value.shape[-1] == 1 else value[..., level.places] for value in x]
+            earlier = () if past is None else list(sums.take(past, -1))
+            totals = sums[..., level.places]
+            for total, term in zip(totals, self.term(order, own, earlier, constants), strict=True):
+                differs_by_exposure = np.shape(term)[-2:-1] == level.past.shape[:1]
+                if not differs_by_exposure:
+                    term = term + np.zeros(level.past.shape)
+                total[...] = term.sum(-2)
+            if past is not None and not totals[0].max() < _CEILING:
+                overflowed = ~(totals[0] < _CEILING)
+                totals[:, overflowed] = 0
+                totals[0, overflowed] = _CEILING
+        return sums.take(self.wanted, -1).reshape(*sums.shape[:-1], *self.shape)
 
     @cached_property
     def _columns(self) -> list[list[Array]]:
@@ -167,7 +190,7 @@ class _Sum:
     def at_draws(self, theta: Array) -> Array:
         """[trial, draw], from parameters [parameter, draw] that all trials share."""
         x = [theta[i] for i in self.term.x]
-        sums = np.zeros((len(self.source), theta.shape[1]), theta.dtype)
+        sums = np.zeros((len(self.trial), theta.shape[1]), theta.dtype)
         for level, constants, past in zip(self.levels, self._columns, self.pasts, strict=True):
             (terms,) = self.term(0, x, () if past is None else [sums[past]], constants)
             total = terms.sum(0) if terms.ndim == 3 else len(level.past) * terms
@@ -203,7 +226,7 @@ class Formula:
 
     @cached_property
     def linear(self) -> bool:
-        """Whether the first derivatives are free of the parameters, so that they need computing only once."""
+        """Whether the first derivatives are free of the parameters, and so are computed once."""
         x = list(self.outer.x.values())
         return not self.outer.inner and not any(
             e.diff(v).has(*x) for e in self.outer.expressions for v in x
@@ -222,9 +245,9 @@ class Formula:
     def bind_draws(
         self, history: History, parts: Iterable[Array]
     ) -> Iterator[Callable[[Array], list[Any]]]:
-        """For each part of the trials, a function from [parameter, draw] to each expression's [trial, draw].
+        """For each part of the trials, a function from [parameter, draw] to values [trial, draw].
 
-        With draws along the last axis, NumPy's inner loops are long. It keeps the precision of the draws.
+        With draws along the last axis, NumPy's inner loops are long. It keeps the draws' precision.
         """
         constants = [_column(constant) for constant in self._constants(history)]
 
@@ -240,17 +263,17 @@ class Formula:
     def bind(self, history: History) -> Callable[[Theta, int], list[Jet]]:
         """A function from parameters and an order to one jet for each expression.
 
-        Each parameter is an array, on its fitting scale, that broadcasts against `history.shape`; leading
-        axes are a batch. Overflow shows as a non-finite value, for the caller to step back from.
+        Each parameter is an array, on its fitting scale, that broadcasts against `history.shape`.
+        Leading axes are a batch. Overflow gives a non-finite value, for the caller to back off.
         """
-        outer, constants = self.outer, self._constants(history)
+        outer = self.outer
+        constants = self._constants(history)
         moving = [_Sum(self.terms[name], history) for name in outer.inner]
 
         def evaluate(theta: Theta, order: int) -> list[Jet]:
             with np.errstate(all="ignore"):
-                entries = outer(
-                    order, theta, [e for total in moving for e in total(theta, order)], constants
-                )
+                sums = [entry for total in moving for entry in total(theta, order)]
+                entries = outer(order, theta, sums, constants)
             size = len(entries) // len(outer.expressions)
             return [entries[start : start + size] for start in range(0, len(entries), size)]
 

@@ -40,6 +40,7 @@ class Guessing:
         return self.chance + (1 - self.chance) * self.link.recall(eta)
 
     def inverse(self, recall: Array) -> Array:
+        """A rate at or under the chance has no predictor, so it counts as just above it."""
         remembered = (recall - self.chance) / (1 - self.chance)
         return self.link.inverse(np.maximum(remembered, 0.01 * recall))
 
@@ -59,7 +60,7 @@ class Guessing:
         return share * weight, log_slope + (1 - share) * score_of_a_hit
 
     def terms(self, eta: Array, hits: Array, misses: Array) -> tuple[Array, Array, Array]:
-        """The curvature is the expected one, as the observed one is negative at a lucky guess."""
+        """The curvature is the expected one, as the observed one is negative at a right guess."""
         share, correct = self._remembered_share(eta)
         log_miss, _, _ = self.link.terms(eta, 0, 1)
         _, score, _ = self.link.terms(eta, hits * share, misses)

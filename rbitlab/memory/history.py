@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ MAX_PAIRS = 50_000_000  # of a trial and an earlier exposure, for models that su
 
 @dataclass(frozen=True, eq=False)
 class Traces:
-    """Trials, sorted by memory trace and then by time. `outcome` is NaN where a trial is not scored."""
+    """Trials, sorted by memory trace and then by time. `outcome` is NaN where not scored."""
 
     trace: Array
     time: Array
@@ -34,7 +35,7 @@ class Traces:
         """For each row, the first row of its trace."""
         starts = np.ones(len(self.trace), bool)
         starts[1:] = self.trace[1:] != self.trace[:-1]
-        return np.maximum.accumulate(starts * np.arange(len(starts)))
+        return np.maximum.accumulate(np.where(starts, np.arange(len(starts)), 0))
 
     def earlier(self, values: Array) -> Array:
         """For each row, the sum of `values` over the earlier rows of its trace."""
@@ -82,13 +83,14 @@ class Traces:
         return clock
 
     def history(self, rows: Array | None = None) -> "History":
+        """The trials to predict: these `rows`, or else all that are scored."""
         return History(self, np.flatnonzero(self.scored) if rows is None else rows)
 
 
 class Level(NamedTuple):
-    """The rows that have the same number of earlier exposures, so that their pasts form a matrix."""
+    """Rows with the same number of earlier exposures, so that their pasts form a matrix."""
 
-    places: Array  # where each row's sum is kept
+    places: slice  # where the rows stand among those of all levels
     past: Array  # [exposure, row]: the rows of their earlier exposures
     rows: Array
 
@@ -97,20 +99,27 @@ class History:
     """The trials to predict: `rows` of `traces`, in an array of any shape."""
 
     def __init__(self, traces: Traces, rows: Array) -> None:
-        self.traces, self.rows, self.shape = traces, rows, rows.shape
+        self.traces = traces
+        self.rows = rows
+        self.shape = rows.shape
+
+    def __repr__(self) -> str:
+        return f"History of {' by '.join(map(str, self.shape))} trials"
 
     def take(self, index: Array | slice) -> "History":
         return History(self.traces, self.rows[index])
 
     def feature(self, name: str) -> Array:
+        """The value of one of the trial's symbols on each trial."""
         if name == "dt":
             return self.traces.delay[self.rows]
         if name == "k":
             return self.traces.depth[self.rows] - 1.0
-        return self.traces.tallies[name == "failures"][self.rows].astype(float)
+        successes, failures = self.traces.tallies
+        return (successes if name == "successes" else failures)[self.rows].astype(float)
 
     def levels(self, needed: Array) -> list[Level]:
-        """The `needed` rows, grouped by their number of earlier exposures, from one up."""
+        """The `needed` rows, which come in order of depth, split by depth from one up."""
         traces = self.traces
         depth = traces.depth[needed]
         require(
@@ -118,31 +127,33 @@ class History:
             f"Summing over earlier exposures takes {depth.sum():,} terms here, and the limit is "
             f"{MAX_PAIRS:,}. Use fewer trials, or a model that depends on the last delay alone.",
         )
-        order = np.argsort(depth, kind="stable")
         levels = []
-        for count, places in enumerate(np.split(order, np.cumsum(np.bincount(depth))[:-1])):
-            if count and len(places):
-                rows = needed[places]
-                levels.append(
-                    Level(
-                        places, traces.seen[traces.latest[rows] - np.arange(count)[:, None]], rows
-                    )
-                )
+        edges = [0, *np.cumsum(np.bincount(depth)).tolist()]
+        for count, (start, end) in enumerate(pairwise(edges)):
+            if count and end > start:
+                rows = needed[start:end]
+                past = traces.seen[traces.latest[rows] - np.arange(count)[:, None]]
+                levels.append(Level(slice(start, end), past, rows))
         return levels
 
     def ancestry(self) -> tuple[Array, Array]:
-        """The rows and all earlier exposures of their items, and for each a row (by place) of its item."""
-        traces, rows = self.traces, self.rows.ravel()
+        """The trials' rows and those of all their earlier exposures, sorted and without repeats.
+
+        With them comes, for each, the place of a trial of its item, whose parameters it takes.
+        """
+        traces = self.traces
+        rows = self.rows.ravel()
         order = np.argsort(rows)
-        firsts = traces.first[rows[order]]
-        last = order[np.append(firsts[1:] != firsts[:-1], True)]
+        item = traces.first[rows[order]]
+        last = order[np.append(item[1:] != item[:-1], True)]  # each item's last trial
         depth = traces.depth[rows[last]]
-        back = np.arange(depth.sum()) - np.repeat(np.cumsum(depth) - depth, depth)
-        exposures = traces.seen[np.repeat(traces.latest[rows[last]], depth) - back]
+        steps_back = np.arange(depth.sum()) - np.repeat(np.cumsum(depth) - depth, depth)
+        exposures = traces.seen[np.repeat(traces.latest[rows[last]], depth) - steps_back]
         needed, index = np.unique(np.concatenate([rows, exposures]), return_index=True)
         return needed, np.concatenate([np.arange(len(rows)), np.repeat(last, depth)])[index]
 
     def exposure_feature(self, name: str, level: Level) -> Array:
+        """[exposure, row]: the value of one of the symbols that stand inside a `Past`."""
         traces = self.traces
         if name == "lag":
             return traces.delay[level.past]

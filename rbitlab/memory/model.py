@@ -1,18 +1,20 @@
 """A memory model: one SymPy expression, from which everything else is derived."""
 
-from collections.abc import Sequence
+import reprlib
+from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import cached_property, lru_cache
 from math import inf
-from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import sympy as sp
 
 from rbitlab.aliases import Array, Params, Theta
 from rbitlab.errors import require
 from rbitlab.memory import symbols
+from rbitlab.memory.checks import as_numbers, is_number, require_flags
 from rbitlab.memory.formula import Formula
 from rbitlab.memory.guessing import Guessing, checked_chance
 from rbitlab.memory.history import History, Traces
@@ -47,15 +49,39 @@ def _check_symbols(expression: sp.Expr) -> None:
 
 
 class Model:
-    """A recall probability, `survival(hazard)` or `logistic(predictor)`, in Params and the history's symbols.
+    """A memory model, declared by its recall probability.
 
-    The parameters keep the order in which they were made. `rt` is the mean response time in seconds; its own
-    parameters appear only in `with_rt()`.
+    Parameters
+    ----------
+    name : str
+    recall : sympy.Expr
+        `survival(hazard)` or `logistic(predictor)`, in Params and `rbitlab.memory.symbols`.
+    meaning : str
+        A few words, for labels.
+    rt : sympy.Expr, optional
+        The mean response time in seconds. Its own parameters appear only in `with_rt()`.
+
+    Attributes
+    ----------
+    params : tuple of Param
+        In the order in which they were made.
+    names : list of str
+        Their names.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> from rbitlab.memory.symbols import dt, survival
+    >>> half_life = rb.Param("half_life", 60, (0, float("inf")))
+    >>> model = rb.Model("Halving", survival(0.693 * dt / half_life))
+    >>> model.predict(model.defaults, [0, 60, 180]).round(2)
+    array([0.5 , 0.25])
     """
 
     def __init__(
         self, name: str, recall: sp.Expr, meaning: str = "", rt: sp.Expr | None = None
     ) -> None:
+        require(isinstance(name, str), 'Give a model its name first: rb.Model("Mine", recall).')
         require(
             isinstance(recall, survival | logistic),
             "Write a model's recall probability as survival(hazard) or logistic(predictor).",
@@ -95,9 +121,28 @@ class Model:
     ) -> "Model":
         """This model with its response times, for `simulate`, `fit` and `posterior`.
 
-        `family` is "gamma", "lognormal" or "weibull". A trial that reaches the `deadline` ends as a failure.
-        Only correct answers' times count, as giving up is not retrieval; Collins et al. count `failures` too.
-        Without `accuracy`, the times are fitted alone.
+        Parameters
+        ----------
+        family : {"gamma", "lognormal", "weibull"}
+            The distribution of a time about its mean.
+        deadline : float, optional
+            Seconds after which a trial ends as a failure.
+        failures : bool
+            Whether wrong answers' times count, as in Collins et al. By default they do not, as
+            giving up is not retrieval.
+        accuracy : bool
+            If false, the times are fitted alone.
+
+        Returns
+        -------
+        Model
+            With the parameters of the mean time, and one for its scatter.
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> rb.PA.with_rt(deadline=6)
+        P&A(a, c, s, tau, F, K)
         """
         require(
             self.rt is not None,
@@ -109,11 +154,12 @@ class Model:
             f"family must be one of {', '.join(FAMILIES)}, not {family!r}.",
         )
         require(
-            deadline is None or (isinstance(deadline, Real) and deadline > 0),
+            deadline is None or (is_number(deadline) and deadline > 0),
             "deadline must be a positive number of seconds, or None.",
         )
+        require_flags(failures=failures, accuracy=accuracy)
         timed = copy(self.base)
-        timed.timing = Timing(FAMILIES[family], deadline or inf, failures, accuracy)
+        timed.timing = Timing(FAMILIES[family], deadline or inf, bool(failures), bool(accuracy))
         predictor = self.recall.predictor() if accuracy else sp.S.Zero
         timed._declare([predictor, self.rt], timed.timing.family.scatter)
         vars(timed).pop("joint", None)
@@ -167,23 +213,26 @@ class Model:
         return self.params[self.index(name)]
 
     def index(self, name: str) -> int:
+        """The place of the parameter with this `name`."""
         require(
-            name in self.names,
+            isinstance(name, str) and name in self.names,
             f"{self.name} has no parameter {name!r}. Use {', '.join(self.names)}.",
         )
         return self.names.index(name)
 
     @property
     def defaults(self) -> dict[str, float]:
+        """Each parameter's default, by name."""
         return {param.name: param.default for param in self.params}
 
     @property
     def varying(self) -> list[str]:
-        """The parameters that differ between people and conditions: those so marked, or else the first."""
+        """The parameters that differ between people and conditions: those marked, or the first."""
         return [param.name for param in self.params if param.varies] or self.names[:1]
 
     @cached_property
     def uses_outcomes(self) -> bool:
+        """Whether earlier successes and failures change the predictions."""
         return sp.Tuple(self.recall, self.rt or 0).has(symbols.successes, symbols.failures)
 
     @cached_property
@@ -207,6 +256,7 @@ class Model:
 
     @property
     def latex(self) -> str:
+        """The recall probability as an equation."""
         shown = self.recall.written_out() if isinstance(self.recall, survival) else self.recall
         if np.ndim(self.chance) == 0 and self.chance:
             shown = sp.Float(self.chance, 3) + sp.Float(1 - self.chance, 3) * shown
@@ -214,6 +264,11 @@ class Model:
 
     def to_fitting(self, params: Params) -> list[Any]:
         """Parameters by name on the natural scale, as a list on the fitting scale."""
+        require(
+            isinstance(params, Mapping | pd.Series),
+            f"Give {self.name}'s parameters by name, such as {self.defaults}.",
+        )
+        params = dict(params)
         for name in params:
             self.index(name)
         missing = [name for name in self.names if name not in params]
@@ -223,7 +278,40 @@ class Model:
         )
         return [param.to_fitting(param.checked(params[param.name])) for param in self.params]
 
+    def one_point(self, params: Params) -> Array:
+        """As `to_fitting`, where each parameter must be a single number."""
+        theta = self.to_fitting(params)
+        require(
+            not any(np.ndim(x) for x in theta),
+            f"Give one number for each parameter, such as {self.defaults}.",
+        )
+        return np.array(theta)
+
+    def spread_of(self, spread: Mapping[str, float] | None, name: str = "spread") -> Array:
+        """Standard deviations by parameter name, as one for each parameter: 0 where none is given.
+
+        `name` is the argument that an error should blame.
+        """
+        require(
+            spread is None or isinstance(spread, Mapping),
+            f"Give {name} as standard deviations by parameter, such as "
+            f"{{{self.varying[0]!r}: 0.3}}, not {spread!r}.",
+        )
+        sds = np.zeros(len(self.params))
+        for param, sd in (spread or {}).items():
+            require(
+                is_number(sd) and 0 <= sd < inf,
+                f"The {name} of {param} is a standard deviation: give 0 or more.",
+            )
+            sds[self.index(param)] = sd
+        return sds
+
+    def same_as(self, other: "Model") -> bool:
+        """Whether both have one declaration and the same parameters, whatever their chance."""
+        return self.recall == other.recall and self.params == other.params
+
     def to_natural(self, theta: Theta) -> dict[str, Any]:
+        """A list on the fitting scale, as parameters by name on the natural scale."""
         return {
             param.name: param.to_natural(x) for param, x in zip(self.params, theta, strict=True)
         }
@@ -257,9 +345,26 @@ class Model:
     def predict(
         self, params: Params, times: Sequence[float], outcomes: Sequence[float] | None = None
     ) -> Array:
-        """The recall probability at each exposure after the first.
+        """The recall probability of one item at each exposure after the first.
 
-        `outcomes`, one for each of those, matter to a model that counts successes; by default all succeed.
+        Parameters
+        ----------
+        params : dict
+            Each parameter by name, on its natural scale.
+        times : list of float
+            The exposures, in seconds, from earliest to latest.
+        outcomes : list of 0 or 1, optional
+            One for each exposure after the first, for a model that counts them. By default, all 1.
+
+        Returns
+        -------
+        array
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> rb.EF.predict({"alpha": 0.01, "beta": 0.5}, [0, 100, 200]).round(2)
+        array([0.37, 0.61])
         """
         return self.curve(params, times, None, outcomes)
 
@@ -270,21 +375,34 @@ class Model:
         at: Any,
         outcomes: Sequence[float] | None = None,
     ) -> Array:
-        """Recall at the moments `at`, given exposures at `times`; NaN until the first has passed."""
-        shown = np.asarray(times, float)
-        require(
-            shown.ndim == 1
-            and len(shown)
-            and np.isfinite(shown).all()
-            and (np.diff(shown) >= 0).all(),
-            "times must be a list of seconds, from earliest to latest.",
-        )
-        results = np.ones(len(shown) - 1) if outcomes is None else np.asarray(outcomes, float)
-        require(
-            results.shape == (len(shown) - 1,),
-            "Give one outcome for each exposure after the first.",
-        )
-        probes = np.asarray([] if at is None else at, float).ravel()
+        """The recall probability of one item at any moments.
+
+        Parameters
+        ----------
+        params, times, outcomes
+            As for `predict`.
+        at : list of float
+            The moments, in seconds. Asking does not count as an exposure.
+
+        Returns
+        -------
+        array
+            NaN until the first exposure has passed.
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> rb.EF.curve({"alpha": 0.01, "beta": 0.5}, [0, 100], at=[50, 150]).round(2)
+        array([0.61, 0.78])
+        """
+        message = "times must be a list of seconds, from earliest to latest."
+        shown = as_numbers(times, message)
+        require(shown.ndim == 1 and len(shown) and np.isfinite(shown).all(), message)
+        require((np.diff(shown) >= 0).all(), message)
+        message = "Give one outcome for each exposure after the first: 1 or 0."
+        results = np.ones(len(shown) - 1) if outcomes is None else as_numbers(outcomes, message)
+        require(results.shape == (len(shown) - 1,), message)
+        probes = as_numbers([] if at is None else at, "at must be a list of seconds.").ravel()
         # Probes come first, so that one at the moment of an exposure sees the memory before it.
         time = np.concatenate([probes, shown])
         outcome = np.concatenate([np.full(len(probes) + 1, np.nan), results])
@@ -292,7 +410,20 @@ class Model:
         traces = Traces.of_one_item(time[order], outcome[order], order >= len(probes))
         rows = np.flatnonzero(traces.depth > 0)
         recall = np.full(len(time), np.nan)
-        theta = self.to_fitting(params)
+        theta = list(self.one_point(params))
         if len(rows):
             recall[order[rows]] = self.probability(theta, traces.history(rows))
         return recall[1:] if at is None else recall[: len(probes)]
+
+
+def checked_model(model: Any, chance: float = 0.0) -> Model:
+    """The `model` argument of a public function, with its `chance` argument applied."""
+    require(
+        isinstance(model, Model),
+        f"Give a model first, such as rb.EF or one from rb.Model, not {reprlib.repr(model)}.",
+    )
+    require(
+        is_number(chance),
+        f"Give chance as one number here, such as 0.25 for four choices, not {chance!r}.",
+    )
+    return model.with_chance(chance) if chance else model

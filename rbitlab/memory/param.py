@@ -7,24 +7,58 @@ from typing import Any, Literal
 import numpy as np
 import sympy as sp
 
-from rbitlab.errors import require
+from rbitlab.errors import InputError, require
+from rbitlab.memory.checks import as_numbers, require_flags, require_numbers
 from rbitlab.memory.links import logistic
 
-# "fitting" has no bounds. "natural" is the parameter itself. "display" is what plots and papers show:
-# the natural scale, but log10 for a parameter that is measured in decades.
+# "fitting" has no bounds. "natural" is the parameter itself. "display" is what plots and papers
+# show: the natural scale, but log10 for a parameter that is measured in decades.
 Scale = Literal["fitting", "natural", "display"]
 _serials = count()
+
+
+def _pair(name: str, values: Any) -> tuple[float, float]:
+    message = f"Give {name} as two numbers, (low, high), not {values!r}."
+    pair = as_numbers(values, message)
+    require(pair.shape == (2,) and not np.isnan(pair).any(), message)
+    low, high = values
+    return low, high
 
 
 class Param(sp.Symbol):
     """A parameter, for use in a model's expression.
 
-    The fitting scale follows from the bounds: the log of the distance to a single bound (log10 with
-    `decades`), or the logit between two. `slider` is the plausible range. `varies` marks the parameters
-    that differ between participants and between conditions unless a fit is told otherwise.
+    Parameters
+    ----------
+    name : str
+    default : float
+        A typical value, on the natural scale.
+    bounds : (float, float)
+        Limits that the value lies strictly between. They set the fitting scale: the log of the
+        distance to a single bound, or the logit between two.
+    decades : bool
+        Whether to fit and show it as log10. This needs the bounds (0, inf).
+    slider : (float, float), optional
+        The plausible range, which sets the size of steps and the default prior.
+    varies : bool
+        Whether it differs between participants and conditions, unless a fit is told otherwise.
+    meaning : str
+        A few words, for labels.
+    prior : Normal, LogNormal or Uniform, optional
+        For `posterior` and `fit_rates`. By default, a normal with 95% on the slider's range.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> rate = rb.Param("rate", 0.01, (0, float("inf")), decades=True)
+    >>> rate.center
+    -2.0
     """
 
     def __new__(cls, name: str, *args: Any, **kwargs: Any) -> "Param":
+        require(
+            isinstance(name, str) and name, 'Give a Param its name first: rb.Param("rate", 0.5).'
+        )
         # Not SymPy's cached constructor: two models may each have their own "a".
         param = sp.Symbol.__xnew__(cls, name, real=True)
         param.serial = param._identity = next(_serials)
@@ -42,17 +76,24 @@ class Param(sp.Symbol):
         meaning: str = "",
         prior: Any = None,
     ) -> None:
-        self.default, self.bounds, self.decades = default, bounds, decades
-        self.varies, self.meaning, self.prior = varies, meaning, prior
+        require_numbers(default=default)
+        require_flags(decades=decades, varies=varies)
+        self.default = default
+        self.bounds = bounds = _pair("bounds", bounds)
+        self.decades = decades
+        self.varies = varies
+        self.meaning = meaning
+        self.prior = prior
         require(
             not decades or bounds == (0, inf), f"To fit {name} in decades, give it bounds=(0, inf)."
         )
         self._bounded = (isfinite(bounds[0]), isfinite(bounds[1]))
         self.center = float(self.to_fitting(self.checked(default)))
-        reach = 2.0 if any(self._bounded) else max(1.0, abs(default))
-        self.slider = slider or tuple(
-            sorted(self.to_natural(self.center + np.array([-reach, reach])).tolist())
-        )
+        if slider is None:
+            reach = 2.0 if any(self._bounded) else max(1.0, abs(default))
+            low, high = sorted(self.to_natural(self.center + np.array([-reach, reach])).tolist())
+            slider = (low, high)
+        self.slider = _pair("slider", slider)
         # The yardstick for steps and weak priors, so that nothing depends on a parameter's unit.
         self.width = float(np.ptp(self.to_fitting(self.checked(self.slider))))
         require(self.width > 0, f"The slider of {name} needs two different ends.")
@@ -61,7 +102,7 @@ class Param(sp.Symbol):
         return (self.name, self._identity)
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        # An unpickled Param keeps its place in the order, but must not equal one made in the new process.
+        # An unpickled Param keeps its place in the order, but must not equal one made later.
         state = {name: value for name, value in vars(self).items() if name != "_identity"}
         return Param, (self.name, self.default), state
 
@@ -70,6 +111,7 @@ class Param(sp.Symbol):
 
     @property
     def letter(self) -> str:
+        """The name, in Greek where it spells a Greek letter."""
         return sp.pretty(sp.Symbol(self.name), use_unicode=True)
 
     @property
@@ -78,19 +120,21 @@ class Param(sp.Symbol):
         return f"log₁₀ {self.letter}" if self.decades else self.letter
 
     def checked(self, value: Any) -> Any:
-        number, (low, high) = np.asarray(value), self.bounds
-        require(
-            number.dtype.kind in "iuf" and np.all((low < number) & (number < high)),
-            f"{self.name} must be a number between {low:g} and {high:g} (ends excluded), not {value!r}."
-            + (
-                " Give the value itself, such as 10**-2.5, not its logarithm."
-                if self.decades
-                else ""
-            ),
+        """`value` as an array of floats. It is an InputError if any lies outside the bounds."""
+        number = np.asarray(value)
+        low, high = self.bounds
+        if number.dtype.kind in "iuf" and np.all((low < number) & (number < high)):
+            return number.astype(float)
+        message = (
+            f"{self.name} must be a number between {low:g} and {high:g} (ends excluded), "
+            f"not {value!r}."
         )
-        return number.astype(float)
+        if self.decades:
+            message += " Give the value itself, such as 10**-2.5, not its logarithm."
+        raise InputError(message)
 
     def _natural(self, x: Any, exp: Any, expit: Any, ln10: Any, bounds: Any) -> Any:
+        """Written once for NumPy and for SymPy, which each bring their own functions."""
         low, high = bounds
         match self._bounded:
             case True, True:
@@ -107,10 +151,12 @@ class Param(sp.Symbol):
         return self._natural(x, sp.exp, lambda x: 1 / (1 + sp.exp(-x)), sp.log(10), exact)
 
     def to_natural(self, x: Any) -> Any:
+        """The value, or the values, that `x` on the fitting scale stands for."""
         with np.errstate(over="ignore"):
             return self._natural(x, np.exp, logistic.recall, log(10), self.bounds)
 
     def to_fitting(self, value: Any) -> Any:
+        """A natural `value`, or an array of them, on the fitting scale."""
         low, high = self.bounds
         match self._bounded:
             case True, True:
@@ -122,16 +168,16 @@ class Param(sp.Symbol):
         return value
 
     def rescale(self, x: Any, scale: Scale) -> tuple[Any, Any]:
-        """A value on the fitting scale, on another scale, and the slope that the delta method needs."""
+        """`x` from the fitting scale on another `scale`, and the slope for the delta method."""
         require(
             scale in ("fitting", "natural", "display"),
             'scale must be "fitting", "natural" or "display".',
         )
         if scale == "fitting" or (scale == "display" and self.decades) or not any(self._bounded):
             return x, np.ones_like(x)
-        value, (low, high) = self.to_natural(x), self.bounds
+        value = self.to_natural(x)
+        low, high = self.bounds
         if all(self._bounded):
             return value, (high - low) * logistic.slope(x)
-        return value, (value - (low if self._bounded[0] else high)) * (
-            log(10) if self.decades else 1
-        )
+        from_bound = value - (low if self._bounded[0] else high)
+        return value, from_bound * log(10) if self.decades else from_bound

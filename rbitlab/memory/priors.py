@@ -1,4 +1,8 @@
-"""Priors. Each maps an unbounded coordinate, of mean 0 and SD 1, to its parameter: samplers meet no walls."""
+"""Priors.
+
+Each maps a coordinate `z`, with mean 0, SD 1 and no bounds, to its parameter. So a sampler meets
+no walls, and works at one scale.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +12,8 @@ import numpy as np
 
 from rbitlab.aliases import Array
 from rbitlab.errors import require
+from rbitlab.memory.checks import is_number, require_level, require_numbers
+from rbitlab.memory.links import logistic
 from rbitlab.memory.param import Param
 
 _LOGISTIC = pi / sqrt(3)  # the SD of the standard logistic distribution
@@ -15,10 +21,23 @@ _LOGISTIC = pi / sqrt(3)  # the SD of the standard logistic distribution
 
 @dataclass(frozen=True)
 class Normal:
-    """Normal on the parameter's fitting scale: the parameter itself if it has no bounds, log10 for alpha."""
+    """A prior that is normal on the parameter's fitting scale, which is log10 for alpha.
+
+    Parameters
+    ----------
+    center, sd : float
+
+    Examples
+    --------
+    >>> Normal(-2.5, 0.7)
+    Normal(center=-2.5, sd=0.7)
+    """
 
     center: float
     sd: float
+
+    def __post_init__(self) -> None:
+        require_numbers(center=self.center, sd=self.sd)
 
     def suits(self, param: Param) -> bool:
         return isfinite(self.center) and 0 < self.sd < inf
@@ -37,12 +56,24 @@ class Normal:
 
 
 class LogNormal(Normal):
-    """`center` is the median, and `sd` that of the natural logarithm."""
+    """A prior under which the parameter's logarithm is normal.
+
+    Parameters
+    ----------
+    center : float
+        The median.
+    sd : float
+        The SD of the natural logarithm.
+
+    Examples
+    --------
+    >>> LogNormal(6, 0.7)
+    LogNormal(center=6, sd=0.7)
+    """
 
     def suits(self, param: Param) -> bool:
-        return (
-            super().suits(param) and self.center > 0 >= param.bounds[0] and param.bounds[1] == inf
-        )
+        low, high = param.bounds
+        return super().suits(param) and self.center > 0 and low <= 0 and high == inf
 
     def theta(self, z: Array, param: Param) -> Array:
         return param.to_fitting(self.center * np.exp(self.sd * z))
@@ -50,13 +81,28 @@ class LogNormal(Normal):
 
 @dataclass(frozen=True)
 class Uniform:
+    """A prior that is flat on the natural scale.
+
+    Parameters
+    ----------
+    low, high : float
+        Its ends, which must not lie outside the parameter's bounds.
+
+    Examples
+    --------
+    >>> Uniform(0, 0.5)
+    Uniform(low=0, high=0.5)
+    """
+
     low: float
     high: float
 
+    def __post_init__(self) -> None:
+        require_numbers(low=self.low, high=self.high)
+
     def suits(self, param: Param) -> bool:
-        return param.bounds[0] <= self.low < self.high <= param.bounds[1] and isfinite(
-            self.high - self.low
-        )
+        low, high = param.bounds
+        return low <= self.low < self.high <= high and isfinite(self.high - self.low)
 
     def widened(self, factor: float, param: Param) -> "Uniform":
         """About its middle, but moved so as to cross neither zero nor the parameter's bounds."""
@@ -74,9 +120,7 @@ class Uniform:
         return log(_LOGISTIC) - size - 2 * np.log(1 + np.exp(-size))
 
     def theta(self, z: Array, param: Param) -> Array:
-        share = 1 / (
-            1 + np.exp(-_LOGISTIC * z.clip(-8, 8))
-        )  # clipped, so that no value rounds to an end
+        share = logistic.recall(_LOGISTIC * z.clip(-8, 8))  # clipped, so that none rounds to an end
         return param.to_fitting(self.low + (self.high - self.low) * share)
 
 
@@ -102,13 +146,18 @@ class Priors:
         cls, params: Sequence[Param], given: Mapping[str, Prior] | None = None, widen: float = 1
     ) -> "Priors":
         """`given` replaces priors by name. `widen` multiplies the width of all."""
-        given, names = given or {}, [param.name for param in params]
+        require(
+            given is None or isinstance(given, Mapping),
+            'Give priors by name, such as {"beta": Uniform(0, 0.9)}.',
+        )
+        given = given or {}
+        names = [param.name for param in params]
         require(
             set(given) <= set(names),
             f"Priors can be given for {', '.join(names)}, not {list(given)}.",
         )
         require(
-            0.01 <= widen <= 100,
+            is_number(widen) and 0.01 <= widen <= 100,
             f"widen multiplies the priors' widths: give 0.01 to 100, not {widen!r}.",
         )
         each = []
@@ -116,8 +165,9 @@ class Priors:
             prior = given.get(param.name, default_prior(param))
             require(
                 isinstance(prior, Prior) and prior.suits(param),
-                f"{prior!r} cannot be the prior of {param.name}. Give a Uniform, Normal or LogNormal from "
-                f"rbitlab.memory.priors that has some width and stays within {param.bounds}.",
+                f"{prior!r} cannot be the prior of {param.name}. Give a Uniform, Normal or "
+                "LogNormal from rbitlab.memory.priors that has some width and stays within "
+                f"{param.bounds}.",
             )
             each.append(prior if widen == 1 else prior.widened(widen, param))
         return cls(params, each)
@@ -138,8 +188,8 @@ class Priors:
 
 
 def hdi(draws: Array, level: float = 0.95) -> Array:
-    """[..., low or high]: the shortest interval that holds `level` of the draws along the last axis."""
-    require(0 < level < 1, f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+    """[..., low or high]: the shortest interval with `level` of the draws along the last axis."""
+    require_level(level)
     from arviz_stats.base import array_stats
 
     return array_stats.hdi(draws, level, axis=-1)

@@ -32,7 +32,18 @@ LATEX_NAMES = {
 
 
 class Past(sp.Function):
-    """The sum of a term over the item's earlier exposures."""
+    """The sum of a term over the item's earlier exposures.
+
+    Parameters
+    ----------
+    term : sympy.Expr
+        An expression in Params, `age`, `rest`, `lag` and `then`.
+
+    Examples
+    --------
+    >>> Past(1 / age)
+    Past(1/age)
+    """
 
     is_real = True
 
