@@ -102,7 +102,7 @@ def race(model, items=6, kept=7000):
     trials = simulate_collins(model, model.defaults, rng=1).query("day < 3")
     rb.posterior(model, trials.query("item == 'item01'"))  # compiles the model
     start = time.process_time()
-    ours = rb.posterior(model, trials, rng=1)
+    ours = rb.posterior(model, trials, rng=1, share=False)
     seconds = time.process_time() - start
     names = ours.evidence.index.get_level_values("item")
     chosen = np.linspace(0, len(names) - 1, items).astype(int)

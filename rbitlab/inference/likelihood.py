@@ -22,7 +22,7 @@ _WORTH_MERGING = 2000  # trials; with fewer, finding the alike ones costs more t
 
 
 class Term(NamedTuple):
-    """A coefficient. It adds to parameter number `param`, times the trial's `values` if it has any."""
+    """A coefficient. It adds to parameter number `param`, times any `values` on the trials."""
 
     name: str
     param: int
@@ -33,13 +33,37 @@ class Term(NamedTuple):
 
 
 def intercepts(model: Model) -> list[Term]:
+    """One coefficient for each parameter."""
     return [Term(param.name, i, param.center, param.width) for i, param in enumerate(model.params)]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Likelihood:
-    """Trials along the last axis. If the outcomes have two axes, the first is a batch of runs, and the
-    history either has that axis too or is shared by all runs."""
+    """The likelihood of some trials, as a function of coefficients on the fitting scale.
+
+    Make one with `of` or `of_table`. Calling it gives the log-likelihood with its derivatives.
+
+    Attributes
+    ----------
+    model : Model
+    formula : Formula
+        The model's expressions.
+    history : History
+        The trials, along the last axis. It may also have the outcomes' axis of runs.
+    outcomes : Counts or Responses
+        If they have two axes, the first is a batch of independent runs.
+    terms : list of Term
+        The coefficients.
+    runs : int
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> history = rb.Schedule.from_times([0, 100]).traces().history()
+    >>> likelihood = Likelihood.of(rb.EF, history, hits=np.array([1.0]))
+    >>> float(likelihood.loglik(likelihood.center).round(6))
+    -1.0
+    """
 
     model: Model
     formula: Formula
@@ -50,7 +74,21 @@ class Likelihood:
 
     @classmethod
     def of(cls, model: Model, history: History, hits: Array, trials: Any = 1) -> "Likelihood":
-        """`hits` out of `trials`, as [trial] or [run, trial]."""
+        """The likelihood of counts of correct answers.
+
+        Parameters
+        ----------
+        model : Model
+        history : History
+        hits : array
+            The correct answers, as [trial] or [run, trial].
+        trials : number or array
+            Out of how many.
+
+        Returns
+        -------
+        Likelihood
+        """
         counts = Counts(model.link, hits, trials - hits)
         runs = len(np.atleast_2d(hits))
         if hits.ndim == 2 and runs == 1:
@@ -107,43 +145,54 @@ class Likelihood:
         )
         return replace(self.of_trials(first), outcomes=totals), group
 
+    def __repr__(self) -> str:
+        names = ", ".join(term.name for term in self.terms)
+        return f"Likelihood of {self.history.shape[-1]:,} trials under {self.model.name} in {names}"
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "jets"}
 
     @cached_property
     def jets(self) -> Any:
+        """A function from parameters and an order to one jet for each expression."""
         return self.formula.bind(self.history)
 
     @cached_property
     def center(self) -> Array:
+        """Each coefficient's default."""
         return np.array([term.center for term in self.terms])
 
     @cached_property
     def width(self) -> Array:
+        """Each coefficient's plausible range, which is the yardstick for steps."""
         return np.array([term.width for term in self.terms])
 
     def of_runs(self, runs: Array) -> "Likelihood":
+        """The likelihood of these `runs` of the batch."""
         if self.runs in (1, len(runs)):
             return self
         own_history = len(self.history.shape) == 2
         history = self.history.take(runs) if own_history else self.history
         subset = replace(self, history=history, outcomes=self.outcomes.take(runs), runs=len(runs))
         if not own_history:
-            vars(subset)["jets"] = self.jets
+            vars(subset)["jets"] = self.jets  # binding the same history again would be slow
         return subset
 
     def of_trials(self, index: Array | slice) -> "Likelihood":
+        """The likelihood of the trials at `index`, for a single run."""
         terms = [t if t.values is None else t._replace(values=t.values[index]) for t in self.terms]
         return replace(
             self, history=self.history.take(index), outcomes=self.outcomes.take(index), terms=terms
         )
 
     def with_terms(self, terms: Sequence[Term]) -> "Likelihood":
+        """The same trials under other coefficients."""
         changed = replace(self, terms=terms)
         vars(changed)["jets"] = self.jets
         return changed
 
     def recall(self, theta: Theta) -> Array:
+        """Each trial's probability of a correct answer, at the parameters `theta`."""
         return self.outcomes.recall(
             [jet[0] + np.zeros(self.history.shape) for jet in self.jets(theta, 0)]
         )
@@ -153,6 +202,7 @@ class Likelihood:
         return self.combine([x[..., c, None] for c in range(len(self.terms))])
 
     def combine(self, coefficients: Sequence[Any]) -> list[Any]:
+        """Each parameter on each trial, from one value or array for each coefficient."""
         theta: dict[int, Any] = {}
         for value, term in zip(coefficients, self.terms, strict=True):
             part = value if term.values is None else value * term.values
@@ -173,10 +223,13 @@ class Likelihood:
 
     @cached_property
     def at_defaults(self) -> tuple[list[Array], list[Array]]:
-        """A hair off them where the model is not linear, as a default of 0 may switch another parameter off."""
-        parts = self._split(
-            self.jets(self.theta(self.center + 1e-3 * self.width * (not self.formula.linear)), 1)
-        )
+        """`linearize` at the defaults.
+
+        For a model that is not linear it is a hair off them, as a default of 0 may switch another
+        parameter off.
+        """
+        x = self.center if self.formula.linear else self.center + 1e-3 * self.width
+        parts = self._split(self.jets(self.theta(x), 1))
         require(
             all(np.isfinite(eta).all() for eta in parts[0]),
             f"At its defaults, {self.model.name} gives no probability for some of these trials. "
@@ -194,10 +247,14 @@ class Likelihood:
         return self._split(self.jets(theta, 1))
 
     def loglik(self, x: Array) -> Array:
+        """The log-likelihood at the coefficients `x`."""
         return self.outcomes.loglik([jet[0] for jet in self.jets(self.theta(x), 0)]).sum(-1)
 
     def __call__(self, x: Array) -> tuple[Array, Array, Array]:
-        """The log-likelihood, its gradient, and its Gauss-Newton curvature, which is exact for a linear model."""
+        """The log-likelihood, its gradient, and its Gauss-Newton curvature.
+
+        That curvature is minus the Hessian for a linear model, or with guessing its expectation.
+        """
         etas, jacobians = self.linearize(self.theta(x))
         loglik, scores, weights = self.outcomes.terms(etas)
         gradient = sum(
@@ -223,22 +280,19 @@ class Likelihood:
     def observed_information(self, x: Array) -> Array:
         """Minus the Hessian of the log-likelihood."""
         if not isinstance(self.outcomes, Counts):
-            # A deadline couples the expressions, which their curvatures leave out. So measure the Hessian.
+            # A deadline couples the expressions, which their curvatures leave out. So take
+            # central differences of the gradient.
             steps = 1e-5 * self.width
-            changes = (
-                np.stack([self(x - move)[1] - self(x + move)[1] for move in np.diag(steps)], -1)
-                / steps
-            )
-            return (changes + changes.mT) / 4
+            changes = [self(x - move)[1] - self(x + move)[1] for move in np.diag(steps)]
+            information = np.stack(changes, -1) / (2 * steps)
+            return (information + information.mT) / 2
         information = self(x)[2]
         if not self.formula.linear:
             jets = self.jets(self.theta(x), 2)
-            for jet, score in zip(
-                jets, self.outcomes.terms([jet[0] for jet in jets])[1], strict=True
-            ):
-                information = information - np.vecdot(
-                    self.second_derivatives(jet), score[..., None, None, :]
-                )
+            _, scores, _ = self.outcomes.terms([jet[0] for jet in jets])
+            for jet, score in zip(jets, scores, strict=True):
+                second = self.second_derivatives(jet)
+                information = information - np.vecdot(second, score[..., None, None, :])
         return information
 
 

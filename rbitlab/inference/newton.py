@@ -7,12 +7,14 @@ import numpy as np
 
 from rbitlab.aliases import Array
 
-# From points [run, coefficient] and their runs' numbers: values, gradients, and positive curvatures.
+# From points [run, coefficient] and their runs' numbers: values, gradients, positive curvatures.
 Objective = Callable[[Array, Array], tuple[Array, Array, Array]]
 _LEAST_DAMPING = 1e-9
 
 
 class Peak(NamedTuple):
+    """Where each run's climb ended."""
+
     x: Array
     value: Array
     curvature: Array
@@ -20,6 +22,7 @@ class Peak(NamedTuple):
 
 
 def solve(matrix: Array, vector: Array) -> Array:
+    """As `np.linalg.solve`, for a batch of vectors."""
     return np.linalg.solve(matrix, vector[..., None])[..., 0]
 
 
@@ -37,14 +40,17 @@ def maximize(
     tolerance: float = 1e-9,
     iterations: int = 200,
 ) -> Peak:
-    """Climb from `start` until a step promises less than `tolerance`, moving only the `free` coefficients.
+    """Climb from `start` [run, coefficient] until a step promises less than `tolerance`.
 
-    `width` is each coefficient's natural size: no step is longer, and damping is measured against it.
+    This is Levenberg and Marquardt's method. `width` is each coefficient's natural size: no step
+    is longer, and damping is measured against it. Only the `free` coefficients move.
     """
-    x, runs = np.array(start, float), np.arange(len(start))
+    x = np.array(start, float)
+    runs = np.arange(len(start))
     # In units of width, a held coefficient has no gradient and no curvature, so it stays.
     unit = np.broadcast_to(width if free is None else width * free, x.shape)
-    units, identity = unit[:, :, None] * unit[:, None, :], np.eye(x.shape[1])
+    unit_squared = unit[:, :, None] * unit[:, None, :]
+    identity = np.eye(x.shape[1])
     damping = np.zeros(len(x))
     with np.errstate(all="ignore"):
         value, gradient, curvature = objective(x, runs)
@@ -52,9 +58,11 @@ def maximize(
         gradient[~usable], curvature[~usable] = 0, 0
 
         def ascent(runs: Array, damping: Array) -> tuple[Array, Array]:
-            slope, bend = gradient[runs] * unit[runs], curvature[runs] * units[runs]
-            ridge = damping + _LEAST_DAMPING + 1e-14 * bend.max((1, 2))
-            step = solve(bend + ridge[:, None, None] * identity, slope)
+            """The Newton step in units of width, and twice the gain that it promises."""
+            slope = gradient[runs] * unit[runs]
+            matrix = curvature[runs] * unit_squared[runs]
+            ridge = damping + _LEAST_DAMPING + 1e-14 * matrix.max((1, 2))
+            step = solve(matrix + ridge[:, None, None] * identity, slope)
             return step, np.vecdot(step, slope)
 
         for _ in range(iterations):
@@ -65,18 +73,19 @@ def maximize(
                 if not len(runs):
                     break
             length = np.sqrt(np.vecdot(step, step))
-            trial = x[runs] + step * unit[runs] / np.maximum(length, 1)[:, None]
-            new_value, new_gradient, new_curvature = objective(trial, runs)
+            proposed = x[runs] + step * unit[runs] / np.maximum(length, 1)[:, None]
+            new_value, new_gradient, new_curvature = objective(proposed, runs)
             gain = new_value - value[runs]
-            better = (gain > -tolerance) & np.isfinite(
-                new_gradient.sum(1) + new_curvature.sum((1, 2))
-            )
+            finite = np.isfinite(new_gradient.sum(1) + new_curvature.sum((1, 2)))
+            better = (gain > -tolerance) & finite
             # Adding the curvature along a poor step about halves the next one.
             poor = ~better | ((gain < 0.1 * promise) & (length < 1))
             raised = np.maximum(4 * damping[runs], promise / length / np.minimum(length, 1))
             damping[runs] = np.where(poor, raised, damping[runs] / 4)
             moved = runs[better]
-            x[moved], value[moved] = trial[better], new_value[better]
-            gradient[moved], curvature[moved] = new_gradient[better], new_curvature[better]
-        left = ascent(np.arange(len(x)), np.zeros(len(x)))[1]
-    return Peak(x, value, curvature, usable & (left < max(1e-3, 100 * tolerance)))
+            x[moved] = proposed[better]
+            value[moved] = new_value[better]
+            gradient[moved] = new_gradient[better]
+            curvature[moved] = new_curvature[better]
+        _, remaining = ascent(np.arange(len(x)), np.zeros(len(x)))
+    return Peak(x, value, curvature, usable & (remaining < max(1e-3, 100 * tolerance)))

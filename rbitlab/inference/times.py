@@ -17,7 +17,7 @@ _KS_ONE_PERCENT = 1.63  # the 1% point of the Kolmogorov-Smirnov distance, times
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TimeChecks(Printable):
-    """The times that a fit used, the means it gives them, and their `quantile` in its distributions."""
+    """The times that a fit used, the means it gives them, and their fitted `quantile`."""
 
     model: Model
     observed: Array
@@ -26,6 +26,7 @@ class TimeChecks(Printable):
 
     @classmethod
     def of(cls, model: Model, table: Table, theta: Theta) -> "TimeChecks":
+        """From a model with times, and its parameters `theta` on each of the table's trials."""
         observed = responses(model, table)
         timing = observed.timing
         log_time = observed.trials.log_time
@@ -43,16 +44,19 @@ class TimeChecks(Printable):
 
     @property
     def misfit(self) -> float:
-        """The most by which the share of times under a fitted quantile is off (Kolmogorov's distance)."""
-        count = len(self.quantile)
-        return float(
-            np.abs(np.sort(self.quantile) - (np.arange(count) + 0.5) / count).max() + 0.5 / count
-        )
+        """The Kolmogorov-Smirnov distance of the quantiles from uniform.
+
+        It is written out because importing `scipy.stats` takes longer than a whole analysis.
+        """
+        ordered = np.sort(self.quantile)
+        steps = np.arange(len(ordered) + 1) / len(ordered)
+        return float(max((steps[1:] - ordered).max(), (ordered - steps[:-1]).max()))
 
     def summary(self) -> pd.DataFrame:
-        """In bins by predicted time. A good fit has 95% of times `inside` its central interval, in each."""
+        """In bins by predicted time. In each, a good fit has 95% `inside` its central interval."""
         count = len(self.observed)
-        bins = np.argsort(np.argsort(self.predicted)) * min(10, count // 20 + 1) // count
+        rank = np.argsort(np.argsort(self.predicted))
+        bins = rank * min(10, count // 20 + 1) // count
         inside = np.abs(self.quantile - 0.5) < 0.475
         frame = pd.DataFrame(
             {"predicted": self.predicted, "observed": self.observed, "inside": inside}
@@ -62,14 +66,16 @@ class TimeChecks(Printable):
     def headline(self) -> str:
         error = np.sqrt(np.mean((self.observed - self.predicted) ** 2))
         return (
-            f"Fitted to {self.model.observes}. The model misses those {len(self.observed):,} times by "
-            f"{error:.2f} s (RMSD), and their overall mean misses them by {self.observed.std():.2f} s."
+            f"Fitted to {self.model.observes}. The model misses those {len(self.observed):,} times "
+            f"by {error:.2f} s (RMSD), and their overall mean misses them by "
+            f"{self.observed.std():.2f} s."
         )
 
     def notes(self) -> list[str]:
         if self.misfit < max(0.05, _KS_ONE_PERCENT / np.sqrt(len(self.quantile))):
             return []
         return [
-            f"The fitted distribution of response times is off by up to {100 * self.misfit:.0f} points, so "
-            "the intervals may be too narrow. Try another family in with_rt, or a deadline."
+            f"The fitted distribution of response times is off by up to {100 * self.misfit:.0f} "
+            "points, so the intervals may be too narrow. Try another family in with_rt, or a "
+            "deadline."
         ]

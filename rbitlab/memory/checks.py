@@ -10,7 +10,11 @@ from rbitlab.errors import InputError, require
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not np.isnan(float(value))
+    """Whether it is one real number that a float can hold. Infinity is, and NaN is not."""
+    try:
+        return isinstance(value, Real) and not np.isnan(float(value))
+    except OverflowError:
+        return False
 
 
 def require_count(name: str, value: Any, least: int = 1, most: int = 2_000_000) -> None:
@@ -28,7 +32,7 @@ def require_numbers(**values: Any) -> None:
 def require_seconds(**values: Any) -> None:
     for name, value in values.items():
         require(
-            is_number(value) and np.isfinite(value),
+            is_number(value) and np.isfinite(float(value)),
             f"{name} must be a number of seconds, such as 3600 for an hour, not {value!r}.",
         )
 
@@ -62,7 +66,7 @@ def as_numbers(values: Any, message: str) -> Array:
         if given.dtype.kind in "mM":  # dates and spans would lose their unit without a word
             raise TypeError
         return given.astype(float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(message) from None
 
 

@@ -245,13 +245,17 @@ class Model:
         location = sp.log(self.rt) + family.offset
         return _timed_formula((predictor, location, family.shape), self.params)
 
-    @property
-    def formula(self) -> Formula:
-        """The predictor, for methods that leave response times out."""
+    def require_accuracy_alone(self) -> None:
+        """Refuse a model with response times, for a method that would ignore them."""
         require(
             not self.has_times,
             "This works on accuracy alone. Give it the model itself, without .with_rt().",
         )
+
+    @property
+    def formula(self) -> Formula:
+        """The predictor, for methods that leave response times out."""
+        self.require_accuracy_alone()
         return self.joint
 
     @property

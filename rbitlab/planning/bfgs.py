@@ -1,4 +1,4 @@
-"""The numerical Hessian that a general-purpose optimizer leaves behind (Gori et al., Section 4.4)."""
+"""The numerical Hessian that a general optimizer leaves behind (Gori et al., Section 4.4)."""
 
 from collections.abc import Iterator
 
@@ -11,10 +11,10 @@ _IMPOSSIBLE = 1e9  # the cost of values beyond the bounds, from which the line s
 
 
 def bfgs_errors(likelihood: Likelihood) -> Iterator[Array]:
-    """Each run's standard errors on the natural scale, from BFGS's running guess at the inverse Hessian.
+    """Each run's standard errors on the natural scale, from BFGS's guess at the inverse Hessian.
 
-    As in the paper, the gradient is by finite differences, whose rounding errors spoil the guess near the
-    peak. The search starts with every slider in its middle.
+    As in the paper, the gradient is by finite differences, whose rounding errors spoil the guess
+    near the peak. The search starts with every slider in its middle.
     """
     from scipy.optimize import minimize
 

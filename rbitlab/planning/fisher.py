@@ -2,17 +2,21 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from rbitlab.aliases import Array, Params, Rng, Theta
+from rbitlab.errors import require
 from rbitlab.inference.likelihood import Likelihood, gram
+from rbitlab.memory.checks import generator, require_count
 from rbitlab.memory.history import History
-from rbitlab.memory.model import Model
+from rbitlab.memory.model import Model, checked_model
 from rbitlab.memory.param import Scale
-from rbitlab.study.schedule import AnySchedule, IidSchedule, Schedule, require_count
+from rbitlab.study.iid import IidSchedule
+from rbitlab.study.paths import each_apart, outcome_paths
+from rbitlab.study.schedule import AnySchedule, Schedule, require_schedule
 from rbitlab.study.simulation import is_sequential, play, with_outcomes
 from rbitlab.study.trials import MAX_ROWS
 from rbitlab.text import Printable, number
@@ -21,11 +25,26 @@ _HISTORY_ROWS = 400_000  # the work spent on averaging over the outcomes of earl
 
 
 def root_determinant(matrices: Array) -> Array:
-    """Zero where a matrix is singular to rounding, as it is until there are as many tests as parameters."""
+    """The square root of the determinant: one number for a whole information matrix.
+
+    Parameters
+    ----------
+    matrices : array
+        [..., parameter, parameter]
+
+    Returns
+    -------
+    array
+        Zero where a matrix is singular to rounding, as it is with fewer tests than parameters.
+
+    Examples
+    --------
+    >>> float(root_determinant(np.diag([4.0, 9.0])).round(6))
+    6.0
+    """
     determinant = np.linalg.det(matrices)
-    return np.sqrt(
-        np.where(determinant > 1e-13 * np.diagonal(matrices, 0, -2, -1).prod(-1), determinant, 0)
-    )
+    rounding = 1e-13 * np.diagonal(matrices, axis1=-2, axis2=-1).prod(-1)
+    return np.sqrt(np.where(determinant > rounding, determinant, 0))
 
 
 def _rescaled(matrices: Array, model: Model, theta: Theta, scale: Scale) -> Array:
@@ -40,48 +59,86 @@ def _by_time(schedule: AnySchedule) -> Array:
     return np.argsort(schedule.by_item[schedule.scored[schedule.by_item]])
 
 
-def trial_information(model: Model, theta: Theta, history: History) -> tuple[Array, Array, Array]:
-    """Each trial's recall and weight, and its Jacobian [..., parameter, trial] on the fitting scale."""
-    eta, *slopes, _ = np.broadcast_arrays(
-        *model.formula.bind(history)(theta, 1)[0], np.zeros(history.shape)
-    )
-    return model.link.recall(eta), model.link.weight(eta)[0], np.stack(slopes, -2)
+class TrialInformation(NamedTuple):
+    """A trial's information is its `weight` times the outer product of its `jacobian`."""
+
+    recall: Array
+    weight: Array
+    jacobian: Array  # of the predictor: [..., parameter, trial], on the fitting scale
+
+
+def trial_information(model: Model, theta: Theta, history: History) -> TrialInformation:
+    (jet,) = model.formula.bind(history)(theta, 1)
+    eta, *slopes, _ = np.broadcast_arrays(*jet, np.zeros(history.shape))
+    weight, _ = model.link.weight(eta)
+    return TrialInformation(model.link.recall(eta), weight, np.stack(slopes, -2))
 
 
 def possible_histories(
     model: Model, theta: Theta, schedule: Schedule, rng: Rng = 0
 ) -> tuple[History, Array]:
-    """The ways the tests can go and the chance of each, [way, test], tests in order of item.
+    """The paths that a schedule's tests can take: all of them if they are few, or else a sample.
 
-    All ways where there are few enough, and otherwise a sample.
+    Parameters
+    ----------
+    model : Model
+    theta : list
+        Each parameter on its fitting scale.
+    schedule : Schedule
+    rng : int or numpy.random.Generator
+        For the sample.
+
+    Returns
+    -------
+    history : History
+        The tests, as [path, test] in order of item.
+    probability : array
+        Of each of those. A test's probabilities add up to 1.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> schedule = rb.Schedule.from_times([0, 100, 200], refresh_on_failure=False)
+    >>> possible_histories(rb.EF, rb.EF.to_fitting(rb.EF.defaults), schedule)[1].round(2)
+    array([[0.37, 0.37],
+           [0.63, 0.63]])
     """
-    copies = max(_HISTORY_ROWS // len(schedule.time), 20)
-    ways = (
-        2 ** int(np.bincount(schedule.item[schedule.scored]).max())
-        if is_sequential(model, schedule)
-        else 1
-    )
-    if ways > copies:
-        history = play(model, theta, schedule, copies, np.random.default_rng(rng))[0]
-        return history, np.full(history.shape, 1 / copies)
-    traces = schedule.traces(ways)
-    rows = np.flatnonzero(traces.scored).reshape(ways, -1)
-    if ways == 1:
+    require(isinstance(schedule, Schedule), "Give a Schedule, such as rb.Schedule.blocks makes.")
+    if not is_sequential(checked_model(model), schedule):
+        traces = schedule.traces()
+        rows = np.flatnonzero(traces.scored)[np.newaxis]
         return traces.history(rows), np.ones(rows.shape)
+    most_tests = int(np.bincount(schedule.item[schedule.scored]).max())
+    copies = max(_HISTORY_ROWS // len(schedule.time), 20)
+    if 2 ** (most_tests - 1) > copies:
+        history, _ = play(model, theta, schedule, copies, generator(rng))
+        return history, np.full(history.shape, 1 / copies)
+    return _every_history(model, theta, schedule, most_tests)
+
+
+def _every_history(
+    model: Model, theta: Theta, schedule: Schedule, most_tests: int
+) -> tuple[History, Array]:
+    """Items are independent, so all take each path together, and each has its own probability."""
+    *_, paths = outcome_paths(most_tests, each_apart)
+    traces = schedule.traces(len(paths.outcomes))
+    rows = np.flatnonzero(traces.scored).reshape(len(paths.outcomes), -1)
     turn = traces.earlier(traces.scored)[rows[0]]
+    is_first = turn == 0
+    matters = ~np.roll(is_first, -1)  # nothing follows an item's last test
     outcome = traces.outcome.copy()
-    outcome[rows] = (np.arange(ways)[:, None] >> turn) & 1
+    outcome[rows[:, matters]] = paths.outcomes[:, turn[matters]]
     history = with_outcomes(traces, schedule, outcome).history(rows)
     recall = model.probability(theta, history)
-    by_item = np.multiply.reduceat(
-        np.where(outcome[rows], recall, 1 - recall), np.flatnonzero(turn == 0), axis=1
-    )
-    return history, (by_item / by_item.sum(0))[:, np.cumsum(turn == 0) - 1]
+    of_outcome = np.where(matters, np.where(outcome[rows], recall, 1 - recall), 1)
+    by_item = np.multiply.reduceat(of_outcome, np.flatnonzero(is_first), axis=1)
+    by_item /= by_item.sum(0)  # an item with fewer tests takes each of its paths several times
+    return history, by_item[:, np.cumsum(is_first) - 1]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Information(Printable):
-    """One participant's expected information, test by test in order of time."""
+    """What `information` returns: one participant's, test by test in order of time."""
 
     model: Model
     theta: Theta
@@ -90,15 +147,34 @@ class Information(Printable):
     fitting_matrices: Array
 
     def matrices(self, scale: Scale = "natural") -> Array:
-        """[test, parameter, parameter]"""
+        """Each test's share of `matrix`, as [test, parameter, parameter]."""
         return _rescaled(self.fitting_matrices, self.model, self.theta, scale)
 
     def matrix(self, scale: Scale = "natural") -> Array:
+        """The information matrix of all the tests together.
+
+        Parameters
+        ----------
+        scale : {"natural", "display", "fitting"}
+            The scale of the parameters.
+
+        Returns
+        -------
+        array
+            [parameter, parameter]
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> found = rb.information(rb.EF, rb.EF.defaults, rb.Schedule.blocks(10, 5, [60, 120]))
+        >>> found.matrix().shape
+        (2, 2)
+        """
         return self.matrices(scale).sum(0)
 
     @property
     def total(self) -> float:
-        """The square root of the determinant, in the natural parameters (Gori et al., Eq. 4)."""
+        """The root of the determinant, in the natural parameters (Gori et al., Eq. 4)."""
         return float(root_determinant(self.matrix()))
 
     @cached_property
@@ -108,7 +184,7 @@ class Information(Printable):
 
     @property
     def by_trial(self) -> pd.DataFrame:
-        """One test alone has determinant 0, so `gain` is what it adds to the total so far."""
+        """A row for each test. One alone has determinant 0, so `gain` is what it adds."""
         gain = np.diff(self.cumulative, prepend=0)
         columns = {
             "recall": self.recall,
@@ -119,7 +195,28 @@ class Information(Printable):
         return pd.DataFrame(columns, pd.RangeIndex(1, len(gain) + 1, name="test"))
 
     def standard_errors(self, participants: int = 1, scale: Scale = "display") -> dict[str, float]:
-        """What to expect from that many identical participants; infinite if the model is not identified."""
+        """The standard errors to expect.
+
+        Parameters
+        ----------
+        participants : int
+            The number of identical participants.
+        scale : {"natural", "display", "fitting"}
+            The scale of the parameters.
+
+        Returns
+        -------
+        dict
+            By parameter. They are infinite if the model is not identified.
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> found = rb.information(rb.EF, rb.EF.defaults, rb.Schedule.blocks(10, 5, [60, 120]))
+        >>> round(found.standard_errors(24)["alpha"], 2)
+        0.04
+        """
+        require_count("participants", participants)
         count = len(self.model.params)
         variances = (
             np.diag(np.linalg.inv(self.matrix(scale))) if self.total else np.full(count, np.inf)
@@ -135,40 +232,90 @@ class Information(Printable):
         return pd.DataFrame({"standard error": list(self.standard_errors().values())}, labels)
 
 
-def information(model: Model, params: Params, schedule: AnySchedule, rng: Rng = 0) -> Information:
-    """The information that one participant on this schedule gives, on average, about `params`.
+def information(
+    model: Model, params: Params, schedule: AnySchedule, rng: Rng = 0, *, chance: float = 0.0
+) -> Information:
+    """The information that one participant on a schedule gives, on average, about the parameters.
 
-    It is an exact sum. Only where outcomes change later predictions, and an item has too many tests to list
-    every way they can go, is it an average over histories drawn with `rng`.
+    Parameters
+    ----------
+    model : Model
+    params : dict
+        Each parameter by name, on its natural scale.
+    schedule : Schedule
+    rng : int or numpy.random.Generator
+        The result is an exact sum, unless outcomes change later predictions and an item has too
+        many tests to list their paths. It is then an average over paths drawn with this.
+    chance : float
+        The probability of a right guess: 0.25 for four choices.
+
+    Returns
+    -------
+    Information
+        With `total`, `cumulative`, `by_trial`, `matrix()` and `standard_errors()`.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> schedule = rb.Schedule.blocks(10, 5, [60, 120])
+    >>> round(rb.information(rb.EF, rb.EF.defaults, schedule).total)
+    992
     """
-    theta = model.to_fitting(params)
+    model = checked_model(model, chance)
+    require_schedule(schedule)
+    theta = list(model.one_point(params))
     if isinstance(schedule, IidSchedule):
-        grid, chance = schedule.grid()
+        grid, probability = schedule.grid()
         recall, weight, jacobian = trial_information(model, theta, grid)
-        average = (recall @ chance, weight @ chance, gram(jacobian, weight * chance))
+        average = (recall @ probability, weight @ probability, gram(jacobian, weight * probability))
         return Information(model, theta, *(np.repeat([x], schedule.tests, axis=0) for x in average))
-    history, chance = possible_histories(model, theta, schedule, rng)
+    history, probability = possible_histories(model, theta, schedule, rng)
     recall, weight, jacobian = trial_information(model, theta, history)
-    matrices = gram(jacobian.T, (weight * chance).T)
+    weight = weight * probability
     by_time = _by_time(schedule)
     return Information(
         model,
         theta,
-        *(x[by_time] for x in ((recall * chance).sum(0), (weight * chance).sum(0), matrices)),
+        recall=(recall * probability).sum(0)[by_time],
+        weight=weight.sum(0)[by_time],
+        fitting_matrices=gram(jacobian.T, weight.T)[by_time],  # transposed, it sums over the paths
     )
 
 
 def observed_information(
     model: Model, params: Params, schedule: AnySchedule, runs: int, rng: Rng = None
 ) -> Array:
-    """[run, test, parameter, parameter]: minus the Hessian of each simulated test, at the truth.
+    """Minus the Hessian of each simulated test's log-likelihood, at the truth.
 
-    Its average is `information(...).matrices()` (Gori et al., Fig. 6). It is taken on the fitting scale and
-    then rescaled, which for EF keeps it positive without the paper's repair (Eq. 5).
+    Its average is `information(...).matrices()` (Gori et al., Fig. 6). It is taken on the fitting
+    scale and then rescaled, which for EF keeps it positive without the paper's repair (Eq. 5).
+
+    Parameters
+    ----------
+    model : Model
+    params : dict
+        Each parameter by name, on its natural scale.
+    schedule : Schedule
+    runs : int
+        The participants to simulate.
+    rng : int or numpy.random.Generator, optional
+        A seed or a generator.
+
+    Returns
+    -------
+    array
+        [run, test, parameter, parameter], on the natural scale.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> observed_information(rb.EF, rb.EF.defaults, rb.Schedule.iid(10), runs=5, rng=1).shape
+    (5, 10, 2, 2)
     """
+    theta = list(checked_model(model).one_point(params))
+    require_schedule(schedule)
     require_count("runs", runs, most=max(MAX_ROWS // schedule.tests, 1))
-    theta = model.to_fitting(params)
-    history, hits = play(model, theta, schedule, runs, np.random.default_rng(rng))
+    history, hits = play(model, theta, schedule, runs, generator(rng))
     # Each test is treated as a study of its own.
     apart: Any = np.s_[..., None]
     tests = Likelihood.of(model, history.take(apart), hits[apart])

@@ -1,7 +1,6 @@
 """The most informative schedule that can really be run."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
@@ -9,149 +8,84 @@ import numpy as np
 
 from rbitlab.aliases import Array, Params, Progress, Rng
 from rbitlab.errors import InputError, require
-from rbitlab.inference.likelihood import gram
-from rbitlab.inference.newton import solve
 from rbitlab.inference.results import Fit
-from rbitlab.memory.history import Traces
-from rbitlab.memory.model import Model
-from rbitlab.planning.fisher import information, trial_information
-from rbitlab.planning.scores import loaded_dice, two_techniques, variances_of
+from rbitlab.memory.checks import (
+    generator,
+    is_number,
+    require_count,
+    require_flags,
+    require_progress,
+    require_seconds,
+)
+from rbitlab.memory.model import Model, checked_model
+from rbitlab.planning.goal import Goal
+from rbitlab.planning.techniques import two_techniques
 from rbitlab.planning.timetable import Sessions, Timetable, exposure_counts, open_hours, runnable
-from rbitlab.study.schedule import Schedule, require_count
-from rbitlab.study.simulation import play
+from rbitlab.study.schedule import Schedule
 
-MAX_TRIALS, MAX_BLOCKS = 5_000, 100
-_CANDIDATES, _GENERATIONS = 60, 120
-_BROKEN = 1e4  # any schedule that breaks a constraint scores below minus this
-
-
-@dataclass(frozen=True, eq=False)
-class _Goal:
-    """What makes a schedule good. All values are on the fitting scale."""
-
-    model: Model
-    techniques: Array  # [technique, parameter]
-    doubt: Array  # the covariance of the parameters to average over
-    people: Array  # the variances between people that blur a difference
-    min_recall: float
-    refresh_on_failure: bool
-
-    @property
-    def sampled(self) -> bool:
-        """Whether outcomes change later predictions, so that the search has to simulate them."""
-        return self.model.uses_outcomes or not self.refresh_on_failure
-
-    def _trials(self, theta: Array, item: Array, times: Array) -> tuple[Array, Array, Array]:
-        """Recall and weight [point, history, candidate, test], and the Jacobian [..., parameter, test]."""
-        model, size = self.model, len(times)
-        trace = (np.arange(size)[:, None] * (item.max() + 1) + item).ravel()
-        tests = np.diff(trace, prepend=-1) == 0
-        if self.sampled:
-            ways = max(48 // len(theta) // len(np.unique(item)), 2)
-            # Every candidate meets the same evenly spread luck, so that they differ by their times alone.
-            luck = np.random.default_rng(0).random((len(theta), ways, tests.sum() // size))
-            luck = (luck.argsort(1) + luck[:, :1]).reshape(len(theta) * ways, -1) / ways
-            every = Schedule(trace, times.ravel(), tests, trace, 0, self.refresh_on_failure)
-            points = list(theta.repeat(ways, 0).T[..., None])
-            history = play(model, points, every, len(luck), loaded_dice(np.tile(luck, size)))[0]
-        else:
-            ways, points = 1, list(theta.T[..., None])
-            history = Traces(
-                trace, times.ravel(), np.where(tests, 1, np.nan), trace >= 0, trace
-            ).history()
-        recall, weight, jacobian = trial_information(model, points, history)
-        shape = (len(theta), ways, size, -1)
-        jacobian = jacobian.reshape(*shape[:2], theta.shape[1], *shape[2:]).swapaxes(2, 3)
-        return recall.reshape(shape), weight.reshape(shape), jacobian
-
-    def _separation(self, matrices: Array, slopes: Array) -> Array:
-        """Roughly one over the sample size that `compare` needs. `slopes` are those of overall recall."""
-        own = [self.model.index(name) for name in self.model.varying]
-        rows = matrices[..., own, :]
-        signal = rows @ (self.techniques[1] - self.techniques[0])
-        noise, along = (
-            rows[..., own] + rows * self.people @ rows.mT,
-            solve(rows[..., own], slopes[..., own]),
-        )
-        level = np.vecdot(along, signal) ** 2 / (
-            np.vecdot(along, np.vecdot(noise, along[..., None, :])) + 1e-300
-        )
-        shape = np.vecdot(signal, solve(noise, signal))
-        # For 80% power, its test of overall recall needs a noncentrality of 8.4, and its test of shape 13.9.
-        return ((level / 8.4) ** 4 + (shape / 13.9) ** 4) ** 0.25
-
-    def score(self, timetable: Timetable, pauses: Array) -> Array:
-        """For each candidate, the log of its information per parameter, on average over the doubt."""
-        trials, copies = timetable.kinds
-        item, (times, overrun) = timetable.order[0][trials], timetable.times(pauses, trials)
-        variances, axes = np.linalg.eigh(self.doubt)
-        # Two points on each axis have the mean and the covariance of the doubt.
-        steps = (axes * np.sqrt(variances.clip(0)))[:, variances > 1e-12].T
-        offsets = np.r_[steps, -steps] * np.sqrt(len(steps)) if len(steps) else 0 * axes[:1]
-        recall, weight, jacobian = self._trials(self.techniques.mean(0) + offsets, item, times)
-        copies = copies[np.diff(item, prepend=-1) == 0]
-        matrices = np.nan_to_num(gram(jacobian, weight * copies).mean(1))
-        least = np.diag([1e-6 / param.width**2 for param in self.model.params])
-        matrices = matrices * (1 + 1e-9 * np.eye(len(least))) + least
-        value = np.linalg.slogdet(matrices)[1] / len(least)
-        if (
-            len(self.techniques) == 2
-        ):  # a little weight on information keeps every parameter estimable
-            steepness = np.sqrt(weight * recall * (1 - recall)) * copies
-            slopes = np.nan_to_num(np.vecdot(jacobian, steepness[..., None, :]).mean(1))
-            value = 0.98 * np.log(self._separation(matrices, slopes) + 1e-300) + 0.02 * value
-        broken = overrun / np.ptp(timetable.hours) + (overrun > 0)
-        if self.min_recall:
-            lowest = self._trials(self.techniques, item, times)[0].mean(1).min((0, 2))
-            broken = broken + np.log(self.min_recall / lowest.clip(1e-300, self.min_recall)) / 700
-        return np.where(broken > 0, -_BROKEN * (1 + broken), value.mean(0))
-
-    def lowest_recall(self, schedule: Schedule) -> float:
-        each = [self.model.to_natural(theta) for theta in self.techniques]
-        return min(information(self.model, params, schedule).recall.min() for params in each)
+MAX_TRIALS = 5_000
+MAX_BLOCKS = 100
+_CANDIDATES = 60
+_GENERATIONS = 120
+_WORTH_GROUPS = 0.1  # groups complicate a study, so they must add a tenth to the information
 
 
-def _pauses(genes: Array, timetable: Timetable) -> Array:
-    """Genes up to 0 mean no pause and 1 the whole slack, on a scale that is logarithmic for long pauses."""
+def _pauses(points: Array, timetable: Timetable) -> Array:
+    """Pauses from the search's coordinates, where up to 0 means none and 1 the whole slack.
+
+    The scale is logarithmic for long pauses.
+    """
     unit = max(timetable.trial_time, timetable.min_gap, timetable.slack / 1e5)
-    return unit * np.expm1(genes.clip(0) * np.log1p(timetable.slack / unit))
+    return unit * np.expm1(points.clip(0) * np.log1p(timetable.slack / unit))
 
 
 def _first_guesses(blocks: int, rng: np.random.Generator) -> Array:
-    """Pauses that grow steadily, some with blocks massed together. The first guess has no pause at all."""
+    """Pauses that grow steadily, some with blocks massed. The first guess has no pause."""
     low, high = rng.random((2, 4 * _CANDIDATES, 1))
-    genes = low * high + (1 - low) * high * np.linspace(0, 1, blocks)
-    genes[rng.random(genes.shape) < rng.uniform(-0.5, 1, low.shape)] = 0
-    return np.r_[np.zeros((1, blocks)), genes]
+    points = low * high + (1 - low) * high * np.linspace(0, 1, blocks)
+    points[rng.random(points.shape) < rng.uniform(-0.5, 1, low.shape)] = 0
+    return np.vstack([np.zeros(blocks), points])
 
 
 def _evolve(
-    goal: _Goal, timetable: Timetable, genes: Array, rng: Rng, step: Callable[[], None]
+    goal: Goal, timetable: Timetable, guesses: Array, rng: Rng, step: Callable[[], None]
 ) -> Any:
+    """SciPy's differential evolution, from the best of the `guesses`."""
     from scipy.optimize import differential_evolution
 
-    best = np.argsort(-goal.score(timetable, _pauses(genes, timetable)), kind="stable")[
-        :_CANDIDATES
-    ]
+    def cost(points: Array) -> Array:
+        return -goal.score(timetable, _pauses(points.T, timetable))
+
+    best = np.argsort(cost(guesses.T), kind="stable")[:_CANDIDATES]
     return differential_evolution(
-        lambda genes: -goal.score(timetable, _pauses(genes.T, timetable)),
-        [(-0.3, 1.1)] * genes.shape[1],
-        strategy="randtobest1bin", mutation=(0.4, 0.9), recombination=0.8, init=genes[best], seed=rng,
-        maxiter=_GENERATIONS // (3 if goal.sampled else 1), tol=0, atol=2e-2 if goal.sampled else 2e-4,
-        polish=False, vectorized=True, updating="deferred", callback=lambda intermediate_result: step(),
-    )  # fmt: skip
+        cost,
+        bounds=[(-0.3, 1.1)] * guesses.shape[1],
+        strategy="randtobest1bin",
+        mutation=(0.4, 0.9),
+        recombination=0.8,
+        init=guesses[best],
+        seed=rng,
+        maxiter=_GENERATIONS // 3 if goal.sampled else _GENERATIONS,
+        tol=0,
+        atol=2e-2 if goal.sampled else 2e-4,
+        polish=False,
+        vectorized=True,
+        updating="deferred",
+        callback=lambda intermediate_result: step(),
+    )
 
 
 def _search(
-    goal: _Goal,
+    goal: Goal,
     timetables: list[Timetable],
     blocks: int,
     rng: np.random.Generator,
     progress: Progress,
 ) -> tuple[Timetable, Array]:
-    """Try every timetable on a few guesses. Evolve the pauses of the plain one and the most promising."""
+    """Try every timetable on a few guesses, then evolve the plain one and the most promising."""
     thorough = not goal.sampled and len(timetables[0].packed) <= 500
-    guesses, finalists = _first_guesses(blocks, rng)[: 40 if thorough else 10], 5 if thorough else 2
+    guesses = _first_guesses(blocks, rng)[: 40 if thorough else 10]
+    finalists = 5 if thorough else 2
     steps = count()
 
     def step() -> None:
@@ -160,44 +94,47 @@ def _search(
 
     def promise(timetable: Timetable) -> float:
         step()
-        return (
-            np.inf
-            if timetable.groups == 1
-            else goal.score(timetable, _pauses(guesses, timetable)).max()
-        )
+        if timetable.groups == 1:
+            return np.inf
+        return goal.score(timetable, _pauses(guesses, timetable)).max()
 
-    ranked = sorted(timetables, key=promise, reverse=True)
-    # The best of each `early`, as timetables that share it are much alike.
-    chosen = [
-        each
-        for n, each in enumerate(ranked)
-        if all(each.early != other.early for other in ranked[:n])
+    # Keep the best of each `early`, as timetables that share it are much alike.
+    best_by_early: dict[int, Timetable] = {}
+    for timetable in sorted(timetables, key=promise, reverse=True):
+        best_by_early.setdefault(timetable.early, timetable)
+    chosen = list(best_by_early.values())[:finalists]
+    if thorough:
+        chosen += [chosen[0], chosen[0]]  # a search can end on a lesser peak, so repeat it
+    peaks = [_evolve(goal, each, _first_guesses(blocks, rng), rng, step) for each in chosen]
+    costs = [
+        peak.fun + (_WORTH_GROUPS if each.groups > 1 else 0)
+        for each, peak in zip(chosen, peaks, strict=True)
     ]
-    chosen = chosen[:finalists]
-    chosen += chosen[:1] * 2 * thorough  # a search can end on a lesser peak
-    found = [(each, _evolve(goal, each, _first_guesses(blocks, rng), rng, step)) for each in chosen]
-    # Groups complicate a study, so they must be worth a tenth more information.
-    timetable, peak = min(found, key=lambda pair: pair[1].fun + 0.1 * (pair[0].groups > 1))
-    return timetable, _pauses(peak.x, timetable)
+    best = np.argmin(costs)
+    return chosen[best], _pauses(peaks[best].x, chosen[best])
 
 
-def _keep_floor(goal: _Goal, timetable: Timetable, pauses: Array) -> Schedule:
-    """Check the floor on recall exactly, and shorten the pauses if sampled outcomes misjudged it."""
-    (item, block, _), highest = timetable.order, 0.0
+def _keep_floor(goal: Goal, timetable: Timetable, pauses: Array) -> Schedule:
+    """Check the floor on recall exactly, and shorten the pauses if a sample misjudged it."""
+    item, block, _ = timetable.order
+    scored = np.ones(len(item), bool)
+    highest = 0.0
     for share in (1, 0.97, 0.9, 0.8, 0.6, 0.3, 0):
         (times,), (overrun,) = timetable.times(share * pauses[None])
         if not overrun:
             schedule = Schedule(
-                item, times, item >= 0, block, timetable.trial_time, goal.refresh_on_failure
+                item, times, scored, block, timetable.trial_time, goal.refresh_on_failure
             )
             highest = max(highest, goal.lowest_recall(schedule) if goal.min_recall else 1)
             if highest >= goal.min_recall:
                 return schedule
+    remedy = "min_gap" if timetable.min_gap > timetable.trial_time else "trial_time"
+    if len(timetable.hours) > 1:
+        remedy += " or longer sessions"
     raise InputError(
-        f"No schedule was found that keeps recall at {goal.min_recall:.0%} or more: the best falls to "
-        f"{highest:.1%}. Lower min_recall to {np.floor(100 * highest) / 100:g}, or allow shorter delays with "
-        f"a lower {'min_gap' if timetable.min_gap > timetable.trial_time else 'trial_time'}"
-        f"{' or longer sessions' * (len(timetable.hours) > 1)}."
+        f"No schedule was found that keeps recall at {goal.min_recall:.0%} or more: the best falls "
+        f"to {highest:.1%}. Lower min_recall to {np.floor(100 * highest) / 100:g}, or allow "
+        f"shorter delays with a lower {remedy}."
     )
 
 
@@ -217,29 +154,77 @@ def optimize_schedule(
     versus: Params | None = None,
     spread: Mapping[str, float] | None = None,
     uncertainty: Mapping[str, float] | Fit | None = None,
+    chance: float = 0.0,
     rng: Rng = 0,
     progress: Progress = None,
 ) -> Schedule:
-    """The schedule that best estimates `params` or, given `versus`, best tells the two techniques apart.
+    """Find the schedule that best estimates a model's parameters, or tells two techniques apart.
 
-    `min_gap` is the least time between the starts of an item's trials. `trial_time` is 5 s by default, or an
-    instant for one item that `min_gap` already spaces. `sessions` are (start, length) pairs, and no test's
-    predicted recall falls below `min_recall`. The result is best on average over `spread` and `uncertainty`,
-    both SDs on the fitting scale. A Fit may stand for `uncertainty`, or for all three.
+    Parameters
+    ----------
+    model : Model
+    params : dict or Fit
+        Each parameter by name, on its natural scale. A Fit also brings its spread and uncertainty.
+    items, exposures : int
+        The number of items, and of trials of each. All but an item's first are tests.
+    duration : float, optional
+        The seconds allowed in all. Give this, `sessions`, or both.
+    min_gap : float
+        The least seconds between the starts of an item's trials.
+    trial_time : float, optional
+        The seconds that a trial lasts: by default 5, or 0 for one item that `min_gap` spaces.
+    sessions : list of (float, float), optional
+        Each session's start and length, in seconds.
+    min_recall : float
+        A floor on every test's probability of a correct answer, for the median participant.
+    frequencies : {"uniform", "zipf"}
+        With "zipf", an item's exposures go as 1 / rank.
+    refresh_on_failure : bool
+        Whether a failed test counts as an exposure.
+    versus : dict, optional
+        The parameters in which a second technique differs. The goal is then the power of `compare`.
+    spread : dict, optional
+        The SD between people of each parameter that varies, on its fitting scale.
+    uncertainty : dict or Fit, optional
+        The SDs of your guess of `params`, likewise. The result is best on average over both.
+    chance : float
+        The probability of a right guess: 0.25 for four choices.
+    rng : int or numpy.random.Generator
+        For the search.
+    progress : callable, optional
+        Called with the share of the work that is done. It cancels the work by raising.
+
+    Returns
+    -------
+    Schedule
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> schedule = rb.optimize_schedule(rb.EF, rb.EF.defaults, 1, 4, duration=600, min_gap=30)
+    >>> schedule.tests, schedule.duration <= 600
+    (3, True)
     """
-    require(isinstance(model, Model), "Give a model first, then its parameters.")
+    model = checked_model(model, chance)
+    require_flags(refresh_on_failure=refresh_on_failure)
+    require_progress(progress)
     require_count("exposures", exposures, 2, MAX_BLOCKS)
     require_count("items", items, most=MAX_TRIALS // exposures)
+    require_seconds(min_gap=min_gap)
     if trial_time is None:
         trial_time = 0.0 if items == 1 and min_gap else 5.0
+    require_seconds(trial_time=trial_time)
     require(
-        0 <= trial_time < np.inf and 0 <= min_gap < np.inf and trial_time + min_gap > 0,
+        trial_time >= 0 and min_gap >= 0 and trial_time + min_gap > 0,
         "trial_time and min_gap are seconds: neither may be negative, and one must be above 0.",
     )
-    require(0 <= min_recall < 1, "min_recall is a probability: give 0.3 for 30%.")
+    require(
+        is_number(min_recall) and 0 <= min_recall < 1,
+        "min_recall is a probability: give 0.3 for 30%.",
+    )
     for given in (params, uncertainty):
         require(
-            not isinstance(given, Fit) or given.model is model,
+            not isinstance(given, Fit) or given.model.same_as(model),
             f"Give a fit of {model.name} itself.",
         )
     if isinstance(params, Fit):
@@ -247,18 +232,18 @@ def optimize_schedule(
         spread = params.spread if spread is None else spread
         params = params.params
     if isinstance(uncertainty, Fit):
-        doubt = uncertainty.x_covariance[: len(model.params), : len(model.params)]
+        covariance = uncertainty.x_covariance[: len(model.params), : len(model.params)]
     else:
-        doubt = np.diag(variances_of(model, uncertainty))
-    techniques = two_techniques(model, params, versus or {})[: 1 if versus is None else 2]
-    require(
-        versus is None or np.ptp(techniques, axis=0).any(),
-        "versus equals params. Change a parameter in it.",
-    )
-    people = variances_of(model, spread)
-    goal = _Goal(model, techniques, doubt + np.diag(people), people, min_recall, refresh_on_failure)
-    counts, hours = exposure_counts(items, exposures, frequencies), open_hours(duration, sessions)
-    timetables = runnable(Timetable(counts, trial_time, min_gap, hours))
-    return _keep_floor(
-        goal, *_search(goal, timetables, exposures, np.random.default_rng(rng), progress)
-    )
+        covariance = np.diag(model.spread_of(uncertainty, "uncertainty") ** 2)
+    if versus is None:
+        techniques = model.one_point(params)[np.newaxis]
+    else:
+        techniques = two_techniques(model, params, versus)
+        require(np.ptp(techniques, axis=0).any(), "versus equals params. Change a parameter in it.")
+    between_people = model.spread_of(spread) ** 2
+    covariance = covariance + np.diag(between_people)
+    goal = Goal(model, techniques, covariance, between_people, min_recall, refresh_on_failure)
+    counts = exposure_counts(items, exposures, frequencies)
+    timetables = runnable(Timetable(counts, trial_time, min_gap, open_hours(duration, sessions)))
+    timetable, pauses = _search(goal, timetables, exposures, generator(rng), progress)
+    return _keep_floor(goal, timetable, pauses)

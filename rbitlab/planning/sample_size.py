@@ -1,164 +1,97 @@
-"""Power: how often each analysis would find a difference, and how many participants that takes."""
+"""Power: how often each analysis would find a difference, and how many participants it takes."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from math import ceil
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, ndtr, ndtri, stdtr
+from scipy.special import ndtr, ndtri
 
 from rbitlab.aliases import Array, Params, Progress, Rng
 from rbitlab.errors import require
-from rbitlab.inference.comparison.contrasts import difference_p
 from rbitlab.inference.comparison.verdict import ALPHA
-from rbitlab.inference.newton import solve
 from rbitlab.inference.results import critical_value
-from rbitlab.memory.model import Model
+from rbitlab.memory.checks import (
+    generator,
+    require_count,
+    require_flags,
+    require_numbers,
+    require_progress,
+)
+from rbitlab.memory.model import Model, checked_model
 from rbitlab.planning.plan import percent
-from rbitlab.planning.scores import Scorer, Scores, two_techniques, variances_of
-from rbitlab.study.schedule import Schedule, require_count
+from rbitlab.planning.simulated_studies import BATCH, METHODS, RateSimulator, study_p_values
+from rbitlab.planning.techniques import ChanceByTechnique, two_chances, two_techniques
+from rbitlab.study.schedule import Schedule
 from rbitlab.text import Printable
 
-METHODS = ("compare", "overall t-test", "Fisher", "Stouffer")
 SIZES = (3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
 MAX_TESTS = 20_000
-_BATCH = 500  # studies, drawn from one pool of simulated participants
-
-
-def _moments(scores: Array, shape: int) -> Array:
-    """What has to be summed over participants: scores, their squares, and products of the last `shape`."""
-    products = scores[..., -shape:, None] * scores[..., None, -shape:]
-    return np.concatenate([scores, scores**2, products.reshape(*scores.shape[:-1], -1)], -1)
-
-
-def _group_sums(pool: Array, sizes: Array, rng: np.random.Generator) -> Iterator[Array]:
-    """For each size, sums over random groups of rows, built quickly from sums of 1, 2, 4... rows."""
-    doubled = [pool]
-    for size in sizes.tolist():
-        while len(doubled) < size.bit_length():
-            doubled.append(doubled[-1] + rng.permutation(doubled[-1]))
-        yield sum(
-            sums[rng.integers(len(pool), size=_BATCH)]
-            for bit, sums in enumerate(doubled)
-            if size >> bit & 1
-        )  # type: ignore[misc]
-
-
-def _classic_p(t: Array, df: Array, tested: Array) -> list[Array]:
-    """The overall t-test, Fisher's method and Stouffer's, from [study, each block and then overall]."""
-    tail = stdtr(df, -np.abs(t)).clip(1e-300)
-    overall = np.where(tested[:, -1], 2 * tail[:, -1], np.nan)
-    t, tail, tested = t[:, :-1], tail[:, :-1], tested[:, :-1]
-    blocks = np.where(tested.any(1), tested.sum(1), np.nan)
-    fisher = chdtrc(2 * blocks, -2 * (np.log(2 * tail) * tested).sum(1))
-    z = (np.sign(t) * ndtri(tail) * tested).sum(1) / np.sqrt(blocks)
-    return [overall, fisher, 2 * ndtr(-np.abs(z))]
-
-
-def _p_values(sums: Array, size: int, shape: int) -> Array:
-    """[method, study], NaN where no test is possible, from sums [study, sample, moment].
-
-    The samples are two groups (Welch's test), or one of differences (the paired test).
-    """
-    columns = (sums.shape[-1] - shape**2) // 2
-    mean, square, product = np.split(sums / size, [columns, 2 * columns], -1)
-    variance = (square - mean**2).clip(0) / (size - 1) + 1e-14
-    gap = mean[:, 0] - mean[:, 1:].sum(1)
-    t, df = gap / np.sqrt(variance.sum(1)), (size - 1) * variance.sum(1) ** 2 / (variance**2).sum(1)
-    # Where everyone scores alike there is no t-test, so that block is left out.
-    tested = (variance.sum(1) > 1e-12) | (np.abs(gap) > 1e-9)
-    level = columns - shape - 1  # recall rates come before this column, and parameters after it
-
-    own = mean[..., -shape:]
-    covariance = (product.reshape(*own.shape, shape) - own[..., None] * own[..., None, :]).sum(
-        1
-    ) / (size - 1)
-    ridge = 1e-9 * variance.sum(1)[:, -shape:, None] * np.eye(shape)
-    hotelling = np.vecdot(gap[:, -shape:], solve(covariance + ridge, gap[:, -shape:]))
-    modelled = difference_p(t[:, level], hotelling, shape, df[:, level])
-    return np.array([modelled, *_classic_p(t[:, :level], df[:, :level], tested[:, :level])])
-
-
-def _tally(
-    first: Scores, others: list[Scores], within: bool, sizes: Array, rng: np.random.Generator
-) -> Array:
-    """[size, method, measure] for a batch of studies: power, false positives, failures and the mean p-value.
-
-    `others` are the second technique's scores, and then those of a second one that equals the first.
-    """
-    shape, one, tallies = first.shape.shape[1], np.hstack(first), []
-    for other in others:
-        samples = [one - np.hstack(other)] if within else [one, np.hstack(other)]
-        moments = _moments(np.stack(samples, 1), shape).reshape(len(one), -1)
-        pool, p = np.hstack([first.overall, other.overall, moments]), []
-        for size, sums in zip(sizes, _group_sums(pool, sizes, rng), strict=True):
-            p.append(_p_values(sums[:, 2:].reshape(_BATCH, len(samples), -1), size, shape))
-            # With all of a technique's answers right, or all wrong, its likelihood has no maximum.
-            p[-1][0, np.isin(sums[:, :2], [0, size]).any(1)] = np.nan
-        tallies.append(np.array(p))
-    real, null = tallies
-    return np.stack(
-        [real < ALPHA, null < ALPHA, np.isnan(real), np.nan_to_num(real, nan=1)], -1
-    ).mean(2)
+_POOL_TESTS = 100_000  # simulated for each technique's half of a batch's pool of participants
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Power(Printable):
-    """Sample sizes count the participants who use each technique. A failed fit counts as finding nothing."""
+    """What `power` returns. Sample sizes count the participants who use each technique.
+
+    A study in which no test is possible has `failed`, and counts as finding nothing.
+    """
 
     sizes: Array
-    batches: Array  # [batch, size, method, measure]
+    batches: Array  # [batch, measure, size, method], with the measures of `_measures`
     target: float
     within: bool
     given: int | None
 
     @property
     def runs(self) -> int:
-        return len(self.batches) * _BATCH
+        """The number of simulated studies of each size."""
+        return len(self.batches) * BATCH
 
     @cached_property
     def _shares(self) -> dict[str, Array]:
-        """[size, method]. Each batch has its own people, so their scatter holds all Monte Carlo error."""
-        (power, false, failed, mean_p), count = (
-            np.moveaxis(self.batches.mean(0), -1, 0),
-            len(self.batches),
-        )
+        """Each as [size, method]."""
+        power, false_positives, failed, mean_p = self.batches.mean(0)
+        # Each batch has its own people, so the batches' scatter holds all Monte Carlo error.
+        scatter = self.batches[:, 0].std(0, ddof=1) / np.sqrt(len(self.batches))
         binomial = np.sqrt(power * (1 - power) / self.runs) + 1 / self.runs
-        reach = critical_value(0.95) * np.maximum(
-            self.batches[..., 0].std(0, ddof=1) / np.sqrt(count), binomial
-        )
-        low, high = (power - reach).clip(0), (power + reach).clip(max=1)
-        rates = {"false_positives": false, "failed": failed, "mean_p": mean_p}
-        return {"power": power, "low": low, "high": high} | rates
-
-    def _at(self, participants: Array) -> dict[str, Array]:
-        """[participants, method]. A share's probit is nearly linear in the root of the sample size."""
-        roots = np.sqrt(participants), np.sqrt(self.sizes)
+        reach = critical_value(0.95) * np.maximum(scatter, binomial)
         return {
-            name: ndtr(
-                [np.interp(*roots, ndtri(own.clip(1e-9, 1 - 1e-9))) for own in shares.T]
-            ).T.round(6)
-            for name, shares in self._shares.items()
+            "power": power,
+            "low": (power - reach).clip(0),
+            "high": (power + reach).clip(max=1),
+            "false_positives": false_positives,
+            "failed": failed,
+            "mean_p": mean_p,
         }
+
+    def _interpolated(self, shares: Array, participants: Array) -> Array:
+        """[participants, method]. A share's probit is nearly linear in the root of the size."""
+        probits = ndtri(shares.clip(1e-9, 1 - 1e-9))
+        between = [np.interp(np.sqrt(participants), np.sqrt(self.sizes), own) for own in probits.T]
+        return ndtr(between).T.round(6)
 
     @cached_property
     def needed(self) -> dict[str, int | None]:
-        """By method, the fewest participants from which power stays at `target`; None if no size does."""
+        """By method, the fewest participants from which power stays at `target`, or None."""
         every = np.arange(self.sizes[0], self.sizes[-1] + 1)
-        enough = np.minimum.accumulate(self._at(every)["power"][::-1] >= self.target)[::-1]
+        reaches = self._interpolated(self._shares["power"], every) >= self.target
+        stays = np.logical_and.accumulate(reaches[::-1])[::-1]
         return {
             name: int(every[own][0]) if own.any() else None
-            for name, own in zip(METHODS, enough.T, strict=True)
+            for name, own in zip(METHODS, stays.T, strict=True)
         }
 
     def takes(self, method: str) -> str:
+        """The participants `needed` by this `method`, in words."""
         return f"{self.needed[method]:,}" if self.needed[method] else f"over {self.sizes[-1]:,}"
 
     @property
     def participants(self) -> int:
+        """The number that was given, or else the number that `compare` needs."""
         return self.given or self.needed["compare"] or int(self.sizes[-1])
 
     @property
@@ -168,16 +101,38 @@ class Power(Printable):
 
     @cached_property
     def curve(self) -> pd.DataFrame:
+        """The shares of `summary`, for each method and each size that was tried."""
         index = pd.MultiIndex.from_product([METHODS, self.sizes], names=["method", "participants"])
         return pd.DataFrame(
             {name: shares.T.ravel() for name, shares in self._shares.items()}, index
         )
 
     def summary(self, participants: int | None = None) -> pd.DataFrame:
-        """By method: the participants `needed`, and then the shares of studies with `participants`."""
+        """A row for each analysis.
+
+        Parameters
+        ----------
+        participants : int, optional
+            For each technique. By default, this result's `participants`.
+
+        Returns
+        -------
+        DataFrame
+            The participants `needed`, and then at `participants` the `power` with its Monte Carlo
+            interval, the shares of `false_positives` and of `failed` studies, and the `mean_p`.
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> schedule = rb.Schedule.blocks(10, 5, [60])
+        >>> result = rb.power(rb.EF, rb.EF.defaults, {"alpha": 0.02}, schedule, runs=1000, rng=1)
+        >>> result.summary(20).index.tolist()
+        ['compare', 'overall t-test', 'Fisher', 'Stouffer']
+        """
         participants = participants or self.participants
         require_count("participants", participants, self.sizes[0], self.sizes[-1])
-        shares = {name: values[0] for name, values in self._at(np.array([participants])).items()}
+        at = np.array([participants])
+        shares = {name: self._interpolated(own, at)[0] for name, own in self._shares.items()}
         needed = pd.array(list(self.needed.values()), "Int64")
         return pd.DataFrame({"needed": needed, **shares}, pd.Index(METHODS, name="method"))
 
@@ -185,18 +140,37 @@ class Power(Printable):
         who = "who each use both techniques" if self.within else "for each technique"
         row = self.summary().loc["compare"]
         return (
-            f"With {self.participants:,} participants {who}, compare has {percent(row.power)} power "
-            f"(Monte Carlo interval {row.low:.1%} to {row.high:.1%}, from {self.runs:,} simulated studies). "
-            f"{self.target:.0%} power takes {self.takes('compare')}."
+            f"With {self.participants:,} participants {who}, compare has {percent(row.power)} "
+            f"power (Monte Carlo interval {row.low:.1%} to {row.high:.1%}, from {self.runs:,} "
+            f"simulated studies). {self.target:.0%} power takes {self.takes('compare')}."
         )
 
     def notes(self) -> list[str]:
         return [
-            f"{name} finds a difference between identical techniques in {share:.0%} of studies, not "
-            f"{ALPHA:.0%}, so its power is overstated."
+            f"{name} finds a difference between identical techniques in {share:.0%} of studies, "
+            f"not {ALPHA:.0%}, so its power is overstated."
             for name, share in self.summary()["false_positives"].items()
             if share > ALPHA + 0.01 + 2 * np.sqrt(ALPHA / self.runs)
         ]
+
+
+def _sizes_to_try(sizes: Sequence[int], participants: int | None) -> Array:
+    require(np.iterable(sizes), "Give sizes as a list of sample sizes, such as [12, 24, 48].")
+    wanted = [*sizes] if participants is None else [*sizes, participants]
+    require(wanted, "Give participants, or some sizes to try.")
+    for size in wanted:
+        require_count("participants", size, SIZES[0], 100_000)
+    return np.unique(wanted)
+
+
+def _measures(differing: Array, identical: Array) -> list[Array]:
+    """Power, false positives, failures and the mean p-value, from p-values [..., study]."""
+    return [
+        (differing < ALPHA).mean(-1),
+        (identical < ALPHA).mean(-1),
+        np.isnan(differing).mean(-1),
+        np.nan_to_num(differing, nan=1).mean(-1),
+    ]
 
 
 def refine_power(
@@ -210,12 +184,14 @@ def refine_power(
     spread: Mapping[str, float] | None = None,
     within: bool = False,
     correlation: float = 0.5,
+    chance: ChanceByTechnique = 0.0,
     runs: int = 5000,
-    sizes: tuple[int, ...] = SIZES,
+    sizes: Sequence[int] = SIZES,
     rng: Rng = None,
     progress: Progress = None,
 ) -> Iterator[Power]:
-    """`power`, as ever more exact results."""
+    """`power`, with its arguments, as ever more exact results."""
+    techniques = two_techniques(checked_model(model), params, versus)
     require(
         isinstance(schedule, Schedule), "Power needs a Schedule, such as rb.Schedule.blocks makes."
     )
@@ -223,34 +199,39 @@ def refine_power(
         schedule.tests <= MAX_TESTS,
         f"The limit is {MAX_TESTS:,} tests a participant. Use fewer items.",
     )
+    require_numbers(target=target, correlation=correlation)
     require(
         0 < target < 1 and 0 <= correlation <= 1, "target and correlation must lie between 0 and 1."
     )
-    require_count("runs", runs, 2 * _BATCH, 1_000_000)
-    wanted = [*sizes] if participants is None else [*sizes, participants]
-    require(wanted, "Give participants, or some sizes to try.")
-    for size in wanted:
-        require_count("participants", size, SIZES[0], 100_000)
-    rng, grid = np.random.default_rng(rng), np.unique(wanted)
-    techniques, variances = two_techniques(model, params, versus), variances_of(model, spread)
-    scorer, alike, batches = (
-        Scorer(model, schedule, techniques, variances),
-        correlation * within,
-        [],
-    )
-    pairs = int(np.clip(100_000 // schedule.tests, 100, _BATCH))
-    for done in range(count := -(-runs // _BATCH)):
+    require_flags(within=within)
+    require_count("runs", runs, 2 * BATCH, 1_000_000)
+    require_progress(progress)
+    model.require_accuracy_alone()
+    grid = _sizes_to_try(sizes, participants)
+    sds = model.spread_of(spread)
+    rng = generator(rng)
+    simulators = [RateSimulator(checked_model(model, c), schedule) for c in two_chances(chance)]
+    shared = correlation if within else 0.0
+    pairs = int(np.clip(_POOL_TESTS // schedule.tests, 100, BATCH))
+    count = ceil(runs / BATCH)
+
+    batches = []
+    for done in range(count):
         if progress:
             progress(done / count)
-        one, fresh = rng.standard_normal((2, pairs, len(variances))) * np.sqrt(variances)
-        people = np.r_[one, alike * one + np.sqrt(1 - alike**2) * fresh]
-        # Both techniques get the same people and luck, so that the pool's own difference is nearly exact.
-        luck = rng.random((2 * pairs, schedule.tests))
-        first, second = scorer(people, luck)
-        partners = [
-            Scores(*(np.roll(part, pairs, 0) for part in scores)) for scores in (second, first)
-        ]
-        batches.append(_tally(first, partners, within, grid, rng))
+        # Each person has a partner in the other half: themselves with the other technique, or,
+        # between participants, a stranger.
+        one, fresh = sds * rng.standard_normal((2, pairs, len(sds)))
+        people = np.concatenate([one, shared * one + np.sqrt(1 - shared**2) * fresh])
+        # With common random numbers, the pool's own difference is nearly the population's.
+        uniform = rng.random((2 * pairs, schedule.tests))
+        first, second = (
+            rates_of(theta + people, uniform)
+            for rates_of, theta in zip(simulators, techniques, strict=True)
+        )
+        differing = study_p_values(first, np.roll(second, pairs, axis=0), within, grid, rng)
+        identical = study_p_values(first, np.roll(first, pairs, axis=0), within, grid, rng)
+        batches.append(_measures(differing, identical))
         if done:
             yield Power(grid, np.array(batches), target, within, participants)
 
@@ -261,13 +242,76 @@ def power(
     versus: Params,
     schedule: Schedule,
     participants: int | None = None,
-    **options: Any,
+    *,
+    target: float = 0.8,
+    spread: Mapping[str, float] | None = None,
+    within: bool = False,
+    correlation: float = 0.5,
+    chance: ChanceByTechnique = 0.0,
+    runs: int = 5000,
+    sizes: Sequence[int] = SIZES,
+    rng: Rng = None,
+    progress: Progress = None,
 ) -> Power:
-    """How often a study tells `params` from `versus`, which need name only the parameters that differ.
+    """How often a study tells two techniques apart, and how many participants that takes.
 
-    Without `participants` (for each technique), it solves for the number that gives `target=0.8`. `spread`
-    is the SD between people on the fitting scale. With `within=True` everyone uses both techniques, and their
-    two departures from the population have `correlation=0.5`. It also takes `runs`, the `sizes`
-    to try, `rng` and `progress`.
+    Parameters
+    ----------
+    model : Model
+    params : dict
+        The first technique's parameters by name, on the natural scale.
+    versus : dict
+        The second technique's. It need name only those that differ.
+    schedule : Schedule
+        What a participant does with each technique.
+    participants : int, optional
+        For each technique. By default, the number that reaches `target`.
+    target : float
+        The power wanted.
+    spread : dict, optional
+        The SD between people of each parameter that varies, on its fitting scale.
+    within : bool
+        Whether everyone uses both techniques.
+    correlation : float
+        With `within`, that of a person's two departures from the population.
+    chance : float or (float, float)
+        The probability of a right guess, with both techniques or with each.
+    runs : int
+        The studies to simulate of each size.
+    sizes : list of int
+        The sample sizes to try. Those between are interpolated.
+    rng : int or numpy.random.Generator, optional
+        A seed or a generator.
+    progress : callable, optional
+        Called with the share of the work that is done. It cancels the work by raising.
+
+    Returns
+    -------
+    Power
+        With `needed`, `participants`, `power`, `curve` and `summary()`.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> schedule = rb.Schedule.blocks(10, 5, [60, 120])
+    >>> result = rb.power(rb.EF, rb.EF.defaults, {"alpha": 0.02}, schedule, 24, runs=1000, rng=1)
+    >>> result.power > 0.8
+    True
     """
-    return deque(refine_power(model, params, versus, schedule, participants, **options), 1)[0]
+    results = refine_power(
+        model,
+        params,
+        versus,
+        schedule,
+        participants,
+        target=target,
+        spread=spread,
+        within=within,
+        correlation=correlation,
+        chance=chance,
+        runs=runs,
+        sizes=sizes,
+        rng=rng,
+        progress=progress,
+    )
+    return deque(results, maxlen=1).pop()

@@ -1,17 +1,19 @@
 """The three-day design of Collins et al.: 17 schedules of 20 presentations, then two tests."""
 
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from rbitlab.aliases import Params, Rng
 from rbitlab.errors import require
+from rbitlab.memory.checks import generator, require_count, require_seconds
 from rbitlab.memory.model import Model
-from rbitlab.study.schedule import Schedule, require_count
+from rbitlab.study.schedule import Schedule
 from rbitlab.study.simulation import simulate
 
-DAY, DEADLINE = 86_400, 6.0
+DAY = 86_400
+DEADLINE = 6.0
 _HOURS = [0, 4, 6, 10, 12]  # sessions at 9:00, 13:00, 15:00, 19:00 and 21:00
 STARTS = [day * DAY + hour * 3600 for day in (0, 1) for hour in _HOURS] + [2 * DAY]
 
@@ -38,9 +40,31 @@ SCHEDULES = {
 
 
 def collins_design(items: int = 3, trial_time: float = 5, rng: Rng = 0) -> Schedule:
-    """`items` for each of the `SCHEDULES` in turn, shuffled within each session. A block is a session."""
+    """The 17 `SCHEDULES` as one participant's trials, shuffled within each session.
+
+    Parameters
+    ----------
+    items : int
+        The items on each schedule. They are numbered one schedule after the other.
+    trial_time : float
+        The seconds that a trial lasts.
+    rng : int or numpy.random.Generator, optional
+        A seed or a generator.
+
+    Returns
+    -------
+    Schedule
+        Each block is a session.
+
+    Examples
+    --------
+    >>> collins_design().items
+    51
+    """
     require_count("items", items, most=100)
-    counts, rng = np.repeat(list(SCHEDULES.values()), items, axis=0), np.random.default_rng(rng)
+    require_seconds(trial_time=trial_time)
+    rng = generator(rng)
+    counts = np.repeat(list(SCHEDULES.values()), items, axis=0)  # [item, session]
     sessions = [rng.permutation(np.repeat(np.arange(len(counts)), column)) for column in counts.T]
     sizes = list(map(len, sessions))
     require(
@@ -55,11 +79,58 @@ def collins_design(items: int = 3, trial_time: float = 5, rng: Rng = 0) -> Sched
 
 
 def simulate_collins(
-    model: Model, params: Params, items: int = 3, rng: Rng = None, **options: Any
+    model: Model,
+    params: Params,
+    items: int = 3,
+    rng: Rng = None,
+    *,
+    participants: int | pd.DataFrame = 1,
+    spread: Mapping[str, float] | None = None,
+    condition: str | None = None,
+    item_spread: Mapping[str, float] | None = None,
+    item_rng: Rng = None,
+    chance: float = 0.0,
 ) -> pd.DataFrame:
-    """`simulate` on that design, with the columns `schedule`, `day` and `presentation`, counted from 1."""
-    rng = np.random.default_rng(rng)
-    trials = simulate(model, params, collins_design(items, rng=rng), rng=rng, **options)
+    """Simulate the experiment of Collins et al.
+
+    Parameters
+    ----------
+    model : Model
+    params : dict
+        Each parameter by name, on its natural scale.
+    items : int
+        The items on each of the 17 schedules.
+    rng : int or numpy.random.Generator, optional
+        A seed or a generator.
+    participants, spread, condition, item_spread, item_rng, chance
+        As for `rb.simulate`.
+
+    Returns
+    -------
+    DataFrame
+        A trial table with the further columns `schedule`, `day` and `presentation`, counted from 1.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> trials = simulate_collins(rb.PPE, rb.PPE.defaults, items=1, rng=1)
+    >>> len(trials.query("day == 3"))
+    34
+    """
+    rng = generator(rng)
+    design = collins_design(items, rng=rng)
+    trials = simulate(
+        model,
+        params,
+        design,
+        participants,
+        spread,
+        condition,
+        rng,
+        item_spread=item_spread,
+        item_rng=item_rng,
+        chance=chance,
+    )
     return trials.assign(
         schedule=np.array(list(SCHEDULES))[pd.factorize(trials["item"], sort=True)[0] // items],
         day=(trials["time_s"] // DAY).astype(int) + 1,

@@ -17,7 +17,8 @@ def _groups(
     arms: dict[str, tuple[float, Schedule]], beta: float, within: bool = False
 ) -> pd.DataFrame:
     """24 people in each arm, which has its own log10 alpha and schedule."""
-    rng, tables = np.random.default_rng(_SEED), []
+    rng = np.random.default_rng(_SEED)
+    tables = []
     everyone = draw_people(EF, 24, _SPREAD, "p", rng)
     for name, (log_alpha, schedule) in arms.items():
         people = everyone if within else draw_people(EF, 24, _SPREAD, name[0].lower(), rng)
@@ -28,22 +29,49 @@ def _groups(
 
 
 def bodyloci() -> pd.DataFrame:
-    """A simulated replica of the BodyLoci study (Gori et al., Appendix A). In truth both techniques are
-    remembered equally well, but a BodyLoci trial takes a second longer."""
-    pauses, tests = [30, 30, 30, 30, 30, 86_400, 30, 30], [1, 3, 5, 6, 8]
+    """A simulated replica of the BodyLoci study (Gori et al., Appendix A).
+
+    In truth both techniques are remembered equally well, but a BodyLoci trial takes a second more.
+
+    Returns
+    -------
+    DataFrame
+        A trial table.
+
+    Examples
+    --------
+    >>> sorted(set(bodyloci()["condition"]))
+    ['BodyLoci', 'Marking menu']
+    """
+    pauses = [30, 30, 30, 30, 30, 86_400, 30, 30]
+    tests = [1, 3, 5, 6, 8]
     paces = {"BodyLoci": 5 + 8, "Marking menu": 4 + 8}  # the gesture, and the wait between trials
     arms = {
-        name: (-2.5, Schedule.blocks(20, pace, pauses, tests, False))
+        name: (-2.5, Schedule.blocks(20, pace, pauses, tests, refresh_on_failure=False))
         for name, pace in paces.items()
     }
     return _groups(arms, 0.77, within=True)
 
 
 def three_techniques() -> pd.DataFrame:
-    """Simulated. In truth gestures are remembered best, and hotkeys and menus equally well. But gestures
-    are the slowest to perform, so they are tested after the longest delays."""
+    """A simulated study in which the best technique is also the slowest.
+
+    In truth gestures are remembered best, and hotkeys and menus equally well. But gestures take
+    longest to perform, so they are tested after the longest delays.
+
+    Returns
+    -------
+    DataFrame
+        A trial table.
+
+    Examples
+    --------
+    >>> sorted(set(three_techniques()["condition"]))
+    ['Gestures', 'Hotkeys', 'Menus']
+    """
     truths = {"Gestures": (-2.9, 10), "Hotkeys": (-2.5, 4), "Menus": (-2.5, 7)}
-    pauses, tests = [10, 200, 200, 600, 600], [1, 3, 5]
+    pauses = [10, 200, 200, 600, 600]
+    tests = [1, 3, 5]
     arms = {
         name: (level, Schedule.blocks(30, pace, pauses, tests))
         for name, (level, pace) in truths.items()
@@ -52,8 +80,7 @@ def three_techniques() -> pd.DataFrame:
 
 
 def separate_delays() -> pd.DataFrame:
-    """Simulated. In truth both groups have the same memory, but one is tested within minutes and the other
-    after hours."""
+    """Two simulated groups with one memory, tested within minutes or after hours."""
     gaps = {"Soon": 300, "Late": 10_800}
     return _groups(
         {name: (-4, Schedule.blocks(20, 5, [gap] * 3)) for name, gap in gaps.items()}, 0.5
@@ -61,7 +88,7 @@ def separate_delays() -> pd.DataFrame:
 
 
 def response_times() -> pd.DataFrame:
-    """Simulated from the PPE model: one condition, two days, and a response time for each answer."""
+    """One condition simulated from PPE over two days, with a response time for each answer."""
     schedule = Schedule.blocks(15, 5, [0, 60, 600, 30, 86_400, 0, 300])
     model = PPE.with_rt()
     trials = simulate(

@@ -10,24 +10,54 @@ import pandas as pd
 
 from rbitlab.aliases import Array, Params
 from rbitlab.errors import require
-from rbitlab.memory.history import MIN_DELAY, History, Traces
-from rbitlab.memory.model import Model
+from rbitlab.memory.checks import (
+    as_numbers,
+    is_number,
+    require_count,
+    require_flags,
+    require_seconds,
+)
+from rbitlab.memory.history import MIN_DELAY, Traces
+from rbitlab.memory.model import Model, checked_model
+from rbitlab.study.iid import IidSchedule
 from rbitlab.study.trials import MAX_EXPOSURES, MAX_ROWS
 from rbitlab.text import Printable, duration
 
 _CENTURY = 3.2e9
 
 
-def require_count(name: str, value: Any, least: int = 1, most: int = MAX_ROWS) -> None:
-    require(
-        isinstance(value, int | np.integer) and least <= value <= most,
-        f"{name} must be a whole number from {least} to {most:,}, not {value!r}.",
-    )
+def _seconds(name: str, values: Any) -> Array:
+    message = f"{name} must be a list of seconds, such as [0, 60, 3600]."
+    seconds = as_numbers(values, message)
+    require(seconds.ndim == 1 and np.isfinite(seconds).all(), message)
+    return seconds
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Schedule(Printable):
-    """One participant's trials. Items count from 0; an item's first trial is never `scored`."""
+    """One participant's trials. The class methods make the usual kinds.
+
+    Parameters
+    ----------
+    item : array of int
+        Each trial's item, counted from 0.
+    time : array of float
+        Each trial's start, in seconds. The trials are put in this order.
+    scored : array of bool
+        Which trials are tests. An item's first trial never is.
+    block : array of int
+        Each trial's block.
+    trial_time : float
+        How long a trial lasts, in seconds.
+    refresh_on_failure : bool
+        Whether a failed test counts as an exposure, as it does when the answer is shown.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> rb.Schedule([0, 1, 0, 1], [0, 5, 60, 65], [0, 0, 1, 1], [0, 0, 1, 1], 5).duration
+    70.0
+    """
 
     item: Array
     time: Array
@@ -37,7 +67,11 @@ class Schedule(Printable):
     refresh_on_failure: bool = True
 
     def __post_init__(self) -> None:
-        item, time = np.asarray(self.item), np.asarray(self.time, float)
+        require_seconds(trial_time=self.trial_time)
+        require(self.trial_time >= 0, "trial_time cannot be negative.")
+        require_flags(refresh_on_failure=self.refresh_on_failure)
+        item = np.asarray(self.item)
+        time = as_numbers(self.time, "A schedule's times must be finite numbers of seconds.")
         require(
             time.ndim == 1
             and len(time)
@@ -71,12 +105,37 @@ class Schedule(Printable):
         tests: Sequence[int] | None = None,
         refresh_on_failure: bool = True,
     ) -> "Schedule":
-        """Blocks that each show every item in the same order. `tests` are the scored ones, counted from 0."""
+        """Blocks that each show every item in the same order.
+
+        Parameters
+        ----------
+        items : int
+        pauses : list of float
+            The seconds from the end of each block to the start of the next.
+        tests : list of int, optional
+            The blocks that are scored, counted from 0. By default, all but the first.
+        trial_time : float
+            The seconds from one item to the next within a block.
+        refresh_on_failure : bool
+            Whether a failed test counts as an exposure.
+
+        Returns
+        -------
+        Schedule
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> rb.Schedule.blocks(2, 5, [60]).time
+        array([ 0.,  5., 70., 75.])
+        """
+        require_count("items", items)
+        require_seconds(trial_time=trial_time)
         require(
-            trial_time > 0 and all(pause >= 0 for pause in pauses),
+            trial_time > 0 and (_seconds("pauses", pauses) >= 0).all(),
             "Give a positive trial_time, and no negative pause.",
         )
-        starts = np.cumsum([0, *(items * trial_time + pause for pause in pauses)])
+        starts = np.cumsum([0, *(items * trial_time + pause for pause in map(float, pauses))])
         return cls.from_times(starts.tolist(), items, tests, trial_time, refresh_on_failure)
 
     @classmethod
@@ -88,28 +147,90 @@ class Schedule(Printable):
         trial_time: float = 0.0,
         refresh_on_failure: bool = True,
     ) -> "Schedule":
-        """Every item at these times, each `trial_time` after the one before. By default all but the first are tests."""
-        count = len(times)
+        """Blocks of every item, which start at the given times.
+
+        Parameters
+        ----------
+        times : list of float
+            When each block starts, in seconds.
+        items : int
+        tests : list of int, optional
+            The blocks that are scored, counted from 0. By default, all but the first.
+        trial_time : float
+            The seconds from one item to the next within a block.
+        refresh_on_failure : bool
+            Whether a failed test counts as an exposure.
+
+        Returns
+        -------
+        Schedule
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> rb.Schedule.from_times([0, 60, 3600], items=10, trial_time=2).tests
+        20
+        """
+        starts = _seconds("times", times)
+        count = len(starts)
         require(
-            count > 1 and (np.diff(times) >= 0).all(),
+            count > 1 and (np.diff(starts) >= 0).all(),
             "Give two or more times, from earliest to latest.",
         )
         require_count("items", items, most=MAX_ROWS // count)
-        tests = range(1, count) if tests is None else tests
-        require(
-            set(tests) <= set(range(1, count)),
-            f"tests must be among blocks 1 to {count - 1}: they count from 0, and block 0 has nothing to recall.",
+        require_seconds(trial_time=trial_time)
+        message = (
+            f"tests must be among blocks 1 to {count - 1}: they count from 0, and block 0 has "
+            "nothing to recall."
         )
+        tested = as_numbers(range(1, count) if tests is None else tests, message)
+        require(np.isin(tested, range(1, count)).all(), message)
         block, item = np.divmod(np.arange(count * items), items)
-        time = np.asarray(times, float)[block] + item * trial_time
-        return cls(item, time, np.isin(block, tests), block, trial_time, refresh_on_failure)
+        time = starts[block] + item * trial_time
+        return cls(item, time, np.isin(block, tested), block, trial_time, refresh_on_failure)
 
     @classmethod
     def evenly_spaced(
-        cls, exposures: int, gap: float, items: int = 1, **options: Any
+        cls,
+        exposures: int,
+        gap: float,
+        items: int = 1,
+        *,
+        tests: Sequence[int] | None = None,
+        trial_time: float = 0.0,
+        refresh_on_failure: bool = True,
     ) -> "Schedule":
+        """Blocks of every item, at equal gaps.
+
+        Parameters
+        ----------
+        exposures : int
+            The number of blocks.
+        gap : float
+            The seconds from the start of one block to the start of the next.
+        items : int
+        tests : list of int, optional
+            The blocks that are scored, counted from 0. By default, all but the first.
+        trial_time : float
+            The seconds from one item to the next within a block.
+        refresh_on_failure : bool
+            Whether a failed test counts as an exposure.
+
+        Returns
+        -------
+        Schedule
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> rb.Schedule.evenly_spaced(3, 60).time
+        array([  0.,  60., 120.])
+        """
         require_count("exposures", exposures, 2, MAX_EXPOSURES)
-        return cls.from_times([gap * n for n in range(exposures)], items, **options)
+        require_seconds(gap=gap)
+        return cls.from_times(
+            [gap * n for n in range(exposures)], items, tests, trial_time, refresh_on_failure
+        )
 
     @classmethod
     def constant_recall(
@@ -119,36 +240,97 @@ class Schedule(Printable):
         recall: float,
         exposures: int,
         items: int = 1,
-        **options: Any,
+        *,
+        tests: Sequence[int] | None = None,
+        trial_time: float = 0.0,
+        refresh_on_failure: bool = True,
+        chance: float = 0.0,
     ) -> "Schedule":
-        """Each test comes when the model's recall probability has fallen to `recall`."""
-        require(0 < recall < 1, "recall must be a probability between 0 and 1.")
+        """Blocks that each come when recall has fallen to one level, if all tests succeed.
+
+        Parameters
+        ----------
+        model : Model
+        params : dict
+            Each parameter by name, on its natural scale.
+        recall : float
+            That level: the probability of a correct answer, right guesses included.
+        exposures : int
+            The number of blocks.
+        items : int
+        tests : list of int, optional
+            The blocks that are scored, counted from 0. By default, all but the first.
+        trial_time : float
+            The seconds from one item to the next within a block.
+        refresh_on_failure : bool
+            Whether a failed test counts as an exposure.
+        chance : float
+            The probability of a right guess: 0.25 for four choices.
+
+        Returns
+        -------
+        Schedule
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> rb.Schedule.constant_recall(rb.EF, {"alpha": 0.01, "beta": 0.5}, 0.5, 3).time.round()
+        array([  0.,  69., 208.])
+        """
+        model = checked_model(model, chance)
+        require(
+            is_number(recall) and model.chance < recall < 1,
+            f"recall must be a probability between {model.chance:g} and 1.",
+        )
         require_count("exposures", exposures, 2, MAX_EXPOSURES)
         times = [0.0]
         for _ in range(exposures - 1):
+            # Bisection, but 256 ways at a time, as one call costs the same for many delays.
             shortest, longest = MIN_DELAY, _CENTURY
             for _zoom in range(5):
                 delays = np.geomspace(shortest, longest, 257)
                 fallen = np.argmax(model.curve(params, times, times[-1] + delays) < recall)
                 require(
                     fallen > 0,
-                    f"After {len(times)} exposures, no delay from a millisecond to a century gives recall "
-                    f"{recall:g}. Ask for fewer exposures or another recall.",
+                    f"After {len(times)} exposures, no delay from a millisecond to a century "
+                    f"gives recall {recall:g}. Ask for fewer exposures or another recall.",
                 )
                 shortest, longest = delays[fallen - 1 : fallen + 1]
             times.append(times[-1] + shortest)
-        return cls.from_times(times, items, **options)
+        return cls.from_times(times, items, tests, trial_time, refresh_on_failure)
 
     @staticmethod
     def iid(
         trials: int, max_k: int = 10, max_delay: float = 5000, study_time: float = 0
-    ) -> "IidSchedule":
-        """Gori's validation design: every test has an item of its own, with k and the delay drawn uniformly.
+    ) -> IidSchedule:
+        """Gori et al.'s validation design, in which every test has an item of its own.
 
-        The k + 1 exposures fall uniformly within `study_time`. Each simulated participant gets a new draw.
+        Each simulated participant gets a new draw.
+
+        Parameters
+        ----------
+        trials : int
+            The number of tests.
+        max_k : int
+            A test follows k + 1 exposures, with k uniform from 0 to this.
+        max_delay : float
+            Its delay is uniform from 0 to this many seconds.
+        study_time : float
+            The exposures fall uniformly within this many seconds.
+
+        Returns
+        -------
+        IidSchedule
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> rb.Schedule.iid(100)
+        IidSchedule(tests=100, max_k=10, max_delay=5000, study_time=0)
         """
         require_count("max_k", max_k, 0, MAX_EXPOSURES - 2)
         require_count("trials", trials, most=MAX_ROWS // (max_k + 2))
+        require_seconds(max_delay=max_delay, study_time=study_time)
         require(
             max_delay > 0 and study_time >= 0,
             "max_delay must be positive, and study_time not negative.",
@@ -157,14 +339,17 @@ class Schedule(Printable):
 
     @property
     def items(self) -> int:
+        """The number of items."""
         return len(np.unique(self.item))
 
     @property
     def tests(self) -> int:
+        """The number of scored trials."""
         return int(self.scored.sum())
 
     @property
     def duration(self) -> float:
+        """The seconds from the start of the first trial to the end of the last."""
         return float(np.ptp(self.time) + self.trial_time)
 
     @cached_property
@@ -173,21 +358,52 @@ class Schedule(Printable):
         return np.argsort(self.item, kind="stable")
 
     def traces(self, copies: int = 1) -> Traces:
-        """The trials of that many participants, one after the other, as if every test succeeded."""
+        """The trials of that many participants, one after the other, with every test a success."""
         order = self.by_item
         learner = np.repeat(np.arange(copies), len(order))
-        item, time, outcome = (
-            np.tile(x[order], copies)
-            for x in (self.item, self.time, np.where(self.scored, 1, np.nan))
-        )
         return Traces(
-            learner * (self.item.max() + 1) + item, time, outcome, np.ones(len(time), bool), learner
+            trace=learner * (self.item.max() + 1) + np.tile(self.item[order], copies),
+            time=np.tile(self.time[order], copies),
+            outcome=np.tile(np.where(self.scored[order], 1, np.nan), copies),
+            exposure=np.ones(len(learner), bool),
+            learner=learner,
         )
 
     def with_refresh(self, on_failure: bool) -> "Schedule":
+        """The same trials, with or without feedback.
+
+        Parameters
+        ----------
+        on_failure : bool
+            Whether a failed test counts as an exposure.
+
+        Returns
+        -------
+        Schedule
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> rb.Schedule.from_times([0, 60]).with_refresh(False).refresh_on_failure
+        False
+        """
         return replace(self, refresh_on_failure=on_failure)
 
     def to_frame(self) -> pd.DataFrame:
+        """The trials as a table.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> rb.Schedule.from_times([0, 60]).to_frame()
+           block  item  time_s  scored
+        0      0     0     0.0   False
+        1      1     0    60.0    True
+        """
         return pd.DataFrame(
             {"block": self.block, "item": self.item, "time_s": self.time, "scored": self.scored}
         )
@@ -197,80 +413,19 @@ class Schedule(Printable):
         return f"{size} over {duration(self.duration)}; {self.tests:,} are tests."
 
     def summary(self) -> pd.DataFrame:
+        """Each block's start, and its numbers of trials and tests."""
         blocks = self.to_frame().groupby("block")
         return blocks.agg(
             start_s=("time_s", "min"), trials=("item", "size"), tests=("scored", "sum")
         )
 
 
-@dataclass(frozen=True)
-class IidSchedule:
-    """A recipe for random schedules: see `Schedule.iid`. No real participant could follow one."""
-
-    tests: int
-    max_k: int
-    max_delay: float
-    study_time: float
-
-    @property
-    def duration(self) -> float:
-        return self.study_time + self.max_delay
-
-    def draw(self, copies: int, rng: np.random.Generator) -> "DrawnHistory":
-        shape = (copies, self.tests)
-        k, delay = rng.integers(self.max_k + 1, size=shape), self.max_delay * rng.random(shape)
-        return DrawnHistory(k, delay, self.study_time, int(rng.integers(2**62)))
-
-    def grid(self, delays: int = 2000) -> tuple["DrawnHistory", Array]:
-        """Trials and weights that stand for the whole distribution, denser at short delays."""
-        middles = (np.arange(delays) + 0.5) / delays
-        k, root = (x.ravel() for x in np.meshgrid(np.arange(self.max_k + 1), middles))
-        return DrawnHistory(k, self.max_delay * root**3, self.study_time, 0), root**2 / (
-            root**2
-        ).sum()
-
-
-class DrawnHistory(History):
-    """Independent tests. Their exposures are laid out only if a model asks for more than k and the delay."""
-
-    def __init__(self, k: Array, delay: Array, study_time: float, seed: int) -> None:
-        self.k, self.delay, self.study_time, self.seed = (
-            k,
-            np.maximum(delay, MIN_DELAY),
-            study_time,
-            seed,
-        )
-        self.shape = k.shape
-
-    def feature(self, name: str) -> Array:
-        return (
-            self.delay
-            if name == "dt"
-            else self.k.astype(float)
-            if name == "k"
-            else np.zeros(self.shape)
-        )
-
-    def take(self, index: Array | slice) -> History:
-        if self.study_time:
-            return super().take(index)
-        return DrawnHistory(self.k[index], self.delay[index], 0, self.seed)
-
-    @cached_property
-    def rows(self) -> Array:  # type: ignore[override]
-        return np.cumsum(self.k + 2).reshape(self.shape) - 1
-
-    @cached_property
-    def traces(self) -> Traces:  # type: ignore[override]
-        tests = self.rows.ravel()
-        trace = np.repeat(np.arange(len(tests)), self.k.ravel() + 2)
-        place = np.random.default_rng(self.seed).random(len(trace))
-        place[tests] = 1 - 1e-9
-        time = self.study_time * (np.sort(trace + place) - trace)
-        time[tests] = time[tests - 1] + self.delay.ravel()
-        outcome = np.full(len(trace), np.nan)
-        outcome[tests] = 1
-        return Traces(trace, time, outcome, np.ones(len(trace), bool), trace // self.shape[-1])
-
-
 AnySchedule = Schedule | IidSchedule
+
+
+def require_schedule(schedule: Any) -> None:
+    require(
+        isinstance(schedule, AnySchedule),
+        "The schedule must be made with rb.Schedule. For a list of times, use "
+        "rb.Schedule.from_times([0, 60, 3600]).",
+    )

@@ -1,16 +1,20 @@
 """Simulated experiments."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rbitlab.aliases import Array, Params, Rng, Theta
 from rbitlab.errors import require
+from rbitlab.memory.checks import generator, require_count
 from rbitlab.memory.history import History, Traces
-from rbitlab.memory.model import Model
-from rbitlab.study.schedule import AnySchedule, IidSchedule, Schedule, require_count
+from rbitlab.memory.model import Model, checked_model
+from rbitlab.study.iid import IidSchedule
+from rbitlab.study.schedule import AnySchedule, Schedule, require_schedule
 from rbitlab.study.trials import MAX_ROWS
 
 
@@ -22,63 +26,101 @@ def is_sequential(model: Model, schedule: AnySchedule) -> bool:
 
 
 def with_outcomes(traces: Traces, schedule: Schedule, outcome: Array) -> Traces:
+    """The traces after these outcomes, which decide the exposures if there is no feedback."""
     return replace(traces, outcome=outcome, exposure=schedule.refresh_on_failure | (outcome != 0))
 
 
 def play(
     model: Model, theta: Theta, schedule: AnySchedule, copies: int, rng: np.random.Generator
 ) -> tuple[History, Array]:
-    """The tests of `copies` participants and their outcomes, both [participant, test], in order of item.
+    """Simulate participants as arrays, for jobs in which a trial table would be too slow.
 
-    Each parameter, on its fitting scale, broadcasts against [participant, test].
+    Parameters
+    ----------
+    model : Model
+    theta : list
+        Each parameter on its fitting scale. It broadcasts against [participant, test].
+    schedule : Schedule
+    copies : int
+        The number of participants.
+    rng : numpy.random.Generator
+
+    Returns
+    -------
+    history : History
+        The tests, as [participant, test] in order of item.
+    correct : array
+        Their outcomes.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> theta = rb.EF.to_fitting(rb.EF.defaults)
+    >>> play(rb.EF, theta, rb.Schedule.from_times([0, 60, 90]), 5, np.random.default_rng(1))[0]
+    History of 5 by 2 trials
     """
-    history, (outcomes, *_) = _play(model, theta, schedule, copies, rng)
-    return history, outcomes
+    require_schedule(schedule)
+    history, answers = _play(checked_model(model), theta, schedule, copies, generator(rng))
+    return history, answers["correct"]
 
 
-def _answer(
-    model: Model, theta: Theta, history: History, luck: Array, rng: np.random.Generator
-) -> Array:
-    """The outcomes and, from a timed model, the response times. A trial that reaches the deadline fails."""
-    require(
-        not model.timing or model.timing.accuracy,
-        "Simulating takes the outcomes too. Leave accuracy=True in with_rt.",
-    )
-    return np.array(list(model.respond(model.values(theta, history), luck, rng).values()), float)
+def replay(model: Model, theta: Theta, schedule: Schedule, uniform: Array) -> tuple[History, Array]:
+    """As `play`, from common random numbers: a `uniform` draw for each [participant, test].
+
+    Simulations that share them differ by their design alone.
+    """
+    history = _tests(schedule, len(uniform))
+    history, answers = _answers(model, theta, schedule, history, uniform, np.random.default_rng(0))
+    return history, answers["correct"]
+
+
+def _tests(schedule: Schedule, copies: int) -> History:
+    traces = schedule.traces(copies)
+    return traces.history(np.flatnonzero(traces.scored).reshape(copies, -1))
 
 
 def _play(
     model: Model, theta: Theta, schedule: AnySchedule, copies: int, rng: np.random.Generator
-) -> tuple[History, Array]:
+) -> tuple[History, dict[str, Array]]:
     if isinstance(schedule, IidSchedule):
         history: History = schedule.draw(copies, rng)
     else:
-        traces = schedule.traces(copies)
-        history = traces.history(np.flatnonzero(traces.scored).reshape(copies, -1))
-    luck = rng.random(history.shape)
+        history = _tests(schedule, copies)
+    return _answers(model, theta, schedule, history, rng.random(history.shape), rng)
+
+
+def _answers(
+    model: Model,
+    theta: Theta,
+    schedule: AnySchedule,
+    history: History,
+    uniform: Array,
+    rng: np.random.Generator,
+) -> tuple[History, dict[str, Array]]:
+    """The tests as they went, and their `correct` and any `rt_s`. Only times draw on `rng`."""
     if not is_sequential(model, schedule):
-        return history, _answer(model, theta, history, luck, rng)
+        answers = model.respond(model.values(theta, history), uniform, rng)
+        return history, {name: np.asarray(values, float) for name, values in answers.items()}
     assert isinstance(schedule, Schedule)
+    traces = history.traces
     turn = traces.earlier(traces.scored)[history.rows]
-    outcome, times = traces.outcome.copy(), np.zeros(history.shape)
-    for now in (turn == n for n in range(turn.max() + 1)):
+    outcome = traces.outcome.copy()
+    answers = defaultdict(lambda: np.zeros(history.shape))
+    for n in range(turn.max() + 1):
+        now = turn == n
+        rows = history.rows[now]
         own = [np.broadcast_to(x, history.shape)[now] for x in theta]
-        answers = _answer(model, own, traces.history(history.rows[now]), luck[now], rng)
-        outcome[history.rows[now]], times[now] = answers[0], answers[-1]
+        latest = model.respond(model.values(own, traces.history(rows)), uniform[now], rng)
+        for name, values in latest.items():
+            answers[name][now] = values
+        outcome[rows] = latest["correct"]
         traces = with_outcomes(traces, schedule, outcome)
-    return traces.history(history.rows), np.array([outcome[history.rows], times][: len(answers)])
+    return traces.history(history.rows), dict(answers)
 
 
-def _deviations(
-    model: Model, spread: Mapping[str, float] | None, count: int, rng: np.random.Generator
-) -> Array:
-    sd = np.zeros(len(model.params))
-    for name, value in (spread or {}).items():
-        require(
-            0 <= value < np.inf, f"The spread of {name} is a standard deviation: give 0 or more."
-        )
-        sd[model.index(name)] = value
-    return sd * rng.standard_normal((count, len(sd)))
+def numbered(prefix: str, count: int) -> list[str]:
+    """Names such as item01 to item12, which sort as their numbers do."""
+    return [f"{prefix}{n + 1:0{len(str(count))}}" for n in range(count)]
 
 
 def draw_people(
@@ -88,15 +130,68 @@ def draw_people(
     prefix: str = "p",
     rng: Rng = None,
 ) -> pd.DataFrame:
-    """How each person departs from the population, on the fitting scale.
+    """Draw people who differ. Give them to `simulate` twice for a study within participants.
 
-    Give the same people to `simulate` twice for a study within participants.
+    Parameters
+    ----------
+    model : Model
+    count : int
+    spread : dict, optional
+        The SD between people of each parameter that varies, on its fitting scale.
+    prefix : str
+        What their names start with.
+    rng : int or numpy.random.Generator, optional
+        A seed or a generator.
+
+    Returns
+    -------
+    DataFrame
+        How each person departs from the population in each parameter, on its fitting scale.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> draw_people(rb.EF, 3, {"alpha": 0.3}, rng=1).index.tolist()
+    ['p1', 'p2', 'p3']
     """
+    sds = checked_model(model).spread_of(spread)
     require_count("participants", count)
-    names = [f"{prefix}{n + 1:0{len(str(count))}}" for n in range(count)]
-    return pd.DataFrame(
-        _deviations(model, spread, count, np.random.default_rng(rng)), names, model.names
-    )
+    departures = sds * generator(rng).standard_normal((count, len(sds)))
+    return pd.DataFrame(departures, numbered(prefix, count), model.names)
+
+
+def _with_times_if_given(model: Model, params: Params) -> Model:
+    """Values for the parameters of a model's response time ask for those times."""
+    if model.has_times or model.rt is None or not isinstance(params, Mapping):
+        return model
+    of_time = {symbol.name for symbol in model.rt.free_symbols} - set(model.names)
+    return model.with_rt() if of_time & set(params) else model
+
+
+def _trial_table(
+    schedule: AnySchedule,
+    history: History,
+    answers: dict[str, Array],
+    people: pd.Index,
+    condition: str | None,
+) -> pd.DataFrame:
+    traces = history.traces
+    order = np.lexsort((traces.time, traces.learner))
+    columns: dict[str, Any] = {"participant": people[traces.learner[order]]}
+    if condition is not None:
+        columns["condition"] = condition
+    if isinstance(schedule, Schedule):
+        columns["block"] = np.tile(schedule.block[schedule.by_item], len(people))[order]
+    items = schedule.item.max() + 1 if isinstance(schedule, Schedule) else schedule.tests
+    columns["item"] = pd.Index(numbered("item", items))[traces.trace[order] % items]
+    columns["time_s"] = traces.time[order]
+    for name, values in answers.items():
+        on_all_trials = np.full(len(order), np.nan)
+        on_all_trials[history.rows] = values
+        columns[name] = on_all_trials[order]
+    if isinstance(schedule, Schedule) and not schedule.refresh_on_failure:
+        columns["exposure"] = traces.exposure[order]
+    return pd.DataFrame(columns)
 
 
 def simulate(
@@ -110,67 +205,82 @@ def simulate(
     *,
     item_spread: Mapping[str, float] | None = None,
     item_rng: Rng = None,
+    chance: float = 0.0,
 ) -> pd.DataFrame:
-    """A trial table of simulated participants, who are named after their condition.
+    """Simulate an experiment.
 
-    `spread` and `item_spread` are standard deviations on the fitting scale, between participants and
-    between items; calls with one seed as `item_rng` share their items.
-    `participants` is a number, or the people from `draw_people`. A model `.with_rt()`, or
-    values for the parameters of its response time, add the column `rt_s`.
+    Parameters
+    ----------
+    model : Model
+        One from `with_rt()` adds the column `rt_s`, and so do values for its time's parameters.
+    params : dict
+        The median participant's parameters by name, on the natural scale.
+    schedule : Schedule
+    participants : int or DataFrame
+        How many, or the people from `draw_people`.
+    spread : dict, optional
+        The SD between participants of each parameter that varies, on its fitting scale.
+    condition : str, optional
+        Fills a column `condition`. The participants are named after it.
+    rng : int or numpy.random.Generator, optional
+        A seed or a generator.
+    item_spread : dict, optional
+        As `spread`, between items.
+    item_rng : int or numpy.random.Generator, optional
+        Calls with the same seed here share their items.
+    chance : float
+        The probability of a right guess: 0.25 for four choices.
+
+    Returns
+    -------
+    DataFrame
+        A trial table, by participant and time.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> schedule = rb.Schedule.blocks(10, 5, [60, 600])
+    >>> trials = rb.simulate(rb.EF, rb.EF.defaults, schedule, 4, {"alpha": 0.3}, rng=1)
+    >>> len(trials), list(trials)
+    (120, ['participant', 'block', 'item', 'time_s', 'correct'])
     """
-    rng = np.random.default_rng(rng)
-    if not model.has_times and model.rt is not None:
-        timing = {symbol.name for symbol in model.rt.free_symbols} - set(model.names)
-        model = model.with_rt() if timing & set(params) else model
+    model = _with_times_if_given(checked_model(model, chance), params)
+    require(
+        not model.timing or model.timing.accuracy,
+        "Simulating takes the outcomes too. Leave accuracy=True in with_rt.",
+    )
+    require_schedule(schedule)
+    require(condition is None or np.isscalar(condition), 'Give condition as a name, such as "A".')
+    median = model.one_point(params)
+    rng = generator(rng)
     if isinstance(participants, pd.DataFrame):
         require(not spread, "These people already differ. Give the spread to draw_people alone.")
+        require(
+            len(participants) and set(model.names) <= set(participants),
+            f"Give participants as a number, or as people from draw_people for {model!r}.",
+        )
         people = participants
     else:
-        people = draw_people(
-            model, participants, spread, "p" if condition is None else f"{condition}-", rng
-        )
-    fixed = isinstance(schedule, Schedule)
+        prefix = "p" if condition is None else f"{condition}-"
+        people = draw_people(model, participants, spread, prefix, rng)
+
     if isinstance(schedule, Schedule):
-        size, tested = len(schedule.time), np.sort(schedule.item[schedule.scored])
+        trials = len(schedule.time)
+        tested_item = np.sort(schedule.item[schedule.scored])
     else:
-        size, tested = schedule.tests * (schedule.max_k + 2), np.arange(schedule.tests)
+        trials = schedule.tests * (schedule.max_k + 2)
+        tested_item = np.arange(schedule.tests)
     require(
-        len(people) * size <= MAX_ROWS,
+        len(people) * trials <= MAX_ROWS,
         f"That is over {MAX_ROWS:,} trials, the limit. Simulate fewer participants.",
     )
     theta = [
-        x + people[name].to_numpy()[:, None]
-        for name, x in zip(model.names, model.to_fitting(params), strict=True)
+        x + people[name].to_numpy()[:, None] for name, x in zip(model.names, median, strict=True)
     ]
     if item_spread:
-        items = _deviations(
-            model,
-            item_spread,
-            tested.max() + 1,
-            np.random.default_rng(rng if item_rng is None else item_rng),
-        )
-        theta = [x + shift[tested] for x, shift in zip(theta, items.T, strict=True)]
+        sds = model.spread_of(item_spread, "item_spread")
+        source = rng if item_rng is None else generator(item_rng, "item_rng")
+        items = sds * source.standard_normal((tested_item.max() + 1, len(sds)))
+        theta = [x + shift[tested_item] for x, shift in zip(theta, items.T, strict=True)]
     history, answers = _play(model, theta, schedule, len(people), rng)
-
-    traces = history.traces
-    observed = np.full((len(answers), len(traces.time)), np.nan)
-    observed[:, history.rows] = answers
-    order = np.lexsort((traces.time, traces.learner))
-    item = traces.trace % (
-        schedule.item.max() + 1 if isinstance(schedule, Schedule) else schedule.tests
-    )
-    item_names = pd.Index(
-        [f"item{n + 1:0{len(str(item.max() + 1))}}" for n in range(item.max() + 1)]
-    )
-    columns = {
-        "participant": people.index[traces.learner[order]],
-        "condition": condition,
-        "block": np.tile(schedule.block[schedule.by_item], len(people))[order]
-        if isinstance(schedule, Schedule)
-        else None,
-        "item": item_names[item[order]],
-        "time_s": traces.time[order],
-        **dict(zip(("correct", "rt_s"), observed[:, order], strict=False)),
-        "exposure": traces.exposure[order] if fixed and not schedule.refresh_on_failure else None,  # type: ignore[union-attr]
-    }
-    return pd.DataFrame({name: values for name, values in columns.items() if values is not None})
+    return _trial_table(schedule, history, answers, people.index, condition)

@@ -1,4 +1,4 @@
-"""Tables to text that a spreadsheet will not run, and that `read_trials` reads back unchanged."""
+"""Tables as text that a spreadsheet will not run, and that `read_trials` reads back unchanged."""
 
 import csv
 import re
@@ -7,7 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-# Apostrophes that were already there count as part of the pattern, so the guard can be taken off again.
+from rbitlab.errors import require
+
+# Apostrophes that were already there are part of the pattern, so the guard can be taken off again.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 
 # A column that says that labels such as "Menu" and "menu" are meant to differ.
@@ -32,7 +34,24 @@ def unguard(cell: str) -> str:
 
 
 def to_csv(frame: pd.DataFrame) -> str:
-    """CSV in which text such as `=1+1` stays text. A named index is written as the first columns."""
+    """A table as CSV in which text such as `=1+1` stays text.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        A named index is written as the first columns.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> print(to_csv(pd.DataFrame({"item": ["=1+1"]})))
+    item
+    '=1+1
+    """
+    require(isinstance(frame, pd.DataFrame), "to_csv takes a DataFrame.")
     table = frame.reset_index(drop=not any(frame.index.names))
     labels = table.filter(["participant", "condition", "item"])
     if "time_s" in table and any(_has_twins(labels[name]) for name in labels):

@@ -6,7 +6,6 @@ from statsmodels.stats.power import TTestIndPower, TTestPower
 
 import rbitlab as rb
 from rbitlab.planning.sample_size import refine_power
-from rbitlab.planning.scores import Scorer, two_techniques
 
 TRUTH, WORSE = {"alpha": 10**-2.1, "beta": 0.4}, {"alpha": 10**-1.9}
 SHORT = rb.Schedule.blocks(10, 5, [10, 100, 200, 400])
@@ -86,18 +85,43 @@ def test_predicts_brute_force_runs_of_compare():
     assert found == pytest.approx(predicted, abs=0.03 + 1.96 * np.sqrt(0.25 / studies))
 
 
-def test_without_feedback_recall_is_compared_on_common_histories():
-    """A failure delays the next exposure, so each technique's own recall would overstate the difference."""
-    schedule, arms = SHORT.with_refresh(False), {"A": TRUTH, "B": TRUTH | {"beta": 0.6}}
-    rng, techniques = np.random.default_rng(0), two_techniques(rb.EF, *arms.values())
-    scores = Scorer(rb.EF, schedule, techniques, np.zeros(2))(
-        np.zeros((3000, 2)), rng.random((3000, 40))
+@pytest.mark.parametrize("within", [False, True])
+def test_guessing_costs_the_participants_that_the_noncentral_t_says(within):
+    one_test = rb.Schedule.blocks(20, 5, [0])
+    first, second = 0.25 + 0.75 * np.exp(-100 * np.array([0.008, 0.0095]))
+    variance = (first * (1 - first) + second * (1 - second)) / 20
+    peer = TTestPower() if within else TTestIndPower()
+    sd = np.sqrt(variance if within else variance / 2)
+    study = (rb.EF, TRUTH | {"alpha": 0.008}, {"alpha": 0.0095}, one_test)
+    result = rb.power(*study, within=within, chance=0.25, rng=0)
+    expected = peer.solve_power((first - second) / sd, alpha=0.05, power=0.8)
+    assert result.needed["compare"] == pytest.approx(expected, rel=0.08)
+
+
+def test_easier_guessing_is_not_taken_for_better_memory():
+    same, worse = (
+        rb.power(rb.EF, TRUTH, versus, SHORT, sizes=[60], chance=(0, 0.5), rng=0).power
+        for versus in ({}, WORSE)
     )
-    trials = pd.concat(
-        [rb.simulate(rb.EF, p, schedule, 1000, None, name, rng) for name, p in arms.items()]
-    )
-    predicted = rb.compare(trials, rivals=[rb.EF]).summary()["predicted"].tolist()
-    assert [each.level.mean() for each in scores] == pytest.approx(predicted, abs=0.006)
+    assert same < 0.07 and worse > 0.95
+
+
+@pytest.mark.filterwarnings("ignore:Precision loss")  # SciPy, on a group that all score alike
+def test_compare_is_students_test_also_without_feedback():
+    schedule, size, studies = SHORT.with_refresh(False), 4, 4000
+    rng, versus = np.random.default_rng(0), {"beta": 0.7}
+    rates = [
+        rb.simulate(rb.EF, params, schedule, size * studies, rng=rng)
+        .groupby("participant")["correct"]
+        .mean()
+        .to_numpy()
+        .reshape(studies, size)
+        for params in (TRUTH, TRUTH | versus)
+    ]
+    student = np.mean(stats.ttest_ind(*rates, axis=1).pvalue < 0.05)
+    ours = rb.power(rb.EF, TRUTH, versus, schedule, sizes=[size], runs=20_000, rng=rng).summary()
+    assert ours["power"]["compare"] == pytest.approx(student, abs=0.025)
+    assert ours["power"]["compare"] > ours["power"]["overall t-test"] + 0.02
 
 
 def test_fig_12_is_best_near_a_recall_of_one_in_five():
@@ -122,11 +146,11 @@ def test_the_monte_carlo_interval_covers():
     assert np.mean([truth.between(table["low"], table["high"]) for table in tables]) > 0.88
 
 
-def test_counts_failed_fits():
+def test_counts_the_studies_that_allow_no_test():
     easy = rb.Schedule.from_times([0, 1, 2])
-    table = rb.power(rb.EF, TRUTH, WORSE, easy, sizes=[10], rng=0).summary()
+    table = rb.power(rb.EF, TRUTH, WORSE, easy, sizes=[10], runs=50_000, rng=0).summary()
     perfect = np.exp(-10 * hazard(np.array([TRUTH["alpha"], WORSE["alpha"]]), easy).sum(1))
-    assert table["failed"]["compare"] == pytest.approx(1 - (1 - perfect).prod(), abs=0.02)
+    assert table["failed"]["compare"] == pytest.approx(perfect.prod(), abs=0.02)
     assert table["failed"]["Fisher"] == pytest.approx(perfect.prod(), abs=0.04)
 
 

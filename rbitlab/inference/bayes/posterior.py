@@ -1,8 +1,9 @@
-"""Posteriors, for each item of each participant or shared across a participant's items."""
+"""Posteriors that a participant's items share, or one for each item."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,15 @@ import pandas as pd
 
 from rbitlab.aliases import Array, Progress, Rng
 from rbitlab.errors import InputError, require
-from rbitlab.inference.bayes.predictions import MAX_NUMBERS, Columns, agreement, forecast, groups
+from rbitlab.inference.bayes.predictions import MAX_NUMBERS, Columns, agreement, groups, predictions
 from rbitlab.inference.bayes.sampler import Sample, sample
 from rbitlab.inference.outcomes import outcomes_of
+from rbitlab.memory.checks import generator, require_count, require_flags, require_progress
 from rbitlab.memory.formula import reuse_memory
-from rbitlab.memory.model import Model
+from rbitlab.memory.model import Model, checked_model
 from rbitlab.memory.priors import Prior, Priors, hdi
 from rbitlab.memory.symbols import rest
-from rbitlab.study.schedule import require_count
+from rbitlab.study.chance import Chance, chance_by_trial
 from rbitlab.study.trials import Table
 from rbitlab.text import Printable
 
@@ -25,23 +27,25 @@ _CACHE = 100_000  # trials times draws that are scored together
 Unit = tuple[Any, ...]
 
 
+def _unit_columns(share: bool) -> list[str]:
+    return ["participant", "condition"] if share else ["participant", "condition", "item"]
+
+
 def _units(table: Table, rows: Array, share: bool) -> dict[Unit, Array]:
     """Each unit's places among `rows` of the table's traces."""
-    labelled = list(table.labelled.values())[: 2 if share else 3]
+    labelled = [table.labelled[column] for column in _unit_columns(share)]
     codes = np.array([codes[table.rows[rows]] for codes, _ in labelled])
     starts = np.flatnonzero(np.diff(codes, prepend=-1).any(0))
-    keys = zip(
-        *(labels[own[starts]] for own, (_, labels) in zip(codes, labelled, strict=True)),
-        strict=True,
-    )
-    return dict(zip(keys, np.split(np.arange(len(rows)), starts[1:]), strict=False))
+    names = [labels[own[starts]] for own, (_, labels) in zip(codes, labelled, strict=True)]
+    places = np.split(np.arange(len(rows)), starts[1:])
+    return dict(zip(zip(*names, strict=True), places, strict=False))
 
 
 def _logliks(
-    model: Model, table: Table, parts: Sequence[Array]
+    model: Model, table: Table, chance: Chance, parts: Sequence[Array]
 ) -> Iterator[Callable[[Array], Array]]:
     """For each part of the scored trials, its log-likelihood at [parameter, draw]."""
-    outcomes = outcomes_of(model, table).astype(np.float32)
+    outcomes = outcomes_of(model, table, chance_by_trial(table, chance)).astype(np.float32)
 
     def bound(part: Array, values: Callable[[Array], list[Array]]) -> Callable[[Array], Array]:
         own = outcomes.take((part, np.newaxis))
@@ -54,16 +58,17 @@ def _log_joint(
     loglik: Callable[[Array], Array], trials: int, priors: Priors
 ) -> Callable[[Array], Array]:
     def in_blocks(theta: Array) -> Array:
-        blocks = -(-theta.shape[1] // max(_CACHE // trials, 256))
+        blocks = ceil(theta.shape[1] / max(_CACHE // trials, 256))
         return np.concatenate([loglik(block) for block in np.array_split(theta, blocks, 1)])
 
     def log_joint(z: Array) -> Array:
         with np.errstate(all="ignore"):
             value = in_blocks(np.array(priors.theta(z), np.float32)).astype(np.float32)
             # Single precision is twice as fast, but overflows sooner.
-            if (lost := ~np.isfinite(value)).any():
-                again = in_blocks(np.array(priors.theta(z[:, lost].astype(float))))
-                value[lost] = np.where(again < np.inf, again, -np.inf)
+            overflowed = ~np.isfinite(value)
+            if overflowed.any():
+                again = in_blocks(np.array(priors.theta(z[:, overflowed].astype(float))))
+                value[overflowed] = np.where(again < np.inf, again, -np.inf)
             return value + priors.log_density(z)
 
     return log_joint
@@ -73,24 +78,29 @@ def _sample_units(
     known: "Posterior", changed: Callable[[Unit], bool], rng: Rng, progress: Progress
 ) -> "Posterior":
     """Sample the units that are `changed`, each setting out from what is `known` of it."""
-    rng, priors, draws = np.random.default_rng(rng), known.priors, known.count
+    require_progress(progress)
+    rng = generator(rng)
+    priors = known.priors
+    draws = known.count
     units = _units(known.table, known.table.history.rows, known.share)
     require(
         len(units) * draws * len(priors.each) <= MAX_NUMBERS,
-        f"{len(units):,} posteriors of {draws:,} draws are too many to keep. Use share=True, fewer draws "
-        "or fewer participants.",
+        f"{len(units):,} posteriors of {draws:,} draws are too many to keep. Use share=True, "
+        "fewer draws or fewer participants.",
     )
     reuse_memory()
     due = {unit: part for unit, part in units.items() if unit not in known.samples or changed(unit)}
-    samples, from_prior = dict(known.samples), priors.sample(2000, rng)
-    logliks = _logliks(known.model, known.table, list(due.values()))
+    samples = dict(known.samples)
+    from_prior = priors.sample(2000, rng)
+    logliks = _logliks(known.model, known.table, known.chance, list(due.values()))
     for done, (unit, loglik) in enumerate(zip(due, logliks, strict=True)):
         start = samples[unit].z if unit in samples else from_prior
         found = sample(_log_joint(loglik, len(due[unit]), priors), start, draws, rng)
         if not found:
             raise InputError(
-                f"{known.model.name} gives the trials of {unit} no chance anywhere in its priors. Check that "
-                "its hazard and response time are positive there, and that times are in seconds."
+                f"{known.model.name} gives the trials of {unit} no chance anywhere in its priors. "
+                "Check that its hazard and response time are positive there, and that times are "
+                "in seconds."
             )
         samples[unit] = found
         if progress:
@@ -100,7 +110,10 @@ def _sample_units(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Posterior(Printable):
-    """One posterior for each unit: a participant's item or, with `share`, all their items in a condition."""
+    """What `posterior` returns: one posterior for each unit.
+
+    A unit is all of a participant's items in a condition or, without `share`, one of them.
+    """
 
     model: Model
     priors: Priors
@@ -108,12 +121,12 @@ class Posterior(Printable):
     share: bool
     count: int
     samples: Mapping[Unit, Sample]
+    chance: Chance = 0.0
 
     @cached_property
     def evidence(self) -> pd.DataFrame:
         """By unit: the log evidence, its Monte Carlo error, and the effective number of draws."""
-        names = list(self.table.labelled)[: 2 if self.share else 3]
-        index = pd.MultiIndex.from_tuples(list(self.samples), names=names)
+        index = pd.MultiIndex.from_tuples(list(self.samples), names=_unit_columns(self.share))
         # Resampling to equal weights adds noise of its own, at most that of independent draws.
         rows = [
             (s.log_evidence, s.error, 1 / (1 / s.effective + 1 / self.count))
@@ -123,11 +136,12 @@ class Posterior(Printable):
 
     @property
     def log_evidence(self) -> float:
-        """The log probability of the trials, averaged over the priors. Times are densities per second."""
+        """The log probability of the trials under the priors. Times are densities per second."""
         return float(self.evidence["log_evidence"].sum())
 
     @property
     def log_evidence_error(self) -> float:
+        """The Monte Carlo standard error of `log_evidence`."""
         return float(np.linalg.norm(self.evidence["error"]))
 
     def _natural(self, z: Array) -> dict[str, Array]:
@@ -135,15 +149,34 @@ class Posterior(Printable):
 
     @cached_property
     def draws(self) -> dict[str, Array]:
-        """Each parameter as [unit, draw], on its natural scale. Units are in the order of `evidence`."""
+        """Each parameter as [unit, draw] on its natural scale, in the order of `evidence`."""
         return self._natural(np.stack([own.z for own in self.samples.values()], 1))
 
     def by_unit(self, level: float = 0.95) -> pd.DataFrame:
-        """Means, SDs and HDIs, and how far the trials took each parameter from its prior.
+        """Each unit's posterior, and how far the trials took it from the prior.
 
-        `moved` is the shift of the mean and `sd_ratio` the SD, in prior SDs (of the log, for alpha).
+        Parameters
+        ----------
+        level : float
+            The share of the posterior that an interval holds.
+
+        Returns
+        -------
+        DataFrame
+            The mean, SD and HDI by parameter and unit. `moved` is the shift of the mean and
+            `sd_ratio` the SD, both in prior SDs (of the log, for alpha).
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> schedule = rb.Schedule.blocks(10, 5, [60, 120, 300])
+        >>> trials = rb.simulate(rb.EF, rb.EF.defaults, schedule, rng=1)
+        >>> fitted = rb.posterior(rb.EF, trials.query("block < 3"), rng=1, draws=100)
+        >>> list(fitted.by_unit())
+        ['mean', 'sd', 'low', 'high', 'moved', 'sd_ratio']
         """
-        prior, tables = self._natural(self.priors.sample(40_000, np.random.default_rng(0))), {}
+        prior = self._natural(self.priors.sample(40_000, np.random.default_rng(0)))
+        tables = {}
         for name, draws in self.draws.items():
             after, before = (
                 np.log10(x) if self.model[name].decades else x for x in (draws, prior[name])
@@ -156,13 +189,32 @@ class Posterior(Printable):
         return pd.concat(tables, names=["parameter"])
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """`by_unit`, as the median over the units."""
+        """`by_unit`, as the median over the units.
+
+        Parameters
+        ----------
+        level : float
+            The share of the posterior that an interval holds.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> schedule = rb.Schedule.blocks(10, 5, [60, 120, 300])
+        >>> trials = rb.simulate(rb.EF, rb.EF.defaults, schedule, rng=1)
+        >>> fitted = rb.posterior(rb.EF, trials.query("block < 3"), rng=1, draws=100)
+        >>> fitted.summary().index.tolist()
+        ['alpha', 'beta']
+        """
         return self.by_unit(level).groupby("parameter", sort=False).median()
 
     def headline(self) -> str:
         return (
-            f"{self.model.name} on {self.model.observes}, {len(self.table.correct):,} trials: log evidence "
-            f"{self.log_evidence:,.2f} ± {self.log_evidence_error:.2f}."
+            f"{self.model.name} on {self.model.observes}, {len(self.table.correct):,} trials: "
+            f"log evidence {self.log_evidence:,.2f} ± {self.log_evidence_error:.2f}."
         )
 
     def notes(self) -> list[str]:
@@ -171,24 +223,30 @@ class Posterior(Printable):
             notes.append(
                 f"Medians over {len(self.samples):,} separate posteriors; by_unit() lists each."
             )
-        if ruled := list(self.summary().query("sd_ratio > 0.9").index):
+        uninformed = list(self.summary().query("sd_ratio > 0.9").index)
+        if uninformed:
             pool = "" if self.share else " share=True pools each participant's items."
             notes.append(
-                f"The trials barely narrow {', '.join(ruled)}: the priors rule there.{pool}"
+                f"The trials barely narrow {', '.join(uninformed)}: the priors rule there.{pool}"
             )
         return notes + self.problems
 
     @property
     def problems(self) -> list[str]:
+        """What casts doubt on the sampling, as sentences."""
         poor = (self.evidence["effective"] < self.count / 8).sum()
         message = (
-            f"{poor:,} of {self.model.name}'s posteriors rest on few effective draws, so their errors may be "
-            "understated. The priors may be far from the data; check them, or ask for more draws."
+            f"{poor:,} of {self.model.name}'s posteriors rest on few effective draws, so their "
+            "errors may be understated. The priors may be far from the data; check them, or ask "
+            "for more draws."
         )
         return [message] if poor else []
 
     def _with(self, trials: pd.DataFrame) -> tuple[Table, Array]:
-        """The known trials with these, which replace any of the same item and time, and these ones' rows."""
+        """The known trials together with these, and these ones' rows of its traces.
+
+        A trial replaces any of the same item and time.
+        """
         old = self.table.frame
         keys = [column for column in (*self.table.labelled, "time_s") if column in old]
         require(
@@ -202,7 +260,30 @@ class Posterior(Printable):
     def update(
         self, trials: pd.DataFrame, rng: Rng = None, progress: Progress = None
     ) -> "Posterior":
-        """The posterior after these trials too. Only the units that they touch are sampled again."""
+        """The posterior after more trials. Only the units that they touch are sampled again.
+
+        Parameters
+        ----------
+        trials : DataFrame
+            A trial that was seen before counts once.
+        rng : int or numpy.random.Generator, optional
+            A seed or a generator.
+        progress : callable, optional
+            Called with the share of the work that is done. It cancels the work by raising.
+
+        Returns
+        -------
+        Posterior
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> schedule = rb.Schedule.blocks(10, 5, [60, 120, 300])
+        >>> trials = rb.simulate(rb.EF, rb.EF.defaults, schedule, rng=1)
+        >>> fitted = rb.posterior(rb.EF, trials.query("block < 3"), rng=1, draws=100)
+        >>> len(fitted.update(trials.query("block == 3"), rng=1).table.correct)
+        30
+        """
         table, rows = self._with(trials)
         # Other items' trials decide where the breaks between sessions lie.
         everywhere = self.model.recall.has(rest)
@@ -219,17 +300,48 @@ class Posterior(Printable):
         noise: bool = False,
         rng: Rng = 0,
     ) -> pd.DataFrame:
-        """Recall, and response time if modelled, with HDIs: for each trial, or its mean over each group `by`.
+        """Recall, and any response time, with HDIs beside what was observed.
 
-        The trials may be later ones, with or without outcomes. The HDIs are of the model's mean or, with
-        `noise`, of what will be observed. A unit that was never fitted is predicted from the priors.
+        Parameters
+        ----------
+        trials : DataFrame
+            They may be later ones, with or without outcomes. A unit that was never fitted is
+            predicted from the priors.
+        by : str or list of str, optional
+            Columns whose groups are averaged. By default each trial has its own row.
+        level : float
+            The share of the posterior that an interval holds.
+        noise : bool
+            Whether the HDIs are of what will be observed, instead of the model's mean.
+        rng : int or numpy.random.Generator
+            A seed or a generator.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> schedule = rb.Schedule.blocks(10, 5, [60, 120, 300])
+        >>> trials = rb.simulate(rb.EF, rb.EF.defaults, schedule, rng=1)
+        >>> fitted = rb.posterior(rb.EF, trials.query("block < 3"), rng=1, draws=100)
+        >>> list(fitted.predict(trials, by="block"))
+        ['recall', 'recall_low', 'recall_high', 'recall_observed']
         """
-        rng, (table, rows) = np.random.default_rng(rng), self._with(trials)
+        require_flags(noise=noise)
+        rng = generator(rng)
+        table, rows = self._with(trials)
         rows = rows[table.traces.depth[rows] > 0]
         require(len(rows), "There is nothing to predict: each of these trials is its item's first.")
-        frame, count = table.frame.iloc[table.rows[rows]], min(self.count, 1000)
-        order = np.argsort(table.rows[rows])
-        group, index = (np.argsort(order), frame.index[order]) if by is None else groups(frame, by)
+        frame = table.frame.iloc[table.rows[rows]]
+        count = min(self.count, 1000)
+        if by is None:
+            as_given = np.argsort(table.rows[rows])
+            group = np.argsort(as_given)
+            index = frame.index[as_given]
+        else:
+            group, index = groups(frame, by)
         require(
             len(index) * count <= MAX_NUMBERS,
             "Too many trials to predict at once. Group them with `by`.",
@@ -242,14 +354,38 @@ class Posterior(Printable):
             for unit in units
         )
         thetas = (np.array(self.priors.theta(z.astype(float))) for z in draws)
-        history, parts = table.traces.history(rows), list(units.values())
-        predicted = forecast(
-            self.model, frame, history, parts, thetas, group, level, rng if noise else None
+        history = table.traces.history(rows)
+        chance = chance_by_trial(table, self.chance, rows)
+        parts = list(units.values())
+        predicted = predictions(
+            self.model, frame, history, chance, parts, thetas, group, level, rng if noise else None
         )
         return predicted.set_axis(index)
 
     def agreement(self, trials: pd.DataFrame, by: Columns = "schedule") -> pd.DataFrame:
-        """Collins et al.'s r and RMSD between predicted and observed trials, in each group."""
+        """Collins et al.'s r and RMSD between predicted and observed trials.
+
+        Parameters
+        ----------
+        trials : DataFrame
+            As for `predict`.
+        by : str or list of str
+            The columns whose groups get a row each.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> schedule = rb.Schedule.blocks(10, 5, [60, 120, 300])
+        >>> trials = rb.simulate(rb.EF, rb.EF.defaults, schedule, rng=1)
+        >>> fitted = rb.posterior(rb.EF, trials.query("block < 3"), rng=1, draws=100)
+        >>> list(fitted.agreement(trials, by="item"))
+        ['recall_r', 'recall_rmsd']
+        """
+        require(isinstance(trials, pd.DataFrame), "Give the trials as a DataFrame.")
         trials = trials.reset_index(drop=True)
         predicted = self.predict(trials)
         group, index = groups(trials.loc[predicted.index], by)
@@ -261,22 +397,53 @@ def posterior(
     trials: pd.DataFrame | Table,
     rng: Rng = None,
     *,
-    share: bool = False,
+    share: bool = True,
     priors: Mapping[str, Prior] | None = None,
     widen: float = 1,
     draws: int = 2000,
+    chance: Chance = 0.0,
     progress: Progress = None,
 ) -> Posterior:
-    """A posterior for each participant's every item, as in Collins et al., or with `share` for all.
+    """Sample a posterior for each participant in each condition.
 
-    `priors` replaces the declared ones by name, and `widen` multiplies the width of all.
+    Parameters
+    ----------
+    model : Model
+        One from `with_rt()` is fitted to the response times too.
+    trials : DataFrame
+        A trial table.
+    rng : int or numpy.random.Generator, optional
+        A seed or a generator.
+    share : bool
+        Whether a participant's items share their parameters. With False, every item has its own
+        posterior, as in Collins et al.
+    priors : dict, optional
+        Priors from `rbitlab.memory.priors` by parameter, in place of the declared ones.
+    widen : float
+        Multiplies the width of all priors.
+    draws : int
+        How many to keep for each posterior.
+    chance : float, str or dict
+        The probability of a right guess: a number, the name of a column, or a dict by condition.
+    progress : callable, optional
+        Called with the share of the work that is done. It cancels the work by raising.
+
+    Returns
+    -------
+    Posterior
+        With `draws`, `summary()`, `log_evidence`, `predict()` and `update()`.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> schedule = rb.Schedule.blocks(10, 5, [60, 120, 300])
+    >>> trials = rb.simulate(rb.EF, rb.EF.defaults, schedule, rng=1)
+    >>> rb.posterior(rb.EF, trials, rng=1, draws=500).draws["alpha"].shape
+    (1, 500)
     """
-    require(
-        isinstance(model, Model),
-        "Give a model first, then the trials: rb.posterior(rb.PPE, trials).",
-    )
+    model = checked_model(model)
+    require_flags(share=share)
     require_count("draws", draws, 100, 100_000)
-    blank = Posterior(
-        model, Priors.of(model.params, priors, widen), Table.of(trials), share, draws, {}
-    )
+    chosen = Priors.of(model.params, priors, widen)
+    blank = Posterior(model, chosen, Table.of(trials), share, draws, samples={}, chance=chance)
     return _sample_units(blank, lambda _: True, rng, progress)

@@ -18,8 +18,11 @@ Columns = str | Sequence[str]
 
 def groups(frame: pd.DataFrame, by: Columns) -> tuple[Array, pd.Index]:
     """Each row's group, and the groups' labels."""
-    columns = [by] if isinstance(by, str) else list(by)
-    require(set(columns) <= set(frame), f"Cannot group by {by!r}. The columns are {list(frame)}.")
+    columns = [by] if isinstance(by, str) or not np.iterable(by) else list(by)
+    require(
+        columns and all(name in list(frame) for name in columns),
+        f"Cannot group by {by!r}. The columns are {list(frame)}.",
+    )
     grouped = frame.groupby(columns, dropna=False, observed=True)
     return grouped.ngroup().to_numpy(), grouped.size().index
 
@@ -61,24 +64,31 @@ def _simulated(model: Model, values: list[Array], rng: np.random.Generator) -> d
     return {"recall": answers["correct"], "rt": rt}
 
 
-def forecast(
+def predictions(
     model: Model,
     frame: pd.DataFrame,
     history: History,
+    chance: float | Array,
     parts: Sequence[Array],
     thetas: Iterable[Array],
     group: Array,
     level: float,
     rng: np.random.Generator | None,
 ) -> pd.DataFrame:
-    """Each group's mean over the trials in `frame` and `history`. Each part of them has its own draws."""
+    """Each group's mean over the trials in `frame` and `history`, with its HDI.
+
+    Each of the `parts` of the trials has its own draws in `thetas`. With `rng`, the answers are
+    simulated, so that the HDIs are of what will be observed.
+    """
     observed = _observed(model, frame)
     # A group's prediction averages the same trials as its observed mean, if it has one.
     counts = observed.notna() | observed.isna().groupby(group).transform("all")
     weights = (counts / counts.groupby(group).transform("sum")).to_numpy()
-    formula = model.joint
+    formulas = model.joint.bind_draws(history, parts)
     means: dict[str, Array] = {}
-    for part, theta, values in zip(parts, thetas, formula.bind_draws(history, parts), strict=True):
+    for part, theta, values in zip(parts, thetas, formulas, strict=True):
+        if np.any(chance):
+            model = model.with_chance(np.broadcast_to(chance, len(frame))[part, np.newaxis])
         shape = (len(part), theta.shape[1])
         with np.errstate(all="ignore"):
             own = [np.broadcast_to(value, shape) for value in values(theta)]
@@ -96,9 +106,9 @@ def forecast(
 
 
 def agreement(predicted: pd.DataFrame, group: Array) -> pd.DataFrame:
-    """The correlation and the root mean squared deviation of each group's predicted and observed trials."""
+    """The correlation and the RMSD between each group's predicted and observed trials."""
     columns = {}
-    for name in predicted.columns[::4]:
+    for name in predicted.columns.intersection(["recall", "rt"]):
         pair = predicted[[name, f"{name}_observed"]].set_axis(["model", "data"], axis=1)
         columns[f"{name}_r"] = pair.groupby(group).corr().xs("model", level=1)["data"]
         columns[f"{name}_rmsd"] = ((pair["model"] - pair["data"]) ** 2).groupby(group).mean() ** 0.5

@@ -1,26 +1,31 @@
 """Approximate Bayesian computation by sequential Monte Carlo.
 
-Each round simulates from around the nearest particles so far. None is thrown away: all are weighted against
-the mixture of every round's proposal, so the tolerance falls by itself until only noise is left.
+Each round simulates from around the nearest particles so far. None is thrown away: all are
+weighted against the mixture of every round's proposal, so the tolerance falls by itself until
+only noise is left.
 """
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln, softmax
+from scipy.special import softmax
 
 from rbitlab.aliases import Array
+from rbitlab.inference import student_t
 from rbitlab.memory.priors import Priors
 
 ROUND = 1500  # simulations
-_GUIDES, _KEPT = 200, 2000  # particles, while the tolerance falls and in the end
-_MOST_ROUNDS, _LAST_ROUNDS = 24, 8
-_TAILS, _REACH = 8, 1.2  # a proposal is Student's t, a little wider than the particles
+_GUIDES = 200  # particles kept while the tolerance falls
+_KEPT = 2000  # and in the end
+_MOST_ROUNDS = 24
+_LAST_ROUNDS = 8  # in which the kept particles grow from the one number to the other
+_DF = 8  # a proposal is Student's t,
+_WIDER = 1.2  # and a little wider than the particles
 
 
 class Particles(NamedTuple):
-    """The `nearest` particles [particle, unknown], and the same `adjusted` to a tolerance of zero."""
+    """The `nearest` particles [particle, unknown], and the same `adjusted` to no tolerance."""
 
     nearest: Array
     adjusted: Array
@@ -42,14 +47,30 @@ def _explained(outputs: Array, inputs: Array, weights: Array) -> Array:
     )
 
 
-def _log_t(z: Array, center: Array, root: Array) -> Array:
-    size, length = len(center), (((z - center) @ np.linalg.inv(root).T) ** 2).sum(1)
-    constant = (
-        gammaln((_TAILS + size) / 2) - gammaln(_TAILS / 2) - size / 2 * np.log(_TAILS * np.pi)
-    )
-    return (
-        constant - np.log(root.diagonal()).sum() - (_TAILS + size) / 2 * np.log1p(length / _TAILS)
-    )
+class _Proposal(NamedTuple):
+    mean: Array  # [unknown, 1]
+    root: Array
+
+    @classmethod
+    def around(cls, z: Array, weights: Array) -> "_Proposal":
+        # Flatter weights keep one heavy particle from collapsing the proposal.
+        covariance = np.atleast_2d(np.cov(z.T, aweights=weights**0.7))
+        return cls((weights @ z)[:, None], _WIDER * np.linalg.cholesky(covariance))
+
+    def sample(self, rng: np.random.Generator) -> Array:
+        return (self.mean + self.root @ student_t.standard_draws(len(self.mean), ROUND, _DF, rng)).T
+
+
+def _importance_weights(z: Array, priors: Priors, proposals: list[_Proposal]) -> Array:
+    """The prior over the mixture of all rounds, the first of which drew from the prior."""
+    log_prior = priors.log_density(z.T)
+    log_mixture = log_prior
+    if proposals:
+        means = np.array([proposal.mean for proposal in proposals])
+        roots = np.array([proposal.root for proposal in proposals])
+        later = student_t.log_densities(z.T, means, roots, _DF)
+        log_mixture = np.logaddexp.reduce([log_prior, *later])
+    return softmax(log_prior - log_mixture)
 
 
 def abc_smc(
@@ -60,36 +81,26 @@ def abc_smc(
 ) -> Particles:
     """`offsets_of` simulates a summary for each particle, and returns it less the observed one."""
     z = priors.sample(ROUND, rng).T
-    offsets, kept, left = offsets_of(z), np.arange(ROUND), _LAST_ROUNDS
-    proposals: list[tuple[Array, Array]] = []
+    offsets = offsets_of(z)
+    kept = np.arange(ROUND)
+    proposals: list[_Proposal] = []
+    last_rounds = 0  # done so far
     while True:
         # The yardstick is what the unknowns do not explain: in the end, the sampling noise.
-        distance = distances(
-            offsets, offsets[kept] - _explained(offsets[kept], z[kept], np.ones(len(kept)))
-        )
-        tolerance = np.sort(distance)[max(_GUIDES, _KEPT * (_LAST_ROUNDS - left) // _LAST_ROUNDS)]
-        falling = (
-            tolerance < 0.8 * distance[kept].max() and len(proposals) < _MOST_ROUNDS - _LAST_ROUNDS
-        )
+        noise = offsets[kept] - _explained(offsets[kept], z[kept], np.ones(len(kept)))
+        distance = distances(offsets, noise)
+        tolerance = np.sort(distance)[max(_GUIDES, _KEPT * last_rounds // _LAST_ROUNDS)]
+        falling = tolerance < 0.8 * distance[kept].max()
         kept = np.flatnonzero(distance <= tolerance)
-        log_prior = priors.log_density(z[kept].T)
-        weights = softmax(
-            log_prior - np.logaddexp.reduce([log_prior, *(_log_t(z[kept], *q) for q in proposals)])
-        )
-        if not left:
-            # Regression adjustment: take out the part of each particle that its remaining offset explains.
-            return Particles(
-                z[kept], z[kept] - _explained(z[kept], offsets[kept], weights), weights
-            )
-        if left < _LAST_ROUNDS or not falling:
-            left -= 1
-        # Flatter weights keep one heavy particle from collapsing the proposal.
-        covariance = np.atleast_2d(np.cov(z[kept].T, aweights=weights**0.7))
-        center, root = weights @ z[kept], _REACH * np.linalg.cholesky(covariance)
-        proposals.append((center, root))
-        steps = rng.standard_normal((ROUND, len(center))) / np.sqrt(
-            rng.chisquare(_TAILS, (ROUND, 1)) / _TAILS
-        )
-        z = np.concatenate([z, center + steps @ root.T])
-        offsets = np.concatenate([offsets, offsets_of(z[-ROUND:])])
-        progress(len(proposals) / (len(proposals) + left))
+        weights = _importance_weights(z[kept], priors, proposals)
+        if last_rounds == _LAST_ROUNDS:
+            # Regression adjustment: take from each particle what its remaining offset explains.
+            adjusted = z[kept] - _explained(z[kept], offsets[kept], weights)
+            return Particles(z[kept], adjusted, weights)
+        if last_rounds or not falling or len(proposals) >= _MOST_ROUNDS - _LAST_ROUNDS:
+            last_rounds += 1
+        proposals.append(_Proposal.around(z[kept], weights))
+        fresh = proposals[-1].sample(rng)
+        z = np.concatenate([z, fresh])
+        offsets = np.concatenate([offsets, offsets_of(fresh)])
+        progress(len(proposals) / (len(proposals) + _LAST_ROUNDS - last_rounds))

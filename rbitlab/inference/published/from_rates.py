@@ -9,33 +9,35 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from rbitlab.aliases import Array, Progress, Rng
-from rbitlab.errors import InputError, require
+from rbitlab.errors import require
 from rbitlab.inference.published.abc import ROUND, abc_smc, distances
 from rbitlab.inference.published.replicas import Replicas
 from rbitlab.inference.results import Problem
-from rbitlab.memory.model import Model
+from rbitlab.memory.checks import as_numbers, generator, require_count, require_progress
+from rbitlab.memory.model import Model, checked_model
 from rbitlab.memory.param import Param, Scale
 from rbitlab.memory.priors import Normal, Prior, Priors, hdi
-from rbitlab.study.schedule import Schedule, require_count
-from rbitlab.study.simulation import draw_people
+from rbitlab.study.schedule import Schedule
 from rbitlab.text import Printable
 
 _DRAWS = 4000
-_IMPLAUSIBLE = (
-    0.002  # the share of the posterior's own replicas that may be further out than the paper
-)
+# Rates are implausible if a smaller share of the posterior's own replicas lies further out.
+_IMPLAUSIBLE = 0.002
 
 
 class _HalfNormal(Normal):
+    """The prior of an unknown SD between participants."""
+
     def theta(self, z: Array, param: Param) -> Array:
         return -self.sd * ndtri(ndtr(-z.clip(-30, 30)) / 2)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RatesPosterior(Printable):
-    """`theta` holds draws [parameter, draw] on the fitting scale, and `spreads` those of the unknown SDs.
+    """What `fit_rates` returns.
 
-    `replicated` is [study, block]: the rates of studies simulated from the accepted particles.
+    `theta` holds draws [parameter, draw] on the fitting scale, and `spreads` those of the unknown
+    SDs. `replicated` is [study, block]: the rates of studies simulated from the accepted particles.
     """
 
     model: Model
@@ -48,21 +50,42 @@ class RatesPosterior(Printable):
 
     @property
     def x(self) -> Array:
+        """The posterior means, on the fitting scale."""
         return self.theta.mean(1)
 
     @property
     def x_covariance(self) -> Array:
+        """The posterior covariance, on the fitting scale."""
         return np.atleast_2d(np.cov(self.theta))
 
     @property
     def params(self) -> dict[str, float]:
-        """Posterior medians, on the natural scale. Where people differ, of the median participant."""
+        """Posterior medians on the natural scale. They are the median participant's."""
         return {
             p.name: float(p.to_natural(np.median(x)))
             for p, x in zip(self.model.params, self.theta, strict=True)
         }
 
     def draws(self, scale: Scale = "natural") -> pd.DataFrame:
+        """Draws from the posterior.
+
+        Parameters
+        ----------
+        scale : {"natural", "display", "fitting"}
+
+        Returns
+        -------
+        DataFrame
+            A column for each parameter.
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> schedule = rb.Schedule.blocks(20, 5, [0, 0])
+        >>> fitted = rb.fit_rates(rb.EF, [0.37, 0.61], schedule, 24, spread={}, rng=1)
+        >>> fitted.draws().shape
+        (4000, 2)
+        """
         return pd.DataFrame(
             {
                 p.name: p.rescale(x, scale)[0]
@@ -71,7 +94,26 @@ class RatesPosterior(Printable):
         )
 
     def summary(self, level: float = 0.95, scale: Scale = "natural") -> pd.DataFrame:
-        """Medians, and intervals of highest density on the fitting scale."""
+        """Medians, and intervals that are of highest density on the fitting scale.
+
+        Parameters
+        ----------
+        level : float
+            The share of the posterior that an interval holds.
+        scale : {"natural", "display", "fitting"}
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> schedule = rb.Schedule.blocks(20, 5, [0, 0])
+        >>> fitted = rb.fit_rates(rb.EF, [0.37, 0.61], schedule, 24, spread={}, rng=1)
+        >>> list(fitted.summary())
+        ['estimate', 'low', 'high']
+        """
         points = np.column_stack([np.median(self.theta, 1), hdi(self.theta, level)])
         rows = [p.rescale(x, scale)[0] for p, x in zip(self.model.params, points, strict=True)]
         index = pd.Index(self.model.names, name="parameter")
@@ -80,8 +122,10 @@ class RatesPosterior(Printable):
         )
 
     def headline(self) -> str:
-        draws = f"{self.effective_draws:,.0f} effective draws"
-        return f"{self.model.name} fitted to the recall rates of {len(self.rates)} test blocks; {draws}."
+        return (
+            f"{self.model.name} fitted to the recall rates of {len(self.rates)} test blocks; "
+            f"{self.effective_draws:,.0f} effective draws."
+        )
 
     def notes(self) -> list[str]:
         template = "SD of {} between participants, on the fitting scale: {:.3f} ({:.3f} to {:.3f})."
@@ -92,15 +136,12 @@ class RatesPosterior(Printable):
 
 
 def _proportions(name: str, values: Any, count: int) -> Array:
-    try:
-        numbers = np.atleast_1d(np.asarray(values, float))
-    except (TypeError, ValueError):
-        raise InputError(
-            f"Give the {name} as proportions in a list, such as [0.45, 0.72]."
-        ) from None
+    message = f"Give the {name} as proportions in a list, such as [0.45, 0.72]."
+    numbers = np.atleast_1d(as_numbers(values, message))
     require(
         numbers.shape == (count,),
-        f"The schedule has {count} test blocks, so give {count} {name} in order, not {numbers.size}.",
+        f"The schedule has {count} test blocks, so give {count} {name} in order, "
+        f"not {numbers.size}.",
     )
     require(
         np.all((numbers >= 0) & (numbers <= 100)),
@@ -115,12 +156,27 @@ def _proportions(name: str, values: Any, count: int) -> Array:
 
 def _uninformed(model: Model, z: Array) -> list[Problem]:
     """Each prior has an SD of 1 in `z`."""
-    message = "{} rests mostly on its prior: these rates say little about it. It takes more tests, at other delays."
+    message = (
+        "{} rests mostly on its prior: these rates say little about it. "
+        "It takes more tests, at other delays."
+    )
     return [
         Problem(message.format(name), "not identified", name)
         for name, sd in zip(model.names, z.std(0), strict=False)
         if sd > 0.6
     ]
+
+
+def _decimals_shown(rates: Array) -> int:
+    """As few as the rates show, but at least two."""
+    return next((n for n in range(2, 9) if np.allclose(rates, rates.round(n), 0, 1e-12)), 9)
+
+
+def _is_implausible(offsets: Array) -> bool:
+    """Whether the observed summary, at offset zero, lies further out than nearly all replicas."""
+    miss = offsets.mean(0)
+    further = distances(offsets - miss, offsets) >= distances(miss[None], offsets)
+    return bool(further.mean() < _IMPLAUSIBLE)
 
 
 def fit_rates(
@@ -134,40 +190,76 @@ def fit_rates(
     sds: Sequence[float] | None = None,
     decimals: int | None = None,
     priors: Mapping[str, Prior] | None = None,
+    chance: float = 0.0,
     progress: Progress = None,
 ) -> RatesPosterior:
-    """Infer a model's parameters from the mean recall of each test block (Gori et al., section 6.2).
+    """Infer a model's parameters from each test block's mean recall (Gori et al., Section 6.2).
 
-    `spread` is the SD between participants on the fitting scale: unknown by default, `{}` if all are alike.
-    `sds`, each block's SD of participants' rates, tell about an unknown one. Rates count as rounded to
-    `decimals`, by default as few as they show, and at least two.
+    Parameters
+    ----------
+    model : Model
+    rates : list of float
+        The share of correct answers in each test block, in order, right guesses included.
+    schedule : Schedule
+    participants : int
+    spread : dict, optional
+        The SD between participants by parameter, on its fitting scale. By default it is unknown.
+        Give `{}` if all are alike.
+    rng : int or numpy.random.Generator, optional
+        A seed or a generator.
+    sds : list of float, optional
+        Each block's SD of participants' rates, which tell about an unknown spread.
+    decimals : int, optional
+        What the rates were rounded to. By default, as few as they show, and at least two.
+    priors : dict, optional
+        Priors from `rbitlab.memory.priors` by parameter, in place of the declared ones.
+    chance : float
+        The probability of a right guess: 0.25 for four choices.
+    progress : callable, optional
+        Called with the share of the work that is done. It cancels the work by raising.
+
+    Returns
+    -------
+    RatesPosterior
+        With `params`, `summary()`, `draws()` and `problems`.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> schedule = rb.Schedule.blocks(20, 5, [0, 0])
+    >>> fitted = rb.fit_rates(rb.EF, [0.37, 0.61], schedule, 24, spread={}, rng=1)
+    >>> round(fitted.params["alpha"], 2)
+    0.01
     """
     require(
         isinstance(model, Model) and isinstance(schedule, Schedule),
         "Give a model, the rates, then a Schedule: rb.fit_rates(rb.EF, [0.4, 0.7], schedule, 24).",
     )
     require_count("participants", participants, 1 if sds is None else 2)
-    draw_people(model, 1, spread, rng=0)  # refuses a spread that makes no sense
-    rng, count = np.random.default_rng(rng), len(model.params)
-    known = np.array([(spread or {}).get(name, 0.0) for name in model.names], float)
+    require_progress(progress)
+    model = checked_model(model, chance)
+    rng = generator(rng)
+    count = len(model.params)
+    known = model.spread_of(spread)
+    # The parameters whose SD between participants is to be inferred too.
     unknown = [model[name] for name in model.varying] if spread is None and participants > 1 else []
     declared = Priors.of(model.params, priors)
     prior = Priors(
         [*model.params, *unknown], [*declared.each, *(_HalfNormal(0, p.width / 8) for p in unknown)]
     )
+    # Where all participants are alike, one simulated person stands for them.
     people = participants if unknown or known.any() or sds is not None else 1
     replicas = Replicas(model, schedule, people)
     observed = _proportions("rates", rates, len(replicas.blocks))
     if decimals is None:
-        decimals = next(
-            (n for n in range(2, 9) if np.allclose(observed, observed.round(n), 0, 1e-12)), 9
-        )
+        decimals = _decimals_shown(observed)
     require_count("decimals", decimals, most=15)
     edge = np.maximum(0.3 / (participants * replicas.sizes), 0.25 * 10.0**-decimals)
+    link = model.with_chance(0).link  # a rate can fall under the chance, where no inverse exists
 
     def summarize(mean: Array, sd: Array) -> Array:
         """On the link's scale, where rates are nearly linear in the parameters."""
-        linked = model.link.inverse(mean.round(decimals).clip(edge, 1 - edge))
+        linked = link.inverse(mean.round(decimals).clip(edge, 1 - edge))
         return linked if sds is None else np.hstack([linked, np.log(sd + 0.02)])
 
     printed_sds = (
@@ -177,28 +269,32 @@ def fit_rates(
 
     def replicate(z: Array) -> tuple[Array, Array]:
         """For each particle, a study's rates and how far its summary is from the paper's."""
-        theta, sd = np.array(prior.theta(z.T)), np.tile(known[:, None], len(z))
+        theta = np.array(prior.theta(z.T))
+        sd = np.tile(known[:, None], len(z))
         sd[[model.index(p.name) for p in unknown]] = theta[count:]
         mean, scatter = replicas.rates(theta[:count], sd, participants // people, rng)
         return mean, summarize(mean, scatter) - target
 
-    report, problems = progress or (lambda fraction: None), []
+    report = progress or (lambda share: None)
+    problems = []
     particles = abc_smc(lambda z: replicate(z)[1], prior, rng, report)
     replicated, offsets = replicate(rng.choice(particles.nearest, ROUND, p=particles.weights))
-    miss = offsets.mean(0)
-    if np.mean(distances(offsets - miss, offsets) >= distances(miss[None], offsets)) < _IMPLAUSIBLE:
+    if _is_implausible(offsets):
         # No parameters give these rates. Treating the miss as noise widens the posterior to match.
+        miss = offsets.mean(0)
         slack = np.sqrt(miss @ miss / max(len(miss) - count, 1))
         particles = abc_smc(lambda z: rng.normal(replicate(z)[1], slack), prior, rng, report)
         message = (
-            f"{model.name} cannot produce these rates on this schedule, so the intervals are widened by "
-            "its miss, and its parameters mean little. Check the schedule, or try another model."
+            f"{model.name} cannot produce these rates on this schedule, so the intervals are "
+            "widened by its miss, and its parameters mean little. Check the schedule, or try "
+            "another model."
         )
         problems.append(Problem(message, "poor fit"))
     z = rng.choice(particles.adjusted, _DRAWS, p=particles.weights)
     theta = np.array(prior.theta(z.T))
     spreads = {param.name: sd for param, sd in zip(unknown, theta[count:], strict=True)}
-    effective, problems = 1 / (particles.weights**2).sum(), problems + _uninformed(model, z)
+    effective = 1 / (particles.weights**2).sum()
+    problems += _uninformed(model, z)
     return RatesPosterior(
         model, observed, theta[:count], spreads, replicated, effective, tuple(problems)
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,16 +13,17 @@ from rbitlab.errors import InputError, require
 from rbitlab.inference.fitting import fit
 from rbitlab.inference.published.from_rates import RatesPosterior, fit_rates
 from rbitlab.inference.results import Fit, critical_value
-from rbitlab.memory.model import Model
+from rbitlab.memory.checks import generator, require_level, require_progress
+from rbitlab.memory.model import Model, checked_model
 from rbitlab.memory.param import Param
 from rbitlab.text import Printable, number
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MetaAnalysis(Printable):
-    """Numbers are on `param`'s fitting scale, and the summary on its display scale.
+    """What `meta_analyze` returns. Numbers are on `param`'s fitting scale, except in the summary.
 
-    `tau` is the SD between the studies' true values. A study that cannot tell has an infinite error.
+    `tau` is the SD between the studies' true values. A study that cannot tell has an infinite `se`.
     """
 
     param: Param
@@ -31,18 +33,22 @@ class MetaAnalysis(Printable):
 
     @property
     def weights(self) -> Array:
+        """Each study's inverse variance, `tau` included."""
         return 1 / (self.studies["se"].to_numpy() ** 2 + self.tau**2)
 
     @property
     def count(self) -> int:
+        """The number of studies that have any weight."""
         return int(np.count_nonzero(self.weights))
 
     @property
     def estimate(self) -> float:
+        """The weighted mean of the studies."""
         return float(np.average(self.studies["estimate"], weights=self.weights))
 
     @property
     def se(self) -> float:
+        """The standard error of `estimate`."""
         return float(self.weights.sum() ** -0.5)
 
     @property
@@ -51,24 +57,34 @@ class MetaAnalysis(Printable):
         return 1 - (self.count - 1) / max(_cochran_q(self.studies, 0), self.count - 1)
 
     def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """The studies, their mean and, given three or more, where the truth of a new study would lie.
+        """The studies, their mean and, given three or more, where a new study's truth would lie.
 
-        With Paule and Mandel's `tau`, a t interval is that of Knapp and Hartung (2003), in its form that
-        never shrinks the standard error.
+        With Paule and Mandel's `tau`, a t interval is that of Knapp and Hartung (2003), in its form
+        that never shrinks the standard error.
+
+        Parameters
+        ----------
+        level : float
+            The coverage of the intervals.
+
+        Returns
+        -------
+        DataFrame
+            On the display scale: log10 for alpha.
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> pooled = rb.meta_analyze([(-2.1, 0.1), (-2.5, 0.1), (-2.3, 0.1)], rb.EF)
+        >>> pooled.summary().index.tolist()
+        ['Study 1', 'Study 2', 'Study 3', 'Pooled', 'A new study']
         """
+        require_level(level)
         rows = [(*row, w) for row, w in zip(self.studies.itertuples(), self.weights, strict=True)]
         rows.append(("Pooled", self.estimate, self.se, self.count - 1, "", np.nan))
         if self.count > 2:
-            rows.append(
-                (
-                    "A new study",
-                    self.estimate,
-                    np.hypot(self.se, self.tau),
-                    self.count - 2,
-                    "",
-                    np.nan,
-                )
-            )
+            predictive_sd = np.hypot(self.se, self.tau)
+            rows.append(("A new study", self.estimate, predictive_sd, self.count - 2, "", np.nan))
         table = []
         for name, x, se, df, source, weight in rows:
             reach = critical_value(level, df) * se
@@ -80,7 +96,10 @@ class MetaAnalysis(Printable):
 
     def headline(self) -> str:
         center, low, high = map(number, self.summary().iloc[len(self.studies), :3])
-        return f"Over {self.count} studies, {self.param.label} is {center} (95% interval {low} to {high})."
+        return (
+            f"Over {self.count} studies, {self.param.label} is {center} "
+            f"(95% interval {low} to {high})."
+        )
 
     def notes(self) -> list[str]:
         return [
@@ -90,7 +109,8 @@ class MetaAnalysis(Printable):
 
 
 def _cochran_q(studies: pd.DataFrame, tau: float) -> float:
-    x, weights = studies["estimate"].to_numpy(), 1 / (studies["se"].to_numpy() ** 2 + tau**2)
+    x = studies["estimate"].to_numpy()
+    weights = 1 / (studies["se"].to_numpy() ** 2 + tau**2)
     return float(weights @ (x - np.average(x, weights=weights)) ** 2)
 
 
@@ -110,12 +130,14 @@ def _fitted(study: pd.DataFrame | Mapping, model: Model | None, rng: Rng) -> Fit
         {"rates", "schedule", "participants"} <= set(study),
         "Give rates, schedule and participants.",
     )
+    allowed = [name for name in signature(fit_rates).parameters if name not in ("model", "rng")]
+    require(set(study) <= set(allowed), f"A study may give only {', '.join(allowed)}.")
     return fit_rates(model, **study, rng=rng)
 
 
 def _from_fit(study: Fit | RatesPosterior, model: Model | None, param: Param) -> _Row:
     require(
-        study.model is model,
+        model and study.model.same_as(model),
         f"It was fitted with {study.model.name}. Fit every study with one model.",
     )
     i = study.model.index(param.name)
@@ -149,6 +171,19 @@ def _from_pair(study: Any, param: Param) -> _Row:
     return _Row(x, se / abs(param.rescale(x, "display")[1]), np.inf, "estimate")
 
 
+def _between_studies_sd(studies: pd.DataFrame, count: int) -> float:
+    """Paule and Mandel (1982): at the true SD, Q is expected to equal its degrees of freedom."""
+    from scipy.optimize import brentq
+
+    def excess(tau: float) -> float:
+        return _cochran_q(studies, tau) - (count - 1)
+
+    if excess(0) <= 0:
+        return 0.0
+    span = np.ptp(studies["estimate"])
+    return brentq(excess, 0, span, xtol=1e-12 * span)
+
+
 def meta_analyze(
     studies: Mapping[str, Any] | Sequence[Any],
     model: Model | None = None,
@@ -156,13 +191,37 @@ def meta_analyze(
     rng: Rng = None,
     progress: Progress = None,
 ) -> MetaAnalysis:
-    """Pool a `parameter`, by default the model's first, allowing its true value to differ between studies.
+    """Pool one parameter over studies, allowing its true value to differ between them.
 
-    A study is a trial table, a dict of `fit_rates`' arguments, the result of `fit` or `fit_rates`, or
-    (estimate, standard error) on the display scale: log10 for alpha. Such pairs alone need no model.
+    Parameters
+    ----------
+    studies : list or dict
+        Each is a trial table, a dict of `fit_rates`' arguments, a result of `fit` or `fit_rates`,
+        or (estimate, standard error) on the display scale: log10 for alpha. A dict names them.
+    model : Model, optional
+        The model to fit. Results and pairs need none.
+    parameter : str, optional
+        By default, the model's first.
+    rng : int or numpy.random.Generator, optional
+        A seed or a generator.
+    progress : callable, optional
+        Called with the share of the work that is done. It cancels the work by raising.
+
+    Returns
+    -------
+    MetaAnalysis
+        With `estimate`, `se`, `tau`, `i2` and `summary()`.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> pooled = rb.meta_analyze([(-2.1, 0.1), (-2.5, 0.1), (-2.3, 0.1)], rb.EF)
+    >>> round(pooled.estimate, 2)
+    -2.3
     """
-    from scipy.optimize import brentq
-
+    require_progress(progress)
+    if model is not None:
+        checked_model(model)
     require(
         isinstance(studies, Mapping | list | tuple),
         "Give the studies first, as a list or a dict by name.",
@@ -176,7 +235,9 @@ def meta_analyze(
         (s.model for s in named.values() if isinstance(s, Fit | RatesPosterior)), None
     )
     param = model[parameter or model.names[0]] if model else Param(parameter or "effect", 0)
-    rows, problems, rng = {}, [], np.random.default_rng(rng)
+    rng = generator(rng)
+    rows = {}
+    problems = []
     for name, given in named.items():
         try:
             study = (
@@ -199,15 +260,4 @@ def meta_analyze(
         count > 1,
         " ".join([f"Pooling takes two or more studies that determine {param.name}.", *problems]),
     )
-
-    def excess(tau: float) -> float:
-        """Paule and Mandel (1982): at the true `tau`, Q is expected to equal its degrees of freedom."""
-        return _cochran_q(table, tau) - (count - 1)
-
-    span = np.ptp(table["estimate"])
-    return MetaAnalysis(
-        param,
-        table,
-        brentq(excess, 0, span, xtol=1e-12 * span) if excess(0) > 0 else 0.0,
-        tuple(problems),
-    )
+    return MetaAnalysis(param, table, _between_studies_sd(table, count), tuple(problems))

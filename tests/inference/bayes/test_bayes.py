@@ -28,14 +28,17 @@ PLAN = rb.Schedule.from_times([0, 60, 300, 900, 1000, 4000], items=8)
 TRIALS = rb.simulate(rb.EF, {"alpha": 0.004, "beta": 0.4}, PLAN, rng=1)
 
 
-def quadrature(trials):
+def quadrature(trials, chance=0.0):
     """EF's log evidence and the posterior mean of beta, on a grid."""
     tests = trials.assign(delay=trials.groupby("item").time_s.diff()).dropna()
     decades, beta = np.meshgrid(np.linspace(-7, 2, 300), (np.arange(200) + 0.5) * 0.9 / 200)
     joint = stats.norm(-2.5, 0.7).logpdf(decades) + np.log(9 / 299 / 200)
     for test in tests.itertuples():
         hazard = 10**decades * (1 - beta) ** (test.block - 1) * test.delay
-        joint += -hazard if test.correct else np.log(-np.expm1(-hazard))
+        guess = np.broadcast_to(chance, len(TRIALS))[test.Index]
+        with np.errstate(divide="ignore"):
+            right = np.logaddexp(np.log(guess), np.log1p(-guess) - hazard)
+        joint += right if test.correct else np.log(-(1 - guess) * np.expm1(-hazard))
     return special.logsumexp(joint), (special.softmax(joint) * beta).sum()
 
 
@@ -46,17 +49,29 @@ def test_evidence_agrees_with_quadrature():
     )
     assert abs(shared.log_evidence - evidence) < min(0.1, 4 * shared.log_evidence_error)
     assert abs(shared.draws["beta"].mean() - beta) < 0.1 * shared.draws["beta"].std()
-    each = rb.posterior(rb.EF, TRIALS, 1, priors=PRIORS)
+    each = rb.posterior(rb.EF, TRIALS, 1, share=False, priors=PRIORS)
     exact = [quadrature(own)[0] for _, own in TRIALS.groupby("item")]
     assert_allclose(each.evidence.log_evidence, exact, atol=0.1)
     assert each.by_unit().loc["beta"].sd_ratio.min() > shared.summary().sd_ratio["beta"]
+
+
+def test_evidence_and_predictions_allow_for_guessing():
+    trials = TRIALS.assign(floor=np.where(TRIALS.block > 2, 0.5, 0.0))
+    for chance, values in ((0.25, 0.25), ({"all": 0.25}, 0.25), ("floor", trials.floor)):
+        early = rb.posterior(rb.EF, trials.query("block < 4"), 1, priors=PRIORS, chance=chance)
+        evidence = early.update(trials, 1).log_evidence
+        assert evidence == pytest.approx(quadrature(TRIALS, values)[0], abs=0.1)
+    forgotten = trials.query("block == 5").assign(time_s=1e12)
+    assert_allclose(early.predict(forgotten).recall, 0.5, atol=1e-3)
+    factor = rb.bayes_factor(rb.EF, rb.EF, trials, rng=1, priors=(PRIORS, None), chance="floor")
+    assert factor.evidence.loc[0, 1].marginal.sum() == pytest.approx(evidence, abs=0.15)
 
 
 def test_updating_gives_the_posterior_of_all_the_trials():
     early = rb.posterior(rb.EF, TRIALS.query("block < 3"), 1, share=True, priors=PRIORS)
     for later in (TRIALS.query("block >= 3"), TRIALS):  # trials seen before do not count twice
         assert early.update(later, 1).log_evidence == pytest.approx(quadrature(TRIALS)[0], abs=0.1)
-    each = rb.posterior(rb.EF, TRIALS.query("block < 3"), 1)
+    each = rb.posterior(rb.EF, TRIALS.query("block < 3"), 1, share=False)
     changed = each.update(TRIALS.query("item == 'item2'"), 1).evidence != each.evidence
     assert list(changed.log_evidence) == [n == 1 for n in range(8)]
 
@@ -86,6 +101,20 @@ def test_calibration_notices_the_wrong_prior():
 @pytest.mark.parametrize("truth, rival", [(PPE, PA), (PA, PPE)], ids=repr)
 def test_the_generating_model_is_favoured(truth, rival):
     assert (CHECKS["recovery"](truth, rival, 10, np.random.default_rng(1), items=1) > 0).sum() >= 9
+
+
+@pytest.mark.parametrize("truth, rival", [(rb.PPE, rb.PA), (rb.PA, rb.PPE)], ids=repr)
+def test_by_default_accuracy_alone_favours_the_generating_model(truth, rival):
+    log_bf = CHECKS["recovery_at_defaults"](truth, rival, 40, np.random.default_rng(1))
+    assert (log_bf > 0).mean() >= 0.8
+    trials = simulate_collins(truth, truth.defaults, rng=1, participants=4)
+    assert rb.bayes_factor(truth, rival, trials, rng=1, widths=[2], draws=100).log_bf > np.log(3)
+
+
+def test_a_posterior_for_each_item_favours_the_wrong_model_on_the_accuracy_of_ppe():
+    rng = np.random.default_rng(1)
+    log_bf = CHECKS["recovery_at_defaults"](rb.PPE, rb.PA, 10, rng, items=1, share=False)
+    assert log_bf.median() < -np.log(3)
 
 
 @pytest.mark.parametrize("model", CATALOG, ids=repr)
@@ -139,7 +168,7 @@ def test_a_verdict_must_hold_at_every_width():
     trials = simulate_collins(PA, PA.defaults, 1, rng=1)
     assert rb.bayes_factor(PPE, PA, trials, rng=1, draws=100).verdict() == "P&A"
     trials = simulate_collins(PPE, PPE.defaults, 1, rng=1)
-    factor = rb.bayes_factor(PPE, PA, trials, rng=1, widths=[4], draws=100)
+    factor = rb.bayes_factor(PPE, PA, trials, rng=1, widths=[4], share=False, draws=100)
     assert (
         factor.at(4, 1)["marginal"] < 0 < factor.log_bf
         and factor.verdict() == "depends on the priors"
@@ -154,7 +183,10 @@ def test_a_verdict_must_hold_at_every_width():
         (lambda: rb.bayes_factor(rb.EF, rb.PA, TRIALS, widths=[1]), "sensitivity"),
         (
             lambda: rb.posterior(
-                rb.PA, pd.concat(TRIALS.assign(participant=n) for n in range(20)), draws=10**5
+                rb.PA,
+                pd.concat(TRIALS.assign(participant=n) for n in range(20)),
+                share=False,
+                draws=10**5,
             ),
             "share",
         ),

@@ -1,0 +1,51 @@
+"""The paths that an item can take through its tests, each a sequence of successes and failures."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from rbitlab.aliases import Array
+
+
+class Paths(NamedTuple):
+    """The distinct paths that lead up to one test.
+
+    They come from the *branches* of the test before: each of its paths with a success, and then
+    each with a failure. Before the first test there is one branch, which is empty.
+    """
+
+    outcomes: Array  # [path, earlier test]
+    order: Array  # the branches, sorted by the path that they join
+    starts: Array  # where in `order` each path begins
+
+    def merge(self, branches: Array, axis: int = -1) -> Array:
+        """Counts or probabilities by branch along `axis`, added up by path."""
+        return np.add.reduceat(branches.take(self.order, axis), self.starts, axis)
+
+
+def each_apart(outcomes: Array) -> Array:
+    """Merge no paths."""
+    return np.arange(len(outcomes))
+
+
+def by_successes(outcomes: Array) -> Array:
+    """Merge the paths that have equally many successes."""
+    return outcomes.sum(1)
+
+
+def outcome_paths(tests: int, label: Callable[[Array], Array]) -> Iterator[Paths]:
+    """The paths up to each of that many tests.
+
+    `label` takes outcomes [branch, earlier test], and gives the same number to the branches that
+    lead to the same predictions. Merging those keeps the paths from doubling at every test.
+    """
+    branches = np.ones((1, 0), bool)
+    for _ in range(tests):
+        labels = label(branches)
+        order = np.argsort(labels, kind="stable")
+        starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
+        outcomes = branches[order[starts]]
+        yield Paths(outcomes, order, starts)
+        latest = np.repeat([True, False], len(outcomes))
+        branches = np.column_stack([np.concatenate([outcomes, outcomes]), latest])
