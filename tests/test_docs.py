@@ -1,6 +1,7 @@
 """Every Python example in the docs runs, and every link between them leads somewhere."""
 
 import re
+import tomllib
 from inspect import signature
 from operator import attrgetter
 from pathlib import Path
@@ -40,6 +41,15 @@ def test_links_lead_to_files(page):
     prose = re.sub(r"^```.*?^```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.S | re.M)
     targets = re.findall(r"\]\((?!https?:)([^)#]+)[^)]*\)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_for_a_package_index_has_no_relative_link():
+    hooks = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["hatch"]["metadata"]
+    readme = (ROOT / "README.md").read_text("utf-8")
+    for rule in hooks["hooks"]["fancy-pypi-readme"]["substitutions"]:
+        readme = re.sub(rule["pattern"], rule["replacement"], readme)
+    assert re.findall(r"\]\((?!https?:|#)[^)]*\)", readme) == []
+    assert "Getting started (`docs/getting-started.md`)" in readme
 
 
 def test_the_reference_has_every_public_name_with_its_real_arguments():

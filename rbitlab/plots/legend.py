@@ -8,7 +8,7 @@ from bokeh.models.annotations.legends import LegendItem
 
 from rbitlab.plots.labels import literal, shortened
 
-_LONGEST_LABEL = 35  # characters, which a phone has room for
+_LONGEST_LABEL = 31  # characters, which a phone has room for
 _MOST_COLUMNS = 3
 _LETTER_PX, _SWATCH_PX = 6.5, 36
 
