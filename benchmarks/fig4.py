@@ -1,8 +1,8 @@
 """Gori et al.'s Fig. 4 (log Hessian), whole: rb.coverage beside a loop over statsmodels' GLM.
 
-Both fit the same simulated studies. The time of rb.coverage includes simulating them and summarizing;
-that of statsmodels covers its fits and covariances alone. It is timed twice: as it comes, and "warm",
-started at the truth as rb.coverage starts a linear model.
+Both fit the same simulated studies. The time of rb.coverage includes simulating them and
+summarizing; that of statsmodels covers its fits and covariances alone. It is timed twice: as it
+comes, and "warm", started at the truth as rb.coverage starts a linear model.
 
 Run: python benchmarks/fig4.py [RUNS]
 """
@@ -26,7 +26,9 @@ START = np.log([TRUTH["alpha"], 1 - TRUTH["beta"]])
 
 def with_statsmodels(plan, runs, seed, guess=None):
     """CPU seconds, and [run, estimate or standard error, parameter] for log10 alpha and beta."""
-    family, seconds, answers = sm.families.Binomial(sm.families.links.CLogLog()), 0.0, []
+    family = sm.families.Binomial(sm.families.links.CLogLog())
+    seconds = 0.0
+    answers = []
     truths = np.tile(rb.EF.to_fitting(TRUTH), (runs, 1))
     for batch, studies in simulated_batches(rb.EF, truths, plan, 1, np.random.default_rng(seed)):
         columns = (
@@ -42,7 +44,7 @@ def with_statsmodels(plan, runs, seed, guess=None):
                 forgot, np.column_stack([np.ones(len(k)), k]), family, offset=np.log(delay)
             )
             x = glm.fit(guess).params
-            # The default covariance is from the expected information, and the paper's from the observed.
+            # The paper's covariance is from the observed information, unlike the default one.
             errors = np.sqrt(np.diag(np.linalg.pinv(-glm.hessian(x, scale=1.0))))
             answers.append(
                 [[x[0] / np.log(10), -np.expm1(x[1])], errors * [1 / np.log(10), np.exp(x[1])]]
@@ -65,15 +67,16 @@ def timings(ours, *theirs):
 
 
 if __name__ == "__main__":
-    warnings.filterwarnings(
-        "ignore", module="statsmodels|__main__"
-    )  # it warns where no maximum exists
-    runs, seed = int(sys.argv[1]) if sys.argv[1:] else 1000, int(time.time())
+    # statsmodels warns where no maximum exists.
+    warnings.filterwarnings("ignore", module="statsmodels|__main__")
+    runs = int(sys.argv[1]) if sys.argv[1:] else 1000
+    seed = int(time.time())
     print(
         f"Seed {seed}. Compiling EF, once: {with_rbitlab(rb.Schedule.iid(10), 10, seed)[0]:.2f} s."
     )
     print(
-        "     N  rbitlab     statsmodels            warm  no maximum  agree  coverage (ours; theirs)"
+        "     N  rbitlab     statsmodels            warm  no maximum  agree  "
+        "coverage (ours; theirs)"
     )
     totals = np.zeros(3)
     for size in (10, 100, 1000, 10_000):
@@ -81,8 +84,10 @@ if __name__ == "__main__":
         theirs, answers = with_statsmodels(rb.Schedule.iid(size), runs, seed)
         seconds = ours, theirs, with_statsmodels(rb.Schedule.iid(size), runs, seed, START)[0]
         totals += seconds
-        finite, (low, high) = ~result.penalized, result.limits("log")
-        estimate, reach = answers[:, 0], 1.959964 * answers[:, 1]
+        finite = ~result.penalized
+        low, high = result.limits("log")
+        estimate = answers[:, 0]
+        reach = 1.959964 * answers[:, 1]
         gap = np.maximum(abs(estimate - reach - low), abs(estimate + reach - high)) / (high - low)
         agree = (gap < 0.01).all(1)[finite].mean()
         covered = [
@@ -93,10 +98,11 @@ if __name__ == "__main__":
             f"{size:>6} {timings(*seconds)} {(~finite).sum():11} {agree:6.1%} ",
             "; ".join("{:.3f} {:.3f}".format(*hits[finite].mean(0)) for hits in covered),
         )
-        # With ten trials, statsmodels' clipping of probabilities can move a peak that is nearly flat.
+        # With ten trials, statsmodels' clipping of probabilities can move a nearly flat peak.
         if size > 10 and agree < 0.99:
             sys.exit("The answers differ.")
     print(f" whole {timings(*totals)}")
     print(
-        "Of runs with a finite maximum, 'agree' is the share whose limits match to 1% of the interval."
+        "Of runs with a finite maximum, 'agree' is the share whose limits match to 1% of the "
+        "interval."
     )

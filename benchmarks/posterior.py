@@ -1,8 +1,8 @@
-"""rb.posterior beside JAGS, on one simulated participant of the Collins design: accuracy and gamma times.
+"""rb.posterior beside JAGS, on the accuracy and times of one participant of the Collins design.
 
 Run: python benchmarks/posterior.py [ITEMS [KEPT]]
 
-JAGS runs at the paper's settings on ITEMS of the 51 items (6 by default), and its time is scaled up.
+JAGS runs at the paper's settings on ITEMS of the 51 items (6 by default); its time is scaled up.
 KEPT lengthens its chains from 7,000 draws, for a closer check of the means.
 Its models are written out by hand here, so they also check rbitlab's likelihoods and priors.
 """
@@ -115,7 +115,8 @@ def race(model, items=6, kept=7000):
     print(f"{model.name}: {seconds:.2f} s against JAGS's {theirs:.0f} s, {theirs / seconds:.0f}x")
     print(f"  effective draws an item: median {own.median():.0f}, least {own.min():.0f}")
     print(
-        f"  JAGS's: median {np.median(effective):.0f}, least {min(effective):.0f}, most {max(effective):.0f}"
+        f"  JAGS's: median {np.median(effective):.0f}, least {min(effective):.0f}, "
+        f"most {max(effective):.0f}"
     )
     print(f"  posterior means differ by at most {gap:.3f} SD")
 

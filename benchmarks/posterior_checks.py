@@ -26,7 +26,7 @@ def people_from_priors(model, count, rng):
 
 
 def calibration(model, runs, rng, widen=1):
-    """Simulation-based calibration (Talts et al., 2018), a run being one item on a Collins schedule.
+    """Simulation-based calibration (Talts et al., 2018). A run is one item on one schedule.
 
     Returns each parameter's p-value for the truth's rank among the draws being uniform.
     """

@@ -1,4 +1,4 @@
-"""Predicted power beside brute force: simulate each study's trials, and run the real analyses on them.
+"""Predicted power beside brute force: simulate each study's trials, and run the real analyses.
 
 python benchmarks/power.py [studies a design] [design numbers...]
 """
@@ -58,7 +58,8 @@ def measure(design, studies, rng):
     *study, spread, within = design
     start = process_time()
     predicted = rb.power(*study, spread=spread, within=within, rng=rng).summary()["power"]
-    middle, found = process_time(), []
+    middle = process_time()
+    found = []
     for _ in range(studies):
         trials = one_study(*design, rng)
         fisher = combine_pvalues(block_tests(trials)["p_value"].clip(1e-300)).pvalue

@@ -1,6 +1,7 @@
-"""How often the 95% intervals of fit_rates and meta_analyze cover the truth, and how long fit_rates takes.
+"""How often the 95% intervals of fit_rates and meta_analyze cover, and how long fit_rates takes.
 
-Run all cases (about 8 CPU-minutes), or name some: python benchmarks/published_rates.py alike pooling
+Run all cases (about 8 CPU-minutes), or name some:
+python benchmarks/published_rates.py alike pooling
 """
 
 import sys
@@ -35,12 +36,16 @@ def share(hits):
 
 
 def rates_case(name, true_spread, spread, with_sds, runs):
-    rng, truth = np.random.default_rng(14), np.array([-2.5, 0.77])
-    limits, seconds, flagged = [], [], 0
+    rng = np.random.default_rng(14)
+    truth = np.array([-2.5, 0.77])
+    limits = []
+    seconds = []
+    flagged = 0
     for _ in range(runs):
         trials = rb.simulate(rb.EF, TRUTH, SCHEDULE, 24, true_spread, rng=rng).dropna()
         each = trials.groupby(["participant", "block"])["correct"].mean().unstack()
-        sds, start = each.std().round(2) if with_sds else None, process_time()
+        sds = each.std().round(2) if with_sds else None
+        start = process_time()
         posterior = rb.fit_rates(rb.EF, each.mean().round(2), SCHEDULE, 24, spread, rng, sds=sds)
         limits.append(posterior.summary(scale="display")[["low", "high"]].to_numpy().T)
         seconds.append(process_time() - start)
@@ -52,16 +57,19 @@ def rates_case(name, true_spread, spread, with_sds, runs):
     for i, param in enumerate(rb.EF.params):
         covered = (low[:, i] < truth[i]) & (truth[i] < high[:, i])
         print(
-            f"  {param.label} covered {share(covered)}, median width {np.median((high - low)[:, i]):.3f}",
+            f"  {param.label} covered {share(covered)}, "
+            f"median width {np.median((high - low)[:, i]):.3f}",
             flush=True,
         )
 
 
 def models(runs=40):
-    """With truths drawn from the prior, a correct posterior covers 95% of them. Failed tests refresh."""
-    rng, schedule = np.random.default_rng(14), SCHEDULE.with_refresh(True)
+    """With truths drawn from the prior, a correct posterior covers 95% of them."""
+    rng = np.random.default_rng(14)
+    schedule = SCHEDULE.with_refresh(True)
     for model in CATALOG:
-        priors, covered = Priors.of(model.params), []
+        priors = Priors.of(model.params)
+        covered = []
         for theta in np.transpose(priors.theta(priors.sample(runs, rng))):
             trials = rb.simulate(model, model.to_natural(theta), schedule, 24, rng=rng).dropna()
             rates = trials.groupby("block")["correct"].mean().round(2)
@@ -85,6 +93,7 @@ def pooling(runs=1000):
 
 if __name__ == "__main__":
     for case in sys.argv[1:] or [*CASES, "models", "pooling"]:
-        rates_case(case, *CASES[case]) if case in CASES else {"models": models, "pooling": pooling}[
-            case
-        ]()
+        if case in CASES:
+            rates_case(case, *CASES[case])
+        else:
+            {"models": models, "pooling": pooling}[case]()

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
@@ -315,7 +315,8 @@ def posterior(rng):
         trials = simulate_collins(model, model.defaults, rng=rng).query("day < 3")
         rb.posterior(model, trials.query("item == 'item01'"))
         seconds, found = zip(
-            *(timed(rb.posterior, model, trials, rng) for _ in range(3)), strict=True
+            *(timed(partial(rb.posterior, share=False), model, trials, rng) for _ in range(3)),
+            strict=True,
         )
         names = found[0].evidence.index.get_level_values("item")
         chosen, theirs, gaps = rng.choice(len(names), 3, replace=False), [], []

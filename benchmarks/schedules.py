@@ -18,9 +18,8 @@ CASES = [
 
 if __name__ == "__main__":
     for model, limits in CASES:
-        rb.optimize_schedule(
-            model, model.defaults, exposures=2, duration=60
-        )  # imports and compiles
+        # A first call imports and compiles.
+        rb.optimize_schedule(model, model.defaults, exposures=2, duration=60)
         start = process_time()
         best = rb.optimize_schedule(model, model.defaults, exposures=10, **limits)
         seconds = process_time() - start
@@ -28,5 +27,6 @@ if __name__ == "__main__":
             rb.information(model, model.defaults, s).total for s in (best, typical_like(best))
         )
         print(
-            f"{model.name} {limits}: {ours / typical:.3f} times the two-day schedule, in {seconds:.2f} s"
+            f"{model.name} {limits}: {ours / typical:.3f} times the two-day schedule, "
+            f"in {seconds:.2f} s"
         )

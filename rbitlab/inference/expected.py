@@ -60,7 +60,7 @@ def recall_over_outcomes(model: Model, theta: list[Array], table: Table) -> Arra
         if now.sum() < len(tested):
             branches = branches.compress(np.isin(tested, item[now]), axis=3)
             tested = item[now]
-        reached = paths.merge(branches, axis=2)
+        reached = paths.matrix @ branches
         history = _AfterOutcomes(traces, rows[now], paths.outcomes)
         (jet,) = model.formula.bind(history)(by_condition, 1)
         recall = recall_jet(model, jet, history.rows)

@@ -1,5 +1,6 @@
 """Checks of plain arguments, so that a slip gives an InputError that names the argument."""
 
+from math import isfinite, isnan
 from numbers import Real
 from typing import Any
 
@@ -12,7 +13,7 @@ from rbitlab.errors import InputError, require
 def is_number(value: Any) -> bool:
     """Whether it is one real number that a float can hold. Infinity is, and NaN is not."""
     try:
-        return isinstance(value, Real) and not np.isnan(float(value))
+        return isinstance(value, Real) and not isnan(value)
     except OverflowError:
         return False
 
@@ -32,7 +33,7 @@ def require_numbers(**values: Any) -> None:
 def require_seconds(**values: Any) -> None:
     for name, value in values.items():
         require(
-            is_number(value) and np.isfinite(float(value)),
+            is_number(value) and isfinite(value),
             f"{name} must be a number of seconds, such as 3600 for an hour, not {value!r}.",
         )
 

@@ -15,7 +15,7 @@ from rbitlab.memory.history import History
 from rbitlab.memory.model import Model, checked_model
 from rbitlab.memory.param import Scale
 from rbitlab.study.iid import IidSchedule
-from rbitlab.study.paths import each_apart, outcome_paths
+from rbitlab.study.paths import every_path
 from rbitlab.study.schedule import AnySchedule, Schedule, require_schedule
 from rbitlab.study.simulation import is_sequential, play, with_outcomes
 from rbitlab.study.trials import MAX_ROWS
@@ -120,14 +120,14 @@ def _every_history(
     model: Model, theta: Theta, schedule: Schedule, most_tests: int
 ) -> tuple[History, Array]:
     """Items are independent, so all take each path together, and each has its own probability."""
-    *_, paths = outcome_paths(most_tests, each_apart)
-    traces = schedule.traces(len(paths.outcomes))
-    rows = np.flatnonzero(traces.scored).reshape(len(paths.outcomes), -1)
+    paths = every_path(most_tests)
+    traces = schedule.traces(len(paths))
+    rows = np.flatnonzero(traces.scored).reshape(len(paths), -1)
     turn = traces.earlier(traces.scored)[rows[0]]
     is_first = turn == 0
-    matters = ~np.roll(is_first, -1)  # nothing follows an item's last test
+    matters = np.append(~is_first[1:], False)  # nothing follows an item's last test
     outcome = traces.outcome.copy()
-    outcome[rows[:, matters]] = paths.outcomes[:, turn[matters]]
+    outcome[rows[:, matters]] = paths[:, turn[matters]]
     history = with_outcomes(traces, schedule, outcome).history(rows)
     recall = model.probability(theta, history)
     of_outcome = np.where(matters, np.where(outcome[rows], recall, 1 - recall), 1)

@@ -1,6 +1,7 @@
 """The paths that an item can take through its tests, each a sequence of successes and failures."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +20,14 @@ class Paths(NamedTuple):
     order: Array  # the branches, sorted by the path that they join
     starts: Array  # where in `order` each path begins
 
-    def merge(self, branches: Array, axis: int = -1) -> Array:
-        """Counts or probabilities by branch along `axis`, added up by path."""
-        return np.add.reduceat(branches.take(self.order, axis), self.starts, axis)
+    def merge(self, branches: Array) -> Array:
+        """Counts or probabilities [..., branch], added up as [..., path]."""
+        return np.add.reduceat(branches[..., self.order], self.starts, axis=-1)
+
+    @property
+    def matrix(self) -> Array:
+        """[path, branch]: `merge` as a matrix, which is the quicker way along any other axis."""
+        return self.merge(np.eye(len(self.order))).T
 
 
 def each_apart(outcomes: Array) -> Array:
@@ -44,8 +50,15 @@ def outcome_paths(tests: int, label: Callable[[Array], Array]) -> Iterator[Paths
     for _ in range(tests):
         labels = label(branches)
         order = np.argsort(labels, kind="stable")
-        starts = np.flatnonzero(np.diff(labels[order], prepend=-1))
+        _, starts = np.unique(labels[order], return_index=True)
         outcomes = branches[order[starts]]
         yield Paths(outcomes, order, starts)
         latest = np.repeat([True, False], len(outcomes))
         branches = np.column_stack([np.concatenate([outcomes, outcomes]), latest])
+
+
+@cache
+def every_path(tests: int) -> Array:
+    """[path, earlier test]: all the ways to arrive at the last of that many tests."""
+    *_, last = outcome_paths(tests, each_apart)
+    return last.outcomes

@@ -184,7 +184,7 @@ class Schedule(Printable):
             "nothing to recall."
         )
         tested = as_numbers(range(1, count) if tests is None else tests, message)
-        require(np.isin(tested, range(1, count)).all(), message)
+        require(set(tested.flat) <= set(range(1, count)), message)
         block, item = np.divmod(np.arange(count * items), items)
         time = starts[block] + item * trial_time
         return cls(item, time, np.isin(block, tested), block, trial_time, refresh_on_failure)

@@ -1,4 +1,4 @@
-"""Response-time likelihoods against scipy.stats, and their derivatives against finite differences."""
+"""Response-time likelihoods against scipy.stats, and their derivatives against differences."""
 
 from itertools import product
 

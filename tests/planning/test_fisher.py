@@ -21,7 +21,7 @@ def one_test(alpha, beta, k, delay):
 
 
 def by_enumeration(model, params, times, refresh):
-    """The covariance of the score over every way that one item's tests can go, by finite differences."""
+    """The covariance of the score over every path of one item's tests, by finite differences."""
 
     def log_chance(values, outcomes):
         seen, total = [times[0]], 0.0

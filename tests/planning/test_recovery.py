@@ -17,7 +17,7 @@ TIMES = [0, 60, 200, 500, 1100, 2000]
 
 
 def trial_tables(model, truth, plan, runs, seed):
-    """The studies that `coverage` draws from this seed, if they make one batch and their histories differ."""
+    """The studies that `coverage` draws from this seed, as one batch with differing histories."""
     history, hits = play(model, model.to_fitting(truth), plan, runs, np.random.default_rng(seed))
     traces, correct = history.traces, np.full(len(history.traces.time), np.nan)
     correct[history.rows] = hits
@@ -58,7 +58,7 @@ def test_each_run_is_what_fit_gives(model, plan):
 
 @pytest.mark.parametrize("level", [0.8, 0.95])
 def test_against_the_exact_binomial_answer(level):
-    """With one delay and one parameter, every possible study can be listed, and has a closed-form fit."""
+    """With one delay and one parameter, all possible studies can be listed and fitted exactly."""
     model, hits = rb.Model("Rate", survival(rb.EF["alpha"] * dt)), np.arange(1, 60)
     chance, p = binom.pmf(hits, 60, np.exp(-1)), hits / 60
     error, se = np.log10(-np.log(p)), np.sqrt((1 - p) / p / 60) / -np.log(p) / np.log(10)

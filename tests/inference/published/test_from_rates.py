@@ -24,7 +24,7 @@ def each_rate(trials):
 
 
 def grid_posterior(rates, traces, spread=0.0, participants=None):
-    """EF's posterior on SHORT from exact binomials, or with a spread from a normal law for the mean rates."""
+    """EF's posterior on SHORT from exact binomials, or with a spread from normal mean rates."""
     x, y = np.meshgrid(np.linspace(-3.6, -1.6, 201), np.linspace(-2.5, 0.5, 201))
     hazard = 10 ** x[..., None] * np.exp(y[..., None] * np.arange(3)) * [150, 500, 2000]
     log = stats.norm.logpdf(x, -3, 4 / 3.92) + stats.norm.logpdf(

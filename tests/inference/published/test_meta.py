@@ -20,7 +20,8 @@ def schedule(trial_time):
 def test_matches_statsmodels(studies):
     x, se = np.array(studies).T
     ours, theirs = rb.meta_analyze(studies), combine_effects(x, se**2, use_t=True)
-    # statsmodels stops with Q within 1e-5 of its target. Asked for more, it can overshoot and give tau = 0.
+    # statsmodels stops with Q within 1e-5 of its target. Asked for more, it can overshoot and
+    # give tau = 0.
     assert (ours.estimate, ours.se) == pytest.approx(
         (theirs.mean_effect_re, theirs.sd_eff_w_re), rel=2e-5
     )
