@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rbitlab import __version__
 from rbitlab.errors import InputError
-from rbitlab.logs.answers import QUESTIONS, flag
+from rbitlab.logs.flags import add_reading_flags, with_values_attached
 from rbitlab.serving.pages import NOTEBOOKS, copy_notebooks
 
 
@@ -74,17 +74,12 @@ def _parser() -> argparse.ArgumentParser:
     analyze.add_argument(
         "--report", type=Path, metavar="NAME.html", help="also save a report with figures"
     )
-    reading = analyze.add_argument_group("only if the log is ambiguous")
-    column = "such as item=Verb, or condition= for none; may be repeated"
-    reading.add_argument("--column", action="append", default=[], metavar="ROLE=NAME", help=column)
-    for name, (text, answers) in QUESTIONS.items():
-        form: dict = {"metavar": "ANSWER"} if callable(answers) else {"choices": list(answers)}
-        reading.add_argument(flag(name), help=text, **form)
+    add_reading_flags(analyze)
     return parser
 
 
 def main(argv: list[str] | None = None) -> None:
-    args = _parser().parse_args(argv)
+    args = _parser().parse_args(with_values_attached(sys.argv[1:] if argv is None else argv))
     try:
         args.run(args)
         sys.stdout.flush()

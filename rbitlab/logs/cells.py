@@ -8,10 +8,11 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from rbitlab.logs.names import unit_in
-from rbitlab.logs.options import NeedsOption
+from rbitlab.logs.names import SECONDS, unit_in
+from rbitlab.logs.questions import NeedsOption, Remedy
 from rbitlab.study.writing import fold
 
+BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "undefined", "-", ".", "[]"}
 _STYLES = {
     mark: re.compile(
@@ -22,11 +23,12 @@ _STYLES = {
 
 
 def as_text(cell: object) -> str:
+    """A cell of any type as trimmed text, in which 7.0 is "7" and a missing value is empty."""
     if isinstance(cell, str):
         return unicodedata.normalize("NFC", cell.strip())
     if isinstance(cell, float):
         return "" if cell != cell else str(cell).removesuffix(".0")
-    return "" if cell is None else str(cell)
+    return "" if cell is None or cell is pd.NA or cell is pd.NaT else str(cell)
 
 
 def natural(text: str) -> list:
@@ -46,7 +48,34 @@ def labels(column: pd.Series, tidy: Callable[[str], str] = str) -> pd.Series:
 
 
 def words(column: pd.Series) -> pd.Series:
+    """Labels without the differences that typing brings."""
     return labels(column, fold)
+
+
+def as_word(text: str) -> str:
+    """One spelling for a code: "1,0" is "1", "TRUE" is "true"."""
+    try:
+        return as_text(float(fold(text).replace(",", ".")))
+    except ValueError:
+        return fold(text)
+
+
+def joined(columns: list[pd.Series]) -> pd.Series:
+    """One label from the cells of several columns."""
+    result = labels(columns[0])
+    for column in map(labels, columns[1:]):
+        size = len(column.cat.categories)
+        codes, pairs = pd.factorize(result.cat.codes.astype(np.int64) * size + column.cat.codes)
+        first = result.cat.categories[pairs // size]
+        second = column.cat.categories[pairs % size]
+        texts = [" / ".join(filter(None, pair)) for pair in zip(first, second, strict=True)]
+        result = labels(pd.Series(np.array(texts, object)[codes], column.index))
+    return result
+
+
+def in_seconds(values: pd.Series, unit: str) -> pd.Series:
+    # Dividing by 1000 gives the float nearest to the decimal; multiplying by 0.001 may not.
+    return values * SECONDS[unit] if SECONDS[unit] >= 1 else values / round(1 / SECONDS[unit])
 
 
 def numbers(
@@ -54,7 +83,7 @@ def numbers(
 ) -> tuple[pd.Series, pd.Series]:
     """The column as floats, and which cells hold something that is neither a number nor missing.
 
-    `commas` says that the file separates its cells with commas, and so does not write 1.234 for 1234.
+    `commas` says that commas separate the file's cells, so that it does not write 1.234 for 1234.
     """
     if pd.api.types.is_numeric_dtype(column):
         return column.astype(float), pd.Series(False, column.index)
@@ -97,16 +126,16 @@ def _decimal_mark(texts: list[str], name: object, commas: bool) -> str:
     beside_whole = unclear and not commas and any(re.fullmatch(r"\d{3}", text) for text in texts)
     if "," in unclear or beside_whole or (unclear and unit_in(str(name)) == "ms"):
         raise NeedsOption(
-            f"In column {name!r}, the mark in {unclear!r} may separate decimals or thousands. "
-            'Say which mark is the decimal one: decimal="." or decimal=",".',
-            "decimal",
+            f"In column {name!r}, the mark in {unclear!r} may separate decimals or thousands.",
+            Remedy("If decimals follow a point", "decimal", "."),
+            Remedy("If they follow a comma", "decimal", ","),
         )
     return "."
 
 
 def covariate(column: pd.Series, decimal: str | None, commas: bool) -> pd.Series:
     """A column with no role: numbers if it holds nothing else, otherwise text."""
-    if not (column.dtype == object or pd.api.types.is_string_dtype(column)):
+    if not (column.dtype in (object, "category") or pd.api.types.is_string_dtype(column)):
         return column
     with contextlib.suppress(NeedsOption):
         if not numbers(column.head(20), ".")[1].any() or not numbers(column.head(20), ",")[1].any():
@@ -114,6 +143,6 @@ def covariate(column: pd.Series, decimal: str | None, commas: bool) -> pd.Series
             if not unreadable.any() and not (values.abs() > 2**53).any():
                 return values.astype(int) if (values % 1 == 0).all() else values
     text = labels(column)
-    return (
-        text == "True" if text.isin(["True", "False"]).all() else text.astype(str).where(text != "")
-    )
+    if text.isin(["True", "False"]).all():
+        return text == "True"
+    return text.astype(str).where(text != "")

@@ -1,165 +1,178 @@
-"""One running clock for each participant: read, joined across sessions, or rebuilt from durations."""
+"""Stage 3: the times of a log that has no clock, and of study trials that it does not hold."""
 
 import numpy as np
 import pandas as pd
 
-from rbitlab.errors import require
-from rbitlab.logs.cells import labels, natural
-from rbitlab.logs.log import Log
-from rbitlab.logs.options import NeedsOption
-from rbitlab.logs.times import in_seconds, read_seconds, read_unit
+from rbitlab.errors import InputError
+from rbitlab.logs.log import SITTING, TRACE, Log
+from rbitlab.logs.names import key
+from rbitlab.logs.questions import NeedsOption, Remedy, name_column
+from rbitlab.logs.sessions import describe_pieces, pauses, require_sessions, session_gaps
+from rbitlab.logs.times import Clock
+from rbitlab.text import duration
 
-_ONE_SESSION = (
-    'session_gap is given, but no sessions were found. Name their column: columns={"session": "…"}.'
-)
-
-
-def read_clock(
-    log: Log, stamps: pd.Series, dated: bool, table: pd.DataFrame, trace: pd.Series
-) -> pd.Series:
-    who = table["participant"]
-    unit, dated = ("s", dated) if "time" in log.how else read_unit(log, stamps, who, trace)
-    if dated and log.columns["time"] != "time_s":
-        _check_precision(log, in_seconds(stamps, unit), who, trace)
-        return in_seconds(stamps - stamps.min(), unit).round(6)
-    time = in_seconds(stamps, unit)
-    return time if "session" in log.options.declined else _join(log, time, table, trace)
+_PAUSES = {
+    "intertrial": "For the seconds between trials",
+    "block_pause": "For the seconds between blocks",
+    "session_gap": "For the seconds between sessions",
+}
 
 
-def _check_precision(log: Log, time: pd.Series, who: pd.Series, trace: pd.Series) -> None:
-    """Spreadsheets save long numbers as 1.71184E+12, and dates without their seconds."""
-    remedy = (
-        "Export the log again, without saving it from a spreadsheet, or name a more exact column."
-    )
-    by_person = (time % 1000 == 0).groupby(who, observed=True)
-    if (rounded := by_person.transform("all") & (by_person.transform("size") > 2)).any():
-        log.refuse("time", rounded, f"a timestamp that was rounded to a few digits. {remedy}")
-    delay = time.sort_values().groupby(trace).diff().median()
-    if delay == 0 or any(delay < 5 * step and (time % step == 0).all() for step in (60, 100)):
-        log.refuse(
-            "time", time.notna(), f"which is too coarse for the delays between trials. {remedy}"
-        )
-
-
-def _numbered(order: pd.Series, who: pd.Series) -> pd.Series:
-    return order.groupby(who, observed=True).rank("dense").astype(int) - 1
-
-
-def _sessions(log: Log, who: pd.Series) -> pd.Series:
-    """Each row's session, counted from 0 within its participant. A new file is a new session."""
-    order = log.file
-    if "session" in log:
-        names = labels(log["session"])
-        ordered = list(names.unique())
-        if len({tuple(natural(name)[::2]) for name in ordered if name}) == 1:
-            ordered.sort(key=natural)
-        rank = names.cat.set_categories(ordered).cat.codes.astype(float).mask(names == "")
-        order = order + len(log.files) * rank.groupby(who, observed=True).ffill().fillna(0)
-    return _numbered(order, who)
-
-
-def _pauses(log: Log, option: str, number: pd.Series) -> np.ndarray:
-    """The pause before each row's block or session, whose `number` counts from 0."""
-    given = getattr(log.options, option)
-    if np.ndim(given) == 0:
-        return np.full(len(number), float(given))
-    require(
-        len(given) == number.max(),
-        f"{option} has {len(given)} pauses, but the log needs {number.max()}.",
-    )
-    return np.asarray(given, float)[np.maximum(number - 1, 0)]
-
-
-def _runs(table: pd.DataFrame) -> pd.Series:
-    """A number for each participant's pass through a condition."""
-    return table.groupby([role for role in table if role != "item"], observed=True).ngroup()
-
-
-def _restarts(time: pd.Series, run: pd.Series, session: pd.Series) -> pd.Series:
-    """In a log that is in order, a fall to near the start is a session that no column names."""
-    elapsed = time - time.groupby(run).transform("min")
-    before = elapsed.groupby([run, session]).shift()
-    in_order = (elapsed < before).sum() < before.count() / 3
-    return (elapsed < before / 2) & in_order
-
-
-def _join(log: Log, time: pd.Series, table: pd.DataFrame, trace: pd.Series) -> pd.Series:
-    """Lay sessions end to end, where each has a clock that starts again."""
-    who, run = table["participant"], _runs(table)
-    session = _sessions(log, who)
-    if (time.groupby([trace, session]).diff() < 0).any():
-        within = _restarts(time, run, session).groupby([run, session]).cumsum()
-        session = _numbered(session * len(time) + within, who)
-    require(log.options.session_gap is None or session.any(), _ONE_SESSION)
-    if (session == session.groupby(trace).transform("first")).all():
-        return time
-    if log.options.session_gap is None:
-        spans = time.groupby([run, session]).agg(["min", "max"]).sort_values("min")
-        overlap = spans["min"] < spans["max"].groupby(level=0).shift()
-        if not overlap.any():
-            return time
-        later = session > session.groupby(run).transform("min")
-        row = (later & run.isin(spans.index[overlap].get_level_values(0))).idxmax()
+def refuse_needless_pauses(log: Log) -> None:
+    """Pauses rebuild a clock, so with one that runs they would go unused."""
+    unused_pause = log.options.block_pause is not None and "in_blocks" not in log
+    if log.options.intertrial is not None or unused_pause:
         raise NeedsOption(
-            f"Sessions overlap in time: the clock of participant {who[row]!r} starts again "
-            f"({log.place(row)}). Give the time between sessions, in seconds: session_gap=86400 for a day. "
-            'If the clock does run on, pass columns={"session": None}.',
-            "session_gap", "columns", role="session",
-        )  # fmt: skip
-    rows = pd.DataFrame({"time": time, "gap": _pauses(log, "session_gap", session)})
-    groups = rows.groupby([who, session], observed=True)
-    start, end, gap = groups["time"].min(), groups["time"].max(), groups["gap"].first()
-    shift = (end.groupby(level=0, observed=True).shift() + gap - start).fillna(0)
-    log.how["time"] += "; sessions are laid end to end, with the gap between them"
-    return time + shift.groupby(level=0, observed=True).cumsum().to_numpy()[groups.ngroup()]
-
-
-def _durations(log: Log) -> pd.Series | float:
-    if "duration" not in log:
-        message = "Without a column of durations, intertrial is the whole time of a trial. Make it above 0."
-        require(log.options.intertrial, message)
-        return 0.0
-    seconds = read_seconds(log, "duration", "time_unit")
-    if seconds.isna().any():
-        log.refuse(
-            "duration", seconds.isna(), "which is no duration. The clock needs one for each trial."
+            f"Pauses are given, but the log has a clock in column {log.name('time')}.",
+            Remedy("To rebuild it from durations and pauses instead", "columns", {"time": None}),
         )
-    return seconds
 
 
-def rebuild_clock(log: Log, table: pd.DataFrame) -> pd.Series:
+def add_up_gaps(log: Log) -> None:
+    """Each item's own clock, from the time since its last trial."""
+    trace = log.groups(*TRACE)
+    first = ~trace.duplicated()
+    if (missing := log["gap"].isna() & ~first).any():
+        raise InputError(
+            f"On {log.place(missing)}, column {log.name('gap')} has no time since the item's last "
+            "trial, though that is not its first. Fill it in, or put the rows in order."
+        )
+    log["time"] = log["gap"].fillna(0).groupby(trace).cumsum()
+    log["since_study"] = log["gap"].where(first & (log["gap"] > 0))
+    log.account.assume(f"Column {log.name('gap')} gave the time since each item's last trial.")
+
+
+def rebuild_clock(log: Log) -> None:
     """Add up durations and pauses in the order of the rows (Gori, Appendix A.2)."""
-    who = table["participant"]
-    session = _sessions(log, who)
-    require(log.options.session_gap is None or session.any(), _ONE_SESSION)
-    block = labels(log["block"]).cat.codes if "block" in log else session * 0
-    needs = {"intertrial": True, "block_pause": block.nunique() > 1, "session_gap": session.any()}
-    if missing := [
-        option for option in needs if needs[option] and getattr(log.options, option) is None
-    ]:
-        source = f"the durations in {log.columns['duration']!r} and " if "duration" in log else ""
-        raise NeedsOption(
-            'No time column says when each trial took place. Name one with columns={"time": "…"}, or rebuild '
-            f"the clock from {source}the pauses, in seconds: {', '.join(f'{name}=…' for name in missing)}.",
-            *missing, "columns", role="time",
-        )  # fmt: skip
-    if log.options.block_pause and "block" not in log:
-        log.ask_column(
-            "block", "block_pause is given, but no column says which block a trial is in."
-        )
-    rows = pd.DataFrame(
-        {"run": _runs(table), "session": session, "block": block, "lasts": _durations(log)}
+    piece = log.groups(*SITTING)
+    pieces = describe_pieces(log, piece)
+    has_sessions = pieces["number"].any()
+    has_blocks = "block" in log and log["block"].nunique() > 1
+    require_sessions(log, has_sessions)
+    _require_pauses(log, has_blocks, has_sessions)
+
+    rank = pd.Series(np.arange(len(pieces)), pieces.index)
+    log.rows = log.rows.loc[piece.map(rank).sort_values(kind="stable").index].copy()
+    piece = piece[log.rows.index]
+    person = log.groups("participant")
+    pause = pd.Series(0.0, log.rows.index)
+    if has_blocks:
+        opens = ~log.groups(*SITTING, "condition", "block").duplicated()
+        number = (opens.groupby(log.groups("participant", "condition")).cumsum() - 1).clip(lower=1)
+        changes = log.groups("block").groupby(person).diff().abs() > 0
+        pause = pause.mask(changes, pauses(log, "block_pause", number, number - 1))
+    if has_sessions:
+        begins = ~piece.duplicated() & (piece.map(pieces["number"]) > 0)
+        pause = pause.mask(begins, piece.map(session_gaps(log, pieces)))
+    steps = _durations(log).groupby(person).shift() + log.options.intertrial + pause
+    log["time"] = steps.fillna(0).groupby(person).cumsum()
+
+    log.account.how["time"] = "rebuilt from durations and pauses, in the order of the rows"
+    between = duration(log.options.intertrial or 0)
+    log.account.assume(
+        f"The trials' times were rebuilt from their durations, with {between} between trials."
+        if "duration" in log
+        else f"The trials' times were rebuilt from their order, at {between} a trial."
     )
-    rows = rows.sort_values("session", kind="stable")
-    before = rows.groupby(who, observed=True).shift()
-    pause = pd.Series(0.0, rows.index)
-    if needs["block_pause"]:
-        number = (~rows.duplicated(["run", "session", "block"])).groupby(rows["run"]).cumsum() - 1
-        pause = pause.mask(rows["block"] != before["block"], _pauses(log, "block_pause", number))
-    if needs["session_gap"]:
-        pause = pause.mask(
-            rows["session"] != before["session"], _pauses(log, "session_gap", rows["session"])
+
+
+def _require_pauses(log: Log, has_blocks: bool, has_sessions: bool) -> None:
+    needed = {"intertrial": True, "block_pause": has_blocks, "session_gap": has_sessions}
+    missing = [name for name in needed if needed[name] and getattr(log.options, name) is None]
+    if missing:
+        source = f"the durations in {log.name('duration')} and " if "duration" in log else ""
+        raise NeedsOption(
+            "No time column says when each trial took place. The clock can be rebuilt from "
+            f"{source}the pauses.",
+            *(Remedy(_PAUSES[name], name) for name in missing),
+            name_column("time", "If a column does hold the times"),
         )
-    log.how["time"] = "rebuilt from durations and pauses, in the order of the rows"
-    steps = (before["lasts"] + log.options.intertrial + pause).fillna(0)
-    return steps.groupby(who, observed=True).cumsum().sort_index()
+    if log.options.block_pause is not None and "block" not in log:
+        raise NeedsOption(
+            "A pause between blocks is given, but no column says which block a trial is in.",
+            name_column("block"),
+        )
+
+
+def _durations(log: Log) -> pd.Series:
+    if "duration" not in log:
+        if not log.options.intertrial:
+            raise NeedsOption(
+                "Without a column of durations, the time between trials is a trial's whole time.",
+                Remedy("To make it more than 0", "intertrial"),
+            )
+        return pd.Series(0.0, log.rows.index)
+    if (missing := log["duration"].isna()).any():
+        raise InputError(
+            f"On {log.place(missing)}, column {log.name('duration')} holds no duration. The clock "
+            "needs one for each trial. Fill it in."
+        )
+    return log["duration"]
+
+
+def count_from_first_trial(log: Log) -> None:
+    """Dates become seconds since the study's earliest trial."""
+    dated = log.on_clock(Clock.CALENDAR) & (log["time"] > 1e8)
+    if dated.any():
+        log["time"] = log["time"].mask(dated, (log["time"] - log["time"][dated].min()).round(6))
+
+
+def first_trials(log: Log) -> pd.Series:
+    """Whether each row is its item's earliest."""
+    earliest = log["time"].groupby(log.groups(*TRACE), sort=False).idxmin()
+    return pd.Series(log.rows.index.isin(earliest), log.rows.index)
+
+
+def study_times(log: Log, first: pd.Series) -> pd.Series:
+    """When the items that begin with a test were studied, by the row of that test."""
+    tests = log.rows[first & log["correct"].notna()]
+    before, at = log.options.studied_before, log.options.studied_at
+    if before is not None:
+        time = tests["time"].groupby(tests["participant"], observed=True).transform("min") - before
+        when = f"{duration(before)} before each person's first test"
+    elif isinstance(at, str) and "since_study" not in log:
+        raise NeedsOption(
+            f"There is no column {at!r} beside a time column.",
+            Remedy("To give a time or another column", "studied_at"),
+        )
+    elif "since_study" in log and (at is None or isinstance(at, str)):
+        time = tests["time"] - tests["since_study"]
+        time = time if at else time.dropna()
+        when = f"when column {repr(at) if at else log.name('gap')} says"
+    elif at is not None:
+        time = pd.Series(float(at), tests.index)
+        when = f"at {at:g} s on the log's clock"
+    else:
+        _account_for_untaught(log, len(tests))
+        return pd.Series(dtype=float)
+    if (late := ~(time < tests["time"][time.index])).any():
+        raise NeedsOption(
+            f"The time of study is not before the test on {log.place(late)}, which is at "
+            f"{tests['time'][late.idxmax()]:g} s.",
+            Remedy("To give an earlier time", "studied_at" if before is None else "studied_before"),
+        )
+    if len(time):
+        added = f"{len(time):,} study trials were" if len(time) > 1 else "1 study trial was"
+        log.account.assume(f"{added} added, {when}.")
+    return time
+
+
+def _account_for_untaught(log: Log, count: int) -> None:
+    remedies = [
+        Remedy("If each person studied a set time before their first test", "studied_before")
+    ]
+    if not log.on_clock(Clock.CALENDAR).any():
+        remedies.append(Remedy("If all studied at one time on the log's clock", "studied_at"))
+    if count == log["correct"].count():
+        name = log.columns.get("time", [""])[0]
+        if key(name).startswith("elapsed"):
+            remedies.insert(0, Remedy(f"If {name!r} is the time since", "columns", {"gap": name}))
+        raise NeedsOption(
+            "No item is seen twice with an outcome the second time, so no delay is known and "
+            "nothing can be scored. Add the study trials to the log, or say when they took place.",
+            *remedies,
+            name_column("item", "If study and test name an item alike in another column"),
+        )
+    if count:
+        sentence = f"{count:,} first trials of an item have an outcome. They count as study trials."
+        log.account.remark(sentence, *(remedies[:1] if log.tool != "Anki" else []))

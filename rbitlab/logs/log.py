@@ -1,83 +1,95 @@
-"""A log while it is being read: its cells, where they came from, and what has been decided."""
+"""A log after stage 1: typed rows from all its files, which the later stages work on."""
 
-from pathlib import PurePath
-from typing import NamedTuple, NoReturn
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from rbitlab.errors import InputError
-from rbitlab.logs.cells import numbers
-from rbitlab.logs.options import NeedsOption, Options
+from rbitlab.errors import require
+from rbitlab.logs.account import Account
+from rbitlab.logs.options import Options
+from rbitlab.logs.times import Clock
+
+TRACE = ("participant", "condition", "item")
+SITTING = ("run", "participant", "session")
 
 
-class LeftOut(NamedTuple):
-    reason: str
-    rows: int
-    examples: tuple[str, ...]
-
-
+@dataclass(eq=False)
 class Log:
-    def __init__(self, tables: dict[str, pd.DataFrame], options: Options):
-        self.commas = {table.attrs.pop("separator", "") for table in tables.values()} == {","}
-        spelling: dict[str, str] = {}
-        parts = list(tables.values())
-        for i, table in enumerate(parts):
-            if table.columns.map(str.casefold).is_unique:
-                parts[i] = table.rename(
-                    columns=lambda name: spelling.setdefault(name.casefold(), name)
-                )
-        self.cells = pd.concat(parts, ignore_index=True)
-        paths = [PurePath(name) for name in tables]
-        distinct = len({path.stem for path in paths}) == len(paths)
-        self.files = [path.name if distinct else str(path) for path in paths]
-        self.stems = [path.stem if distinct else str(path) for path in paths]
-        self._file = np.repeat(np.arange(len(parts)), [len(table) for table in parts])
-        self._line = np.concatenate([table.index for table in parts])
-        self.options = options
-        self.tool: str | None = None
-        self.tool_unit: str | None = None
-        self.time_unit = "s"
-        self.columns: dict[str, str] = {}
-        self.how: dict[str, str] = {}
-        self.left_out: list[LeftOut] = []
-        self.lost = 0
-        self.notes: list[str] = []
+    """Rows keep the numbers that `account` knows them by.
 
-    def __getitem__(self, role: str) -> pd.Series:
-        return self.cells[self.columns[role]]
+    Attributes
+    ----------
+    rows : DataFrame
+        A column for each role, with labels as categories and times in seconds.
+    others : DataFrame
+        The raw cells of the columns that go into the trial table as they are.
+    columns : dict
+        For each role, what the files call it.
+    clocks : ndarray
+        The `Clock` of each run.
+    tidy : bool
+        Whether it has a trial table's own time_s column, so that each row is likely one trial.
+    saved : bool
+        Whether rbitlab wrote it.
+    commas : bool
+        Whether commas separated all its cells.
+    """
 
-    def __contains__(self, role: str) -> bool:
-        return role in self.columns
+    rows: pd.DataFrame
+    others: pd.DataFrame
+    options: Options
+    account: Account
+    columns: dict[str, list[str]]
+    clocks: np.ndarray
+    tool: str | None
+    tidy: bool
+    saved: bool
+    commas: bool
 
-    @property
-    def file(self) -> pd.Series:
-        """The number of each row's file."""
-        return pd.Series(self._file[self.cells.index], self.cells.index)
+    def __contains__(self, name: str) -> bool:
+        return name in self.rows
 
-    def numbers(self, name: str) -> tuple[pd.Series, pd.Series]:
-        return numbers(self.cells[name], self.options.decimal, self.commas)
+    def __getitem__(self, name: str) -> pd.Series:
+        return self.rows[name]
 
-    def place(self, row: int) -> str:
-        file = f" of {self.files[self._file[row]]}" if len(self.files) > 1 else ""
-        return f"line {self._line[row]}{file}"
+    def __setitem__(self, name: str, values: object) -> None:
+        self.rows[name] = values
+
+    def name(self, role: str) -> str:
+        """What the files call a role's column, for a message."""
+        return " or ".join(map(repr, self.columns.get(role, [role])))
+
+    def place(self, rows: pd.Series) -> str:
+        """Where the first of these rows is."""
+        return self.account.place(rows.idxmax())
+
+    def on_clock(self, *kinds: Clock) -> pd.Series:
+        """Whether each row's clock is of one of these kinds."""
+        return pd.Series(np.isin(self.clocks, kinds)[self["run"]], self.rows.index)
+
+    def groups(self, *names: str) -> pd.Series:
+        """A number for each combination of values in those of these columns that the log has."""
+        number = np.zeros(len(self.rows), np.int64)
+        for column in (self[name] for name in names if name in self):
+            codes = (column.cat.codes if column.dtype == "category" else column).to_numpy(np.int64)
+            if number.max() > 2**40:  # or the product could overflow
+                number = pd.factorize(number)[0]
+            number = number * (codes.max() + 1) + codes
+        return pd.Series(number, self.rows.index)
+
+    def steps(self, *names: str) -> pd.Series:
+        """Seconds since the row before, among the rows that agree in these columns."""
+        return self["time"].groupby(self.groups(*names), sort=False).diff()
 
     def leave_out(self, rows: pd.Series, reason: str, trials: bool = False) -> None:
         """Drop and count rows. `trials` says that they were trials, and so a loss."""
         if rows.any():
-            examples = tuple(self.place(row) for row in rows.index[rows][:3])
-            self.left_out.append(LeftOut(reason, int(rows.sum()), examples))
-            self.lost += int(rows.sum()) * trials
-            self.cells = self.cells[~rows]
+            self.account.count_out(rows.index[rows], reason, trials)
+            self.rows = self.rows[~rows].copy(deep=False)
+            require_rows(len(self.rows), self.account)
 
-    def refuse(self, role: str, rows: pd.Series, problem: str, *options: str) -> NoReturn:
-        row = rows.idxmax()
-        cell = str(self[role][row])[:60]
-        message = f"On {self.place(row)}, column {self.columns[role]!r} holds {cell!r}, {problem}"
-        raise NeedsOption(message, *options, role=role) if options else InputError(message)
 
-    def ask_column(self, role: str, problem: str, *also: str) -> NoReturn:
-        remedy = f'Name the column to use: columns={{"{role}": "…"}}.'
-        raise NeedsOption(
-            f"{problem} {remedy}", "columns", *also, role=role, choices=self.cells.columns
-        )
+def require_rows(count: int, account: Account) -> None:
+    reasons = "; ".join(account.left_out)
+    require(count, f"No row is left as a trial ({reasons}). Check the file and the options.")

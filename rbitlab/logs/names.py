@@ -2,33 +2,39 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable
+from functools import lru_cache
 
-from rbitlab.errors import require
-
-# Patterns for `key(name)`, the most telling first.
+# For each role, patterns for `key(name)`, the most telling first.
 _PERSON = "(participant|subject|subj|sub|user|learner|student|anonstudent|person|worker|pp)"
 _ID = "(id|nr|no|num|number|code|name|label)?"
-NAMES = {
-    "participant": f"participant participantprivateid {_PERSON}{_ID} participantpublicid pid prolificp?id",
+ROLES = {
+    "participant": f"participant {_PERSON}{_ID} pid prolificp?id jatos(study)?resultid id",
     "item": f"item item{_ID} (card|fact)id (command|cue|word|card|fact|term|question|pair){_ID} "
     f"(stimulus|stim){_ID} target{_ID} prompt",
     "condition": f"condition cond(ition)?{_ID} technique{_ID} treatment method group{_ID}",
     "block": f"block block{_ID}",
-    "session": f"session session{_ID} day",
-    "time": "time (local|unix|epoch)?timestamp utctimestamp (trial|stimulus|stim)?onset(time)? reviewtime "
-    "(presentation|trial)?start(time)? timeelapsed elapsed(time)? datetime clock t date",
-    "date": "date",
-    "correct": "correct (is|was|response|answer)correct corr correctness outcome recall(ed)? remembered "
-    "acc(uracy)? success result score",
+    "session": f"session session{_ID} day visit",
+    "gap": "elapsed(time)? deltat timesince(last|previous).*",
+    "time": "time (local|unix|epoch)?timestamp utctimestamp (trial|stimulus|stim)?onset(time)? "
+    "reviewtime (presentation|trial)?start(time)? timeelapsed elapsed(time)? datetime clock t date",
+    "date": "(exp|experiment|session|run)start(time|date)? start(date|time) datetime "
+    "(session)?date (local|utc)?timestamp",
+    "correct": "correct (is|was|response|answer)correct corr correctness outcome recall(ed)? "
+    "remembered acc(uracy)? success result score",
+    "response": "response (given|typed|user|participant)(response|answer) resp typed answer",
+    "target": "target (correct|expected|right)(response|answer|key) corrans expected answer",
     "rt": "rt (reaction|response)time (response)?latency reviewduration",
     "duration": "(trial|presentation)?duration",
     "phase": "phase (trial)?(phase|kind|part) task trialtype type event(type)? stage display mode",
     "exposure": "exposure",
+    "feedback": "show(answer|feedback) (answer|feedback)(shown|given) (has|with)?feedback",
 }
+# The roles whose column has another name in a trial table.
 TIDY = {"time": "time_s", "rt": "rt_s"}
-_ROLE_OF = {column: role for role, column in TIDY.items()}
-_KNOWN = re.compile("|".join(" ".join(NAMES.values()).split()))
+SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "days": 86400.0}
+
+_KNOWN = re.compile("|".join(" ".join(ROLES.values()).split()))
 _UNITS = {
     "ns": "ns|nanoseconds?",
     "us": "us|μs|microseconds?",
@@ -40,6 +46,7 @@ _UNITS = {
 }
 
 
+@lru_cache(20_000)
 def _split(name: str) -> tuple[str, str | None]:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=RT)(?=ms)", " ", unicodedata.normalize("NFKC", name))
     words = re.findall(r"[^\W_]+", spaced.casefold().removeprefix("spreadsheet:"))
@@ -60,33 +67,25 @@ def as_written(name: str) -> str:
 
 
 def unit_in(name: str) -> str | None:
+    """The unit that ends a name: "RT (ms)" has "ms"."""
     return _split(name)[1]
 
 
-def familiarity(names: Iterable[object], given: Mapping[str, str | None]) -> int:
-    """How much a row looks like a header."""
-    cells = {
-        name.strip() for name in names if isinstance(name, str) and re.search(r"[^\d.,-]", name)
-    }
-    return sum(name in given.values() or bool(_KNOWN.fullmatch(key(name[:100]))) for name in cells)
+def familiar(names: Iterable[object], given: Collection[str] = ()) -> set[str]:
+    """The names that could be some role's column. The more a row has, the likelier a header."""
+    texts = {name.strip() for name in names if isinstance(name, str)}
+    worded = {text for text in texts if re.search(r"[^\d.,-]", text)}
+    return {name for name in worded if name in given or _KNOWN.fullmatch(key(name[:100]))}
 
 
-def candidates(role: str, names: Iterable[str], first: str = "") -> list[str]:
-    """The columns that suit a role best. More than one is a tie. A pattern with a dot is for whole names."""
+def candidates(patterns: str, names: Iterable[str]) -> list[list[str]]:
+    """The names that each pattern matches, for the patterns that match any.
+
+    A pattern with an escaped dot is for whole names, and any other for their keys.
+    """
     keys = {name: key(as_written(name)) for name in names}
-    for pattern in [*first.split(), *NAMES[role].split()]:
-        if found := [
-            name for name in keys if re.fullmatch(pattern, name if "\\." in pattern else keys[name])
-        ]:
-            exact = [name for name in found if as_written(name) == TIDY.get(role, role)]
-            return exact or found
-    return []
-
-
-def by_role(columns: Mapping[str, str | None] | None) -> dict[str, str | None]:
-    roles = {_ROLE_OF.get(role, role): name for role, name in (columns or {}).items()}
-    for role in roles:
-        require(
-            role in NAMES, f"columns has the key {role!r}. Its keys can be: {', '.join(NAMES)}."
-        )
-    return roles
+    matches = (
+        [name for name in keys if re.fullmatch(pattern, name if r"\." in pattern else keys[name])]
+        for pattern in patterns.split()
+    )
+    return [found for found in matches if found]

@@ -2,36 +2,67 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from rbitlab.logs import Reading, read_log
+from rbitlab.logs.questions import Wording, in_python
+from rbitlab.logs.reading import Reading, read_log
+from rbitlab.study.trials import Table
+
+_MOST_NAMES_IN_A_TITLE = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """Trials, what to call them, and the Python lines that load them as `trials`."""
+    """Trials as they were read, ready for the default analysis.
+
+    Attributes
+    ----------
+    reading : Reading
+        The trial table and its account.
+    title : str
+        What to call the study.
+    code : str
+        Python lines that load it as `trials`.
+    about : str
+        The truth behind a simulated study. Empty for a real one.
+    wording : callable
+        Puts advice in the terms of Python, the command or the page.
+
+    Examples
+    --------
+    >>> Study.read([("p1.csv", b"item,time_s,correct\\ncat,0,\\ncat,60,1")]).code
+    "trials = rb.read_trials(['p1.csv'])"
+    """
 
     reading: Reading
     title: str
     code: str
     about: str = ""
+    wording: Wording = in_python
 
     @classmethod
-    def read(cls, files: list[Any], **options: Any) -> "Study":
-        """`files` are paths or (name, bytes) pairs."""
-        reading = read_log(files, **options)
-        names = [file[0] if isinstance(file, tuple) else str(file) for file in files]
-        keywords = "".join(f", {name}={value!r}" for name, value in reading.options.items())
-        title = (
-            ", ".join(reading.files) if len(reading.files) < 4 else f"{len(reading.files)} files"
-        )
-        return cls(reading, title, f"trials = rb.read_trials({names!r}{keywords})")
+    def read(cls, files: list[Any], **keywords: Any) -> "Study":
+        """Read a list of paths or (name, bytes) pairs, with the keywords of `read_log`."""
+        reading = read_log(files, **keywords)
+        listed = files if isinstance(files, list) else [files]
+        names = [file[0] if isinstance(file, tuple) else str(file) for file in listed]
+        given = "".join(f", {name}={value!r}" for name, value in reading.options.items())
+        few = len(reading.files) <= _MOST_NAMES_IN_A_TITLE
+        title = ", ".join(reading.files) if few else f"{len(reading.files)} files"
+        return cls(reading, title, f"trials = rb.read_trials({names!r}{given})")
 
     @classmethod
     def simulated(cls, name: str, make: Callable[[], pd.DataFrame]) -> "Study":
-        code = f"from {make.__module__} import {make.__name__}\n\ntrials = rb.read_trials({make.__name__}())"
-        return cls(
-            read_log(make()), f"Simulated data: {name}", code, " ".join(str(make.__doc__).split())
-        )
+        """The study that a function of `rbitlab.study.samples` makes."""
+        function = make.__name__
+        code = f"from {make.__module__} import {function}\n\ntrials = rb.read_trials({function}())"
+        about = " ".join(str(make.__doc__).split("\n\n")[0].split())
+        return cls(read_log(make()), f"Simulated data: {name}", code, about)
+
+    @cached_property
+    def table(self) -> Table:
+        """The trials as the engine sees them."""
+        return Table.of(self.reading.trials)

@@ -1,182 +1,192 @@
-"""Times in seconds, from numbers in any unit, dates and times of day."""
+"""Stage 1: clocks, response times and durations, in seconds."""
 
-import re
-import warnings
-from copy import copy
+from enum import IntEnum
+from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
-from rbitlab.errors import require
-from rbitlab.logs.cells import MISSING, labels
-from rbitlab.logs.log import Log
-from rbitlab.logs.names import unit_in
-from rbitlab.logs.options import SECONDS, NeedsOption
-from rbitlab.text import duration
-
-_EPOCH = pd.Timestamp("1970-01-01", tz="UTC")
-_DAY_AND_MONTH = re.compile(r"(\d\d?)[/.-](\d\d?)[/.-](\d{4}|\d\d)\b(?![.,]\d)")
-_DATE = re.compile(
-    rf"{_DAY_AND_MONTH.pattern}|\d{{4}}[/.-]\d\d?[/.-]\d|.*[A-Za-z]{{3}}.*\b\d{{4}}\b"
+from rbitlab.errors import InputError
+from rbitlab.logs.cells import MISSING, in_seconds, labels, words
+from rbitlab.logs.dates import (
+    DAY,
+    HOUR,
+    looks_dated,
+    looks_like_times_of_day,
+    read_dates,
+    read_times_of_day,
 )
-_TIME_OF_DAY = re.compile(r"\d+:\d\d:\d\d([.,]\d+)?( ?[AaPp][Mm])?$")
+from rbitlab.logs.layout import Layout
+from rbitlab.logs.names import SECONDS, unit_in
+from rbitlab.logs.questions import NeedsOption, Remedy, name_column
 
 
-def read_stamps(log: Log) -> tuple[pd.Series, bool]:
-    """The time column as numbers, NaN where it is empty, and whether they are seconds of the calendar."""
-    if log["time"].dtype.kind in "Mm":
-        dated = log["time"].dtype.kind == "M"
-        log.how["time"] = "dates" if dated else "in s"
-        elapsed = pd.to_datetime(log["time"], utc=True) - _EPOCH if dated else log["time"]
-        return elapsed.dt.total_seconds(), dated
-    sample = [
-        text for text in labels(log["time"].head(1000)).unique() if text.casefold() not in MISSING
+class Clock(IntEnum):
+    """What a run's times count from."""
+
+    NONE = 0
+    CALENDAR = 1
+    TIME_OF_DAY = 2
+    ELAPSED = 3  # from some moment, in a known unit
+    BARE = 4  # the same with no unit, taken as seconds until the pace is checked
+    PER_RUN = 5  # from the start of each run, as a program's own clock does
+
+
+def read_clock(layout: Layout, name: str, own_unit: str | None) -> tuple[pd.Series, Clock, str]:
+    """A column of times in seconds, NaN where it is empty; its kind; and how it was read."""
+    column = layout.cells[name]
+    if column.dtype.kind == "m":
+        return column.dt.total_seconds(), Clock.ELAPSED, "in s"
+    of_day = looks_like_times_of_day(column)
+    if not (of_day or looks_dated(column)):
+        values, unreadable = layout.numbers(name)
+        _require_readable(layout, name, unreadable | np.isinf(values))
+        return _from_numbers(layout, name, values, own_unit)
+    seconds = read_times_of_day(column) if of_day else read_dates(column, layout.options)
+    _require_readable(layout, name, ~words(column[seconds.isna()]).isin(MISSING))
+    dates = read_dates(layout["date"], layout.options) if of_day and "date" in layout else None
+    if dates is not None:
+        seconds = seconds + dates // DAY * DAY
+    seconds = _with_afternoons(layout, column, seconds)
+    if of_day:
+        seconds = _past_midnight(layout, seconds)
+    if of_day and dates is None:
+        return seconds, Clock.TIME_OF_DAY, "hours, minutes and seconds"
+    return seconds, Clock.CALENDAR, "dates"
+
+
+def _require_readable(layout: Layout, name: str, unreadable: pd.Series) -> None:
+    if unreadable.any():
+        raise NeedsOption(
+            f"{layout.holds(name, unreadable)}, which is not a time. Use plain numbers, h:mm:ss "
+            "or full dates throughout.",
+            name_column("time", "If another column is the clock"),
+        )
+
+
+def _with_afternoons(layout: Layout, column: pd.Series, seconds: pd.Series) -> pd.Series:
+    """A 12-hour clock without AM or PM goes from 12:59 to 1:00 on the same day."""
+    hour = seconds % DAY // HOUR
+    if not (hour.min() >= 1 and hour.max() == 12):
+        return seconds
+    step = seconds.groupby(layout.owner, observed=True).diff()
+    crossings = step.between(-12 * HOUR, -10 * HOUR) & (hour <= 2)
+    if not crossings.any() or labels(column[crossings]).str.contains("(?i)[ap]\\.? ?m").any():
+        return seconds
+    layout.account.assume("Times had no AM or PM, so those from 1:00 to 7:59 were taken as PM.")
+    return seconds + 12 * HOUR * (hour < 8)
+
+
+def _past_midnight(layout: Layout, seconds: pd.Series) -> pd.Series:
+    """A sitting that holds only late and early hours of one date ran through the night."""
+    sitting = [*layout.owner, seconds // DAY]
+    if "session" in layout:
+        sitting.append(layout.labels("session"))
+    hour = seconds % DAY / HOUR
+    late, early = hour >= 21, hour < 3
+    overnight = (late | early).groupby(sitting, observed=True).transform("all")
+    overnight = overnight.eq(True) & late.groupby(sitting, observed=True).transform("any").eq(True)
+    # With a date on each row, early hours may as well have come first.
+    wraps = seconds.groupby(layout.owner, observed=True).diff() < -18 * HOUR
+    if not (overnight & early).any() or ("date" in layout and not wraps.any()):
+        return seconds
+    layout.account.assume("Times of day after midnight were taken to be on the next day.")
+    return seconds + DAY * (overnight & early)
+
+
+def _from_numbers(
+    layout: Layout, name: str, values: pd.Series, own_unit: str | None
+) -> tuple[pd.Series, Clock, str]:
+    typical = values.groupby(layout.run).median()
+    # Unix time shows its own unit, in each file by itself. A trial table's times stay as they are.
+    since_1970 = {
+        unit: typical.index[(typical * SECONDS[unit]).between(9e8, 4e9)]
+        for unit in ("s", "ms", "us", "ns")
+        if layout.options.time_unit in (None, unit) and not (unit == "s" and unit_in(name) == "ms")
+    }
+    if sum(map(len, since_1970.values())) == typical.count() > 0 and name != "time_s":
+        units = {unit: runs for unit, runs in since_1970.items() if len(runs)}
+        seconds = values.copy()
+        for unit, runs in units.items():
+            seconds = seconds.mask(layout.run.isin(runs), in_seconds(values, unit))
+        return seconds, Clock.CALENDAR, f"in {' or '.join(units)} since 1970"
+    unit = layout.options.time_unit or unit_in(name) or own_unit or ""
+    if layout.options.time_unit:
+        layout.account.assume(f"The log's times were in {unit}.")
+    seconds = in_seconds(values, unit or "s")
+    for owner, other_unit in (layout.options.time_unit_of or {}).items():
+        if (rows := _rows_of(layout, str(owner))).any():
+            seconds = seconds.mask(rows, in_seconds(values, other_unit))
+            layout.account.assume(f"The times of {owner} were in {other_unit}.")
+    kind = Clock.PER_RUN if own_unit else Clock.ELAPSED if unit else Clock.BARE
+    return seconds, kind, f"in {unit or 's'}"
+
+
+def _rows_of(layout: Layout, owner: str) -> pd.Series:
+    """The rows of a run or a participant."""
+    runs = [
+        number
+        for number, run in enumerate(layout.account.runs)
+        if owner in (layout.account.run_name(number), run.file, PurePath(run.file).stem, run.within)
     ]
-    dated = sum(bool(_DATE.match(text)) for text in sample) > len(sample) / 2
-    of_day = sum(bool(_TIME_OF_DAY.match(text)) for text in sample) > len(sample) / 2
-    if not (dated or of_day):
-        values, unreadable = log.numbers(log.columns["time"])
-    else:
-        cells = labels(log["time"])
-        missing = cells.isin([text for text in cells.cat.categories if text.casefold() in MISSING])
-        if of_day and "date" in log:
-            cells, dated = labels(labels(log["date"]).astype(str) + " " + cells.astype(str)), True
-        texts = pd.Series(cells.cat.categories)
-        seconds = _dates(log, texts) if dated else _times_of_day(texts)
-        values = pd.Series(seconds.to_numpy()[cells.cat.codes], cells.index).mask(missing)
-        unreadable = values.isna() & ~missing
-        log.how["time"] = log.how.get("time", "dates" if dated else "hours, minutes and seconds")
+    if runs or "participant" not in layout:
+        return layout.run.isin(runs)
+    return layout.labels("participant") == owner
+
+
+def read_gaps(layout: Layout) -> tuple[pd.Series, str]:
+    """Seconds since each item's last trial, and their unit. A negative gap marks a first trial."""
+    name = layout.name("gap")
+    values, unreadable = layout.numbers(name)
     if (unreadable := unreadable | np.isinf(values)).any():
-        log.refuse(
-            "time",
-            unreadable,
-            "which is not a time. Use plain numbers, h:mm:ss or full dates throughout.",
+        raise InputError(f"{layout.holds(name, unreadable)}, which is no number. Mend the cell.")
+    unit = layout.options.time_unit or unit_in(name)
+    if not unit:
+        raise NeedsOption(f"Column {name!r} has no unit.", Remedy("To give it", "time_unit"))
+    return in_seconds(values.where(values >= 0), unit), unit
+
+
+def counts_from_the_start(layout: Layout, values: pd.Series, time: pd.Series | None) -> bool:
+    """Whether "response times" rise with the clock, from one trial to the next."""
+    known = values.notna()
+    steps = values[known].groupby([key[known] for key in layout.owner], observed=True).diff()
+    forward = 1.0 if time is None else np.sign(time[known].diff())
+    rises = (steps * forward).dropna()
+    spans_the_run = values.max() > 2 * values.min() and values.median() > 3 * rises.median()
+    return len(rises) >= 10 and (rises > 0).mean() > 0.9 and spans_the_run
+
+
+def read_lengths(
+    layout: Layout, role: str, parsed: tuple[pd.Series, pd.Series], own_unit: str | None
+) -> tuple[pd.Series, str]:
+    """Response times or durations in seconds, and how they were read. Impossible ones are NaN."""
+    values, unreadable = parsed
+    name, option = layout.name(role), "rt_unit" if role == "rt" else "time_unit"
+    if unreadable.sum() > values.count():
+        raise NeedsOption(
+            f"{layout.holds(name, unreadable)}, which is not a number. Keep only numbers there.",
+            Remedy("To do without that column", "columns", {role: None}),
         )
-    return values, dated
-
-
-def _times_of_day(texts: pd.Series) -> pd.Series:
-    parts = (
-        texts.str.lower()
-        .str.replace(",", ".")
-        .str.extract(r"^(\d+):(\d\d):(\d\d(?:\.\d+)?) ?([ap]m)?$")
-    )
-    hours, minutes, seconds = (parts[i].astype(float) for i in range(3))
-    return (
-        hours.where(parts[3].isna(), hours % 12 + 12 * (parts[3] == "pm")) * 3600
-        + minutes * 60
-        + seconds
-    )
-
-
-def _dates(log: Log, texts: pd.Series) -> pd.Series:
-    moments = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
-    seconds = (moments - _EPOCH).dt.total_seconds()
-    rest = texts[seconds.isna()]
-    rest = rest[rest.map(lambda text: bool(_DATE.match(text))).astype(bool)]
-    if len(rest):
-        # JavaScript's "GMT+0100 (CET)" is an hour east, but the parser would take it as an hour west.
-        rest = rest.str.replace(r"(?:GMT|UTC)(?=[+-])| \(.*\)$", "", regex=True)
-        day_first = _day_first(log, rest)
-        rest = rest.str.replace(
-            f"^{_DAY_AND_MONTH.pattern}", r"\2/\1/\3" if day_first else r"\1/\2/\3", regex=True
-        )
-        rest = rest[~rest.str.match(r"(1[3-9]|[2-9]\d)/")]
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            for layout in (guess_datetime_format("".join(rest[:1])) or "mixed", "mixed"):
-                moments = pd.to_datetime(rest, format=layout, utc=True, errors="coerce")
-                seconds[rest.index] = (moments - _EPOCH).dt.total_seconds()
-                rest = rest[moments.isna()]
-    return seconds
-
-
-def _day_first(log: Log, texts: pd.Series) -> bool:
-    days = {match.groups() for text in texts if (match := _DAY_AND_MONTH.match(text))}
-    answer = log.options.day_first
-    if answer is None and days:
-        first, second = (max(int(day[i]) for day in days) > 12 for i in (0, 1))
-        # Within one day, the order cannot change any delay.
-        if first == second and len(days) > 1:
-            raise NeedsOption(
-                f"Dates such as {texts.iloc[0]!r} in column {log.columns['time']!r} may have the day or the "
-                "month first. Pass day_first=True or day_first=False.",
-                "day_first",
-            )
-        answer = first
-    if days:
-        log.how["time"] = f"dates, {'day' if answer else 'month'} first"
-    return bool(answer)
-
-
-def read_unit(log: Log, values: pd.Series, who: pd.Series, trace: pd.Series) -> tuple[str, bool]:
-    """The unit of a column of numbers, and whether they count from 1970."""
-    name, typical = log.columns["time"], values.median()
-    epoch = next(
-        (unit for unit in ("s", "ms", "us", "ns") if 9e8 < typical * SECONDS[unit] < 4e9), None
-    )
-    stated = unit_in(name) or log.tool_unit
-    unit = log.options.time_unit or (
-        epoch if epoch and (epoch != "s" or not unit_in(name)) else stated
-    )
-    if unit is None:
-        step = values.sort_values().groupby(who, observed=True).diff().median()
-        backward = (values.groupby(trace).diff().dropna() < 0).mean()
-        # Seconds are the only unit in which such a pace is human. A clock also runs one way.
-        if not 1 < step <= 120 or 0.3 < backward < 0.9:
-            pace = f": as seconds, trials would be {duration(step)} apart" if step > 0 else ""
-            raise NeedsOption(
-                f'Column {name!r} has no unit{pace}. Pass time_unit="ms", "s", "min", "h" or "days". '
-                "If it does not say when each trial took place, name the column that does.",
-                "time_unit", "columns", role="time",
-            )  # fmt: skip
-        unit = "s"
-    log.time_unit = unit
-    log.how["time"] = f"in {unit}" + (" since 1970" if unit == epoch else "")
-    return unit, unit == epoch
-
-
-def delay_since(log: Log, name: str, rows: pd.Index) -> pd.Series:
-    """Seconds from the times in another column, which are written as the time column's are."""
-    if name not in log.cells or "time" not in log:
-        message = f"studied_at={name!r} needs a column of that name and a time column. Give a number instead."
-        raise NeedsOption(message, "studied_at")
-    other = copy(log)
-    other.columns, other.how = log.columns | {"time": name}, {}
-    (now, dated), (then, also_dated) = read_stamps(log), read_stamps(other)
-    require(
-        dated == also_dated,
-        f"Write the times in {name!r} as those in {log.columns['time']!r} are written.",
-    )
-    return (in_seconds(now, log.time_unit) - in_seconds(then, unit_in(name) or log.time_unit))[rows]
-
-
-def read_seconds(log: Log, role: str, option: str) -> pd.Series:
-    """Response times or durations. Those that no trial could take become NaN."""
-    values, unreadable = log.numbers(log.columns[role])
-    if unreadable.sum() > values.notna().sum():
-        problem = (
-            f"which is not a number. Keep only numbers there, or pass columns={{{role!r}: None}}."
-        )
-        log.refuse(role, unreadable, problem, "columns")
     usable = np.isfinite(values) & ((values > 0) if role == "rt" else (values >= 0))
     unusable = int((unreadable | values.notna() & ~usable).sum())
     values = values.where(usable)
-    unit = getattr(log.options, option) or unit_in(log.columns[role])
-    if unit is None:
-        typical = values.median() if usable.any() else 0
-        if 30 < typical < 200 and not log.tool_unit:
-            message = (
-                f"Column {log.columns[role]!r} has no unit, and its usual value is {typical:g}."
-            )
-            raise NeedsOption(f'{message} Pass {option}="ms" or {option}="s".', option)
-        unit = "ms" if typical >= 200 or (typical > 30 and log.tool_unit == "ms") else "s"
-    log.how[role] = f"in {unit}" + (
-        f"; {unusable:,} unusable values are left empty" if unusable else ""
-    )
-    return in_seconds(values, unit)
+    unit = getattr(layout.options, option) or unit_in(name)
+    by_run = values.groupby(layout.run).median()
+    slow = by_run.index[by_run >= 200]
+    if len(slow) and by_run.min() < by_run[slow].min() / 100 and not layout.options.rt_unit:
+        seconds = values.mask(layout.run.isin(slow), in_seconds(values, "ms"))
+        how = f"in ms in {len(slow)} of the files, and otherwise in s"
+    else:
+        unit = unit or _likely_unit(name, values.median() if usable.any() else 0, option, own_unit)
+        seconds, how = in_seconds(values, unit), f"in {unit}"
+    return seconds, how + (f"; {unusable:,} unusable values are left empty" if unusable else "")
 
 
-def in_seconds(values: pd.Series, unit: str) -> pd.Series:
-    # Dividing by 1000 gives the float nearest to the decimal; multiplying by 0.001 may not.
-    return values * SECONDS[unit] if SECONDS[unit] >= 1 else values / round(1 / SECONDS[unit])
+def _likely_unit(name: str, typical: float, option: str, own_unit: str | None) -> str:
+    if 30 < typical < 200 and not own_unit:
+        raise NeedsOption(
+            f"Column {name!r} has no unit, and its usual value is {typical:g}.",
+            Remedy("If that is in milliseconds", option, "ms"),
+            Remedy("If it is in seconds", option, "s"),
+        )
+    return "ms" if typical >= 200 or (typical > 30 and own_unit == "ms") else "s"

@@ -37,7 +37,7 @@ def test_a_bare_number_at_no_human_pace_is_asked_about(unit, scale, clean, same)
 
 
 def test_response_times_are_not_taken_for_a_clock(clean):
-    with pytest.raises(NeedsOption, match="name the column"):
+    with pytest.raises(NeedsOption, match="seems to hold durations"):
         read_trials(timed(clean, "time", np.random.default_rng(0).integers(500, 3000, len(clean))))
 
 

@@ -74,10 +74,22 @@ def test_rows_that_two_sessions_share_by_chance_are_kept(clock, upload):
     ]
 
 
-def test_a_file_with_other_columns_is_not_dropped(clean, upload):
-    other = clean.rename(columns={"item": "word"})
-    with pytest.raises(InputError, match="b.csv has nothing in column 'item'"):
-        read_trials([upload(clean, "a.csv"), upload(other, "b.csv")])
+def test_files_that_name_a_column_differently_are_reconciled(clean, same, upload):
+    first = clean["participant"] == "p1"
+    other = clean[~first].rename(columns={"item": "word", "correct": "accuracy"})
+    reading = read_log([upload(clean[first], "a.csv"), upload(other, "b.csv")])
+    same(reading.trials)
+    assert "'correct' in 'a.csv'; 'accuracy' in 'b.csv'" in repr(reading)
+
+
+@pytest.mark.parametrize("role", ["item", "correct", "time_s"])
+def test_a_file_whose_column_is_unknown_is_named(role, clean, same, upload):
+    first = clean["participant"] == "p1"
+    other = clean[~first].rename(columns={role: "xyz_s"})
+    files = [upload(clean[first], "a.csv"), upload(other, "b.csv")]
+    with pytest.raises(NeedsOption, match="No column in 'b.csv'"):
+        read_trials(files)
+    same(read_trials(files, {role: "xyz_s"}))
 
 
 def test_json_layouts(clean, same):
@@ -173,10 +185,10 @@ def test_a_preview_works_where_reading_asks(clean, upload):
     file = upload(clean.rename(columns={"item": "thing"}))
     with pytest.raises(NeedsOption) as asked:
         read_trials(file)
-    assert (asked.value.options, asked.value.role) == (("columns",), "item")
+    assert [remedy.value for remedy in asked.value.remedies] == [{"item": ...}]
     seen = preview(file)
     assert (seen.columns["item"], seen.columns["time"], seen.rows) == (None, "time_s", len(clean))
-    assert seen.cells["thing"].tolist() == clean["item"].head(8).tolist()
+    assert seen.cells["thing"].tolist() == clean["item"].head(6).tolist()
 
 
 def test_a_reading_gives_its_account(clean, same):

@@ -1,6 +1,6 @@
-"""The card that reads the data."""
+"""The card that reads the data, and shows the study as understood."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from html import escape
@@ -9,75 +9,73 @@ from typing import Any, NamedTuple
 from rbitlab import plots
 from rbitlab.errors import InputError
 from rbitlab.logs import MAX_BYTES, NeedsOption, Preview, preview
-from rbitlab.logs.answers import QUESTIONS, as_options, cause
 from rbitlab.logs.study import Study
 from rbitlab.report.section import table_html
-from rbitlab.report.study import understood
+from rbitlab.report.study import FactSheet, understood
 from rbitlab.study.samples import SAMPLES
+from rbitlab.text import Paragraph
+from rbitlab.widgets.analyzer import questions
 from rbitlab.widgets.analyzer.card import Card
-from rbitlab.widgets.controls import Choice, Control, Text, Upload
+from rbitlab.widgets.controls import Choice, Upload
+
+_MOST_COLUMNS = 40
 
 
 class _Read(NamedTuple):
-    study: Study | None
+    """A study and its facts, or the error that stands in their way. `look` is the raw log."""
+
+    study: Study | None = None
+    sheet: FactSheet | None = None
     look: Preview | None = None
     error: InputError | None = None
 
 
 class _DataView(plots.View):
+    def __init__(self) -> None:
+        self.design = plots.Design()
+        self.figures = self.design.plots
+
+    def draw(self, result: _Read) -> None:
+        if result.study:
+            self.design.draw(result.study)
+
     def html(self, result: _Read) -> str:
-        study, look, error = result
-        said = tables = ""
-        if isinstance(error, NeedsOption):
-            said = f'<p class="rb-question"><b>Please answer above.</b> {escape(cause(error))}'
-            said += (
-                " If a column was misread, change the columns instead."
-                * ("columns" in error.options[1:])
-                + "</p>"
-            )
-        elif error:
-            said = f'<p class="rb-error">{escape(str(error))}</p>'
-        if look:
-            columns = study.reading.columns if study else look.columns
-            roles = {
-                name: f"{name} → {role}" for role, name in columns.items() if name and name != role
-            }
-            used_first = sorted(look.cells, key=lambda name: name not in columns.values())
-            tables = table_html(look.headline(), look.cells[used_first[:40]].rename(columns=roles))
-        if study:
-            section = understood(study)
-            said = f"<p>{escape(section.lead)}</p>"
-            said += "".join(f'<p class="rb-note">{escape(note)}</p>' for note in section.cautions)
-            tables += "".join(table_html(*each) for each in section.tables.items())
-        tables = f'<div class="rb-tables">{tables}</div>'
-        return (
-            said
-            + f"<details open><summary>Check the columns</summary>{tables}</details>" * bool(look)
-        )
+        parts = []
+        if isinstance(result.error, NeedsOption):
+            parts.append(_question_html(result.error))
+        elif result.error:
+            parts.append(Paragraph(str(result.error), "rb-error").html())
+        if sheet := result.sheet:
+            parts.append(f"<h2>{sheet.title}</h2>{Paragraph(sheet.lead).html()}")
+            parts += [Paragraph(caution, "rb-note").html() for caution in sheet.cautions]
+            parts.append(sheet.facts_html())
+        if result.look:
+            parts.append(_columns_html(result, result.look))
+        return "".join(parts)
 
 
-def _option_controls() -> dict[str, Control]:
-    controls: dict[str, Control] = {}
-    for name, (text, answers) in QUESTIONS.items():
-        control = (
-            Text() if callable(answers) else Choice({"Automatic": ""} | {a: a for a in answers})
-        )
-        controls[name] = replace(control, label=text, group="More about the log", linked=False)
-    # No log shows whether failures got feedback, so this one is always asked.
-    rule = {"Yes: the answer is shown": "", "No: there is no feedback": "no"}
-    return controls | {
-        "refresh_on_failure": Choice(rule, label=QUESTIONS["refresh_on_failure"].text, linked=False)
-    }
+def _question_html(question: NeedsOption) -> str:
+    cause, *remedies = question.sentences(questions.on_the_page)
+    listed = "".join(f"<li>{escape(remedy)}</li>" for remedy in remedies)
+    return (
+        f'<div class="rb-question" role="status"><p><b>Please answer above.</b> {escape(cause)}</p>'
+        f"<ul>{listed}</ul></div>"
+    )
 
 
-def _column_controls(look: Preview) -> Iterator[tuple[str, Control]]:
-    columns = {f"“{name}”": name for name in look.cells}
-    for role in look.columns:
-        options = {"Automatic": ..., "None": None} | columns
-        yield (
-            f"column_{role}",
-            Choice(options, label=f"Column for {role}", group="Change the columns", linked=False),
-        )
+def _columns_html(result: _Read, look: Preview) -> str:
+    """The first rows, with the columns in use first. It is open while there is a question."""
+    columns = result.study.reading.columns if result.study else look.columns
+    roles = {name: f"{name} → {role}" for role, name in columns.items() if name and name != role}
+    used_first = sorted(look.cells, key=lambda name: name not in columns.values())
+    shown = {look.headline(): look.cells[used_first[:_MOST_COLUMNS]].rename(columns=roles)}
+    if result.sheet:
+        shown |= result.sheet.tables
+    tables = "".join(table_html(caption, table) for caption, table in shown.items())
+    return (
+        f'<details class="rb-below"{"" if result.study else " open"}>'
+        f'<summary>Check the columns</summary><div class="rb-tables">{tables}</div></details>'
+    )
 
 
 class DataCard(Card):
@@ -94,36 +92,39 @@ class DataCard(Card):
         sample = Choice(list(SAMPLES), label="Or a simulated sample", when={"files": [[]]})
         super().__init__("data", self._read, _DataView(), files=upload, sample=sample)
 
-    def _read(self, files: list[tuple[str, bytes]], sample: str, **given: Any) -> _Read:
+    def _read(self, files: list[tuple[str, bytes]], sample: str, **values: Any) -> _Read:
         self._deliver(None)
         if files != self._files:  # Answers about one log must not be applied to the next.
-            self._files, self._header = files, []
-            self.offer(**dict.fromkeys(given) | (_option_controls() if files else {}))
-            given = {}
-        read = self._read_files(files, given) if files else _Read(self._sample(sample))
+            self._files = files
+            self._header = []
+            self.offer(**dict.fromkeys(values) | (questions.option_controls() if files else {}))
+            values = {}
+        if files:
+            read = self._read_files(files, values)
+        else:
+            read = _Read(self._sample(sample), understood(self._sample(sample)))
         self._deliver(read.study)
         return read
 
-    def _read_files(self, files: list[tuple[str, bytes]], given: dict[str, Any]) -> _Read:
+    def _read_files(self, files: list[tuple[str, bytes]], values: dict[str, Any]) -> _Read:
         look = None
         try:
-            options = as_options(given)
-            look = preview(files, rows=6, **options)
+            options = questions.chosen_options(values)
+            look = preview(files, **options)
             if list(look.cells) != self._header:
-                self._header, given = list(look.cells), {}
-                self.offer(**dict(_column_controls(look)))
-            chosen = {role: given.get(f"column_{role}", ...) for role in look.columns}
-            columns = {role: name for role, name in chosen.items() if name is not ...}
-            return _Read(Study.read(files, columns=columns, **options), look)
+                self._header = list(look.cells)
+                self.offer(**questions.column_controls(look))
+            elif columns := questions.chosen_columns(values, look):
+                options["columns"] = columns
+            study = replace(Study.read(files, **options), wording=questions.on_the_page)
+            return _Read(study, understood(study), look)
         except InputError as error:
             if isinstance(error, NeedsOption):
-                self._ask(error)
-            return _Read(None, look, error)
+                self._unfold(error)
+            return _Read(look=look, error=error)
 
-    def _ask(self, question: NeedsOption) -> None:
+    def _unfold(self, question: NeedsOption) -> None:
         """Bring the controls that answer it out of their folds."""
-        for name in [each for each in question.options if each != "columns"] or [
-            f"column_{question.role}"
-        ]:
+        for name in (name for each in question.remedies for name in questions.controls_for(each)):
             if (control := self.controls.get(name)) and control.group:
                 self.offer(**{name: replace(control, group="", default=self.values[name])})

@@ -9,7 +9,7 @@ from rbitlab.errors import InputError, require
 from rbitlab.inference.comparison.adequacy import check_adequacy
 from rbitlab.inference.fitting import fit
 from rbitlab.inference.results import Fit
-from rbitlab.logs import read_log
+from rbitlab.logs import NeedsOption, read_log
 from rbitlab.memory.model import Model
 from rbitlab.planning.forecast import Forecast, forecast
 from rbitlab.planning.optimizer import optimize_schedule
@@ -152,8 +152,9 @@ class Planner(Explorer):
         try:
             reading = read_log(files)
         except InputError as error:
+            cause = error.cause if isinstance(error, NeedsOption) else error
             raise InputError(
-                f"{error} The page Analyze your study can settle that, and gives a tidy table to "
+                f"{cause} The page Analyze your study can settle that, and gives a tidy table to "
                 "bring here."
             ) from None
         adequacy = check_adequacy(reading.trials, progress=progress)

@@ -1,0 +1,110 @@
+"""Files that were saved twice, and rows that were logged twice."""
+
+import re
+from pathlib import PurePath
+
+import numpy as np
+import pandas as pd
+
+from rbitlab.logs.log import Log
+from rbitlab.logs.phrases import listed
+from rbitlab.logs.times import Clock
+
+_COPY_MARK = re.compile(r"(?i)[ _-]*(\(\d+\)|\b(copy|kopie|copie|backup)\b( of| \d+)?|_copy)[ _-]*")
+_NEARLY_ALL = 0.9
+
+
+def _fingerprints(log: Log, *names: str) -> pd.Series:
+    """One number for rows that agree in these columns. A workbook keeps only milliseconds."""
+    columns = {name: log[name] for name in names if name in log}
+    rounded = {name: c.round(3) if c.dtype == float else c for name, c in columns.items()}
+    return pd.util.hash_pandas_object(pd.DataFrame(rounded, copy=False), index=False)
+
+
+_SAME_ROW = ("participant", "condition", "item", "block", "session", "time", "date", "rt")
+
+
+def leave_out_copied_files(log: Log) -> None:
+    """A participant's rows in a run are a copy if one other run holds them all."""
+    owner = log.groups("run", "participant")
+    if log["run"].nunique() < 2:
+        return
+    if "participant" in log and owner.nunique() == log["participant"].nunique():
+        return
+    if "time" not in log:  # Many rows then look alike, so a copy must match in order too.
+        log["position"] = owner.groupby(owner).cumcount()
+    row = _fingerprints(log, *_SAME_ROW, "outcome", "position")
+    # Of two versions the longer is kept, and then the one with the plainer name.
+    lengths = np.array([len(log.account.run_name(run)) for run in range(len(log.account.runs))])
+    order = np.lexsort((log["run"], lengths[log["run"]], -owner.map(owner.value_counts())))
+    ranked = log["run"].iloc[order]
+    original = ranked.groupby(row.iloc[order], sort=False).transform("first").sort_index()
+    by_owner = original.groupby(owner, sort=False)
+    copied = (by_owner.transform("min") == by_owner.transform("max")) & (original != log["run"])
+    if copied.any() and "participant" not in log and _follows_one_script(log):
+        stems = np.array([_plain_stem(log, run) for run in range(len(log.account.runs))])
+        copied &= stems[original] == stems[log["run"]]
+    if copied.any():
+        names = log.account.run_names(copied.index[copied])
+        log.account.assume(f"Copies of other files' rows were left out of {listed(names, 6)}.")
+        log.leave_out(copied, "a copy of a row in another file")
+
+
+def _plain_stem(log: Log, run: int) -> str:
+    file, within = log.account.runs[run]
+    return _COPY_MARK.sub("", PurePath(file).stem) + within
+
+
+def _follows_one_script(log: Log) -> bool:
+    """With fixed times and nothing measured, two people who answer alike have the same file."""
+    runs = pd.DataFrame(
+        {
+            "script": _fingerprints(log, *_SAME_ROW, "position").groupby(log["run"]).sum(),
+            "answers": _fingerprints(log, *_SAME_ROW, "position", "outcome")
+            .groupby(log["run"])
+            .sum(),
+        }
+    )
+    return bool(runs.groupby("script")["answers"].nunique().max() > 1)
+
+
+def leave_out_repeated_rows(log: Log) -> None:
+    """Drop a row that repeats another in every cell, unless the schedule has tied times."""
+    if log.saved or "time" not in log:
+        return
+    tied = _fingerprints(log, "participant", "item", "time").duplicated(keep=False)
+    if not tied.any():
+        return
+    # Clocks that start again in each run can agree by chance. The calendar cannot.
+    log["source"] = log["run"].mask(log.on_clock(Clock.CALENDAR), -1)
+    row = _fingerprints(log, *_SAME_ROW, "outcome", "source")[tied]
+    others = log.others.loc[row.index]
+    # A row number, as pandas and R write one, differs even between copies.
+    others = others.drop(columns=others.filter(regex="^unnamed 1$").columns)
+    row = pd.util.hash_pandas_object(others.astype(str).assign(**{"": row}), index=False)
+    repeats = row.duplicated().reindex(log.rows.index, fill_value=False)
+    twins = row.duplicated(keep=False).reindex(log.rows.index, fill_value=False)
+    repeats &= _cannot_be_real(log, twins, repeats, row)
+    if repeats.any():
+        log.account.assume(f"{repeats.sum():,} rows that were logged twice were counted once.")
+        log.leave_out(repeats, "the same row again")
+
+
+def _cannot_be_real(log: Log, twins: pd.Series, repeats: pd.Series, row: pd.Series) -> pd.Series:
+    """For each participant, whether their identical rows must be copies."""
+    person = log.groups("participant")
+    scored = repeats & log["correct"].notna()
+    doubled = twins.groupby(person).transform("mean") > _NEARLY_ALL
+    proof = scored & doubled
+    if "rt" in log:
+        proof |= repeats & log["rt"].notna()
+    if not log.tidy:
+        # Unless the clock is coarse, no item is shown twice at one moment.
+        alone = ~log.rows[["participant", "time"]][~repeats].duplicated()
+        proof |= repeats & (alone.mean() > _NEARLY_ALL)
+    elif log.rows.index.is_monotonic_increasing:
+        # A stretch that was pasted again stands apart from its original, and in its order.
+        number = row.index.to_series()
+        distance = (number - number.groupby(row).transform("first")).reindex(log.rows.index)
+        proof |= scored & (distance > 2) & (distance.diff() == 0)
+    return proof.groupby(person).transform("any")

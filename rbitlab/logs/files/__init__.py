@@ -1,0 +1,1 @@
+"""From a source to raw cells, with one file for each kind of file."""

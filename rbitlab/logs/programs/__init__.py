@@ -1,0 +1,1 @@
+"""One file for each program that writes logs. `known.py` lists them."""
