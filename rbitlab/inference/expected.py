@@ -67,5 +67,6 @@ def recall_over_outcomes(model: Model, theta: list[Array], table: Table) -> Arra
         success = reached * recall[0]
         success[1:] += reached[0] * recall[1:]  # the product rule
         total += success.sum((2, 3))
-        branches = np.concatenate([success, reached - success], axis=2)
+        reached -= success  # which leaves the failures
+        branches = np.concatenate([success, reached], axis=2)
     return total / len(rows)

@@ -89,7 +89,7 @@ class _Tail(NamedTuple):
 
     where: Array
     weight: Array
-    log_probability: Callable[[Array, Array, Array], Array]
+    log_probability: Callable[..., Array]  # of the predictor, the location and the shape
     etas: list[Array]
 
 

@@ -17,7 +17,8 @@ class Paths(NamedTuple):
     """
 
     outcomes: Array  # [path, earlier test]
-    order: Array  # the branches, sorted by the path that they join
+    joins: Array  # for each branch, the path that it joins
+    order: Array  # the branches, sorted by that path
     starts: Array  # where in `order` each path begins
 
     def merge(self, branches: Array) -> Array:
@@ -27,7 +28,7 @@ class Paths(NamedTuple):
     @property
     def matrix(self) -> Array:
         """[path, branch]: `merge` as a matrix, which is the quicker way along any other axis."""
-        return self.merge(np.eye(len(self.order))).T
+        return np.eye(len(self.starts)).take(self.joins, axis=1)
 
 
 def each_apart(outcomes: Array) -> Array:
@@ -43,16 +44,17 @@ def by_successes(outcomes: Array) -> Array:
 def outcome_paths(tests: int, label: Callable[[Array], Array]) -> Iterator[Paths]:
     """The paths up to each of that many tests.
 
-    `label` takes outcomes [branch, earlier test], and gives the same number to the branches that
-    lead to the same predictions. Merging those keeps the paths from doubling at every test.
+    `label` takes outcomes [branch, earlier test], and numbers the paths that they join, from 0
+    and without gaps. Merging the branches that lead to the same predictions keeps the paths from
+    doubling at every test.
     """
     branches = np.ones((1, 0), bool)
     for _ in range(tests):
-        labels = label(branches)
-        order = np.argsort(labels, kind="stable")
-        _, starts = np.unique(labels[order], return_index=True)
+        joins = label(branches)
+        order = joins.argsort(kind="stable")
+        starts = joins[order].searchsorted(np.arange(joins.max() + 1))
         outcomes = branches[order[starts]]
-        yield Paths(outcomes, order, starts)
+        yield Paths(outcomes, joins, order, starts)
         latest = np.repeat([True, False], len(outcomes))
         branches = np.column_stack([np.concatenate([outcomes, outcomes]), latest])
 

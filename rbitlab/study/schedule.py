@@ -27,7 +27,7 @@ _CENTURY = 3.2e9
 
 
 def _seconds(name: str, values: Any) -> Array:
-    message = f"{name} must be a list of seconds, such as [0, 60, 3600]."
+    message = f"{name} must be a list of finite numbers of seconds, such as [0, 60, 3600]."
     seconds = as_numbers(values, message)
     require(seconds.ndim == 1 and np.isfinite(seconds).all(), message)
     return seconds

@@ -137,7 +137,10 @@ def test_a_released_notebook_runs_unchanged(name, released, run_notebook):
     for explorer in explorers:
         check_explorer(explorer)
     for each in questions:
-        assert each.check(each.right).right, each.spec["prompt"]
+        solved = each.check(each.right).right
+        # This one needs a posterior for each item, which now takes share=False (see the changelog).
+        outdated = name.startswith("09") and isinstance(each, exercises.Task)
+        assert solved != outdated, each.spec["prompt"]
 
 
 @pytest.mark.parametrize("path", SWEPT, ids=lambda path: path.stem)

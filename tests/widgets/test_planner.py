@@ -44,6 +44,18 @@ def test_a_plan_file_loads_again():
         upload(planner, "mine.json", replace(plan, model="Mine").to_json())
 
 
+def test_guessing_takes_more_participants_and_travels_with_the_plan():
+    planner = Planner()
+    without = planner.set(chance=0.0).wait().plan
+    guessed = planner.set(chance=0.5).wait().plan
+    assert guessed.participants > without.participants
+    again = Planner()
+    upload(again, "plan.json", guessed.to_json())
+    assert again.wait().plan.chances == {"A": 0.5, "B": 0.5}
+    with pytest.raises(rb.InputError, match="one chance"):
+        upload(again, "plan.json", replace(guessed, chance=(0, 0.5)).to_json())
+
+
 def test_never_plans_on_a_model_that_the_pilot_rejects():
     slow = {"alpha": 0.2, "beta": 0.3, "gamma": 0.2}
     trials = rb.simulate(rb.Weibull, slow, rb.Schedule.blocks(12, 2, [0, 3000, 0, 9000]), 10, rng=1)

@@ -255,7 +255,7 @@ def meta_analyze(
         if progress:
             progress(len(rows) / len(named))
     table = pd.DataFrame(list(rows.values()), list(rows), list(_Row._fields))
-    count = np.count_nonzero(table["se"] < np.inf)
+    count = int(np.count_nonzero(table["se"] < np.inf))
     require(
         count > 1,
         " ".join([f"Pooling takes two or more studies that determine {param.name}.", *problems]),

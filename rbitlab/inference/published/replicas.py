@@ -43,7 +43,7 @@ def _next_test(schedule: Schedule, whole: Traces, rows: Array, outcomes: Array) 
     traces = with_outcomes(traces, schedule, traces.outcome)
     # One item alone does not show where sessions end, so hand the whole schedule's clock down.
     vars(traces)["rested"] = whole.rested[source]
-    return traces.history(np.arange(tests[turn], len(source), len(rows)))
+    return traces.history(np.arange(int(tests[turn]), len(source), len(rows)))
 
 
 def _tests(model: Model, schedule: Schedule, whole: Traces, rows: Array) -> Iterator[_Test]:

@@ -85,6 +85,7 @@ def _schedule_controls() -> dict[str, Control]:
         "frequencies": Choice(frequencies, label="Item frequencies", when=optimizing),
         "apart_goal": Choice(goals, label="Best for", when=optimizing),
         "feedback": Toggle(default=True, label="Tests show the answer", when=either),
+        "chance": Slider(0.0, 0.5, 0.01, default=0.0, label="Chance of a right guess"),
     }
 
 

@@ -89,6 +89,7 @@ class Planner(Explorer):
             within=values["within"],
             correlation=values["correlation"],
             target=values["target"],
+            chance=values["chance"],
             progress=progress,
         )
         for result in forecasts:
@@ -111,6 +112,7 @@ class Planner(Explorer):
             frequencies=values["frequencies"],
             versus=second if values["apart_goal"] and second != first else None,
             spread=spread,
+            chance=values["chance"],
             uncertainty=self.pilot if self.pilot and self.pilot.model is model else None,
             progress=progress,
         )
@@ -188,6 +190,12 @@ class Planner(Explorer):
             plan.model in MODELS,
             f"This page knows {', '.join(MODELS)}, but not {plan.model}. Use rb.Plan.from_json.",
         )
+        chance, other_chance = plan.chances.values()
+        require(
+            chance == other_chance,
+            "This page plans with one chance of a right guess for both techniques, and this plan "
+            "has two. Use rb.Plan.from_json and rb.power.",
+        )
         model = MODELS[plan.model]
         (first_name, first), (second_name, second) = plan.conditions.items()
         for params in (first, second):
@@ -200,6 +208,7 @@ class Planner(Explorer):
             "items": schedule.items,
             "trial_time": schedule.trial_time,
             "feedback": schedule.refresh_on_failure,
+            "chance": chance,
             "first": first_name,
             "second": second_name,
             "within": plan.within,
