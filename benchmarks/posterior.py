@@ -53,7 +53,8 @@ JAGS_MODELS = {
 
 def jags_data(item):
     t = item["time_s"].to_numpy()
-    ages, lags = [t[i] - t[:i] for i in range(1, len(t))], 1 / np.log(np.diff(t) + np.e)
+    ages = [t[i] - t[:i] for i in range(1, len(t))]
+    lags = 1 / np.log(np.diff(t) + np.e)
     data = {
         "n": [len(t)],
         "t": t,

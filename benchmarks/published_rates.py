@@ -82,7 +82,8 @@ def pooling(runs=1000):
     """Standard errors of 0.05 to 0.15, and an SD of 0.2 between studies."""
     rng = np.random.default_rng(14)
     for count in (2, 3, 5, 10):
-        ours, normal = [], []
+        ours = []
+        normal = []
         for se in rng.uniform(0.05, 0.15, (runs, count)):
             result = rb.meta_analyze(list(zip(rng.normal(0, np.hypot(se, 0.2)), se, strict=True)))
             pooled = result.summary().loc["Pooled"]

@@ -8,7 +8,6 @@ from math import inf
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import sympy as sp
 
 from rbitlab.aliases import Array, Params, Theta
@@ -269,7 +268,7 @@ class Model:
     def to_fitting(self, params: Params) -> list[Any]:
         """Parameters by name on the natural scale, as a list on the fitting scale."""
         require(
-            isinstance(params, Mapping | pd.Series),
+            hasattr(params, "keys"),  # a dict, or a row of a table
             f"Give {self.name}'s parameters by name, such as {self.defaults}.",
         )
         params = dict(params)
