@@ -17,6 +17,7 @@ from ipywidgets import Widget
 
 from rbitlab.widgets import exercises
 from rbitlab.widgets.explorer import Explorer
+from rbitlab.widgets.folds import Fold
 
 # The commit of version 0.1.0, whose examples and notebooks users have copied.
 RELEASE = "9c0f48f"
@@ -69,6 +70,10 @@ def _run_notebook(path, lab):
             lab_only = "lab-only" in cell.metadata.get("tags", [])
             if cell.cell_type == "code" and (lab or not lab_only):
                 _run_cell(cell.source, f"<{path.stem} cell {cell.id}>", namespace)
+        # After the last cell, as on a page. The list grows, so folds within folds are opened too.
+        for widget in made:
+            if isinstance(widget, Fold):
+                widget.on_open()
     finally:
         Widget.on_widget_constructed(None)
     explorers = [widget for widget in made if isinstance(widget, Explorer)]
@@ -79,6 +84,6 @@ def _run_notebook(path, lab):
 def run_notebook():
     """`run_notebook(path, lab)` runs the cells in this process. It gives explorers and exercises.
 
-    With `lab=False` it leaves out the cells that a dashboard leaves out.
+    It opens every fold. With `lab=False` it leaves out the cells that a dashboard leaves out.
     """
     return _run_notebook

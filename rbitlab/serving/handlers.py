@@ -20,6 +20,7 @@ from voila.configuration import VoilaConfiguration
 from voila.notebook_renderer import NotebookRenderer
 from voila.utils import get_page_config
 
+from rbitlab import glossary
 from rbitlab.serving.pages import Page, find_pages
 
 # The matrices are tiny, and a room full of kernels would fight over the cores.
@@ -80,6 +81,14 @@ class GalleryHandler(SiteHandler):
         self.show("gallery.html", pages=find_pages(self.site.folder))
 
 
+class GlossaryHandler(SiteHandler):
+    """Lists every term, and starts no kernel."""
+
+    @web.authenticated
+    def get(self) -> None:
+        self.show("glossary.html", terms=glossary.terms())
+
+
 class PageHandler(SiteHandler):
     """Runs a notebook in a kernel of its own, and sends each cell as it is ready."""
 
@@ -133,7 +142,11 @@ class PageHandler(SiteHandler):
         cells = renderer.notebook.cells
         cells[:] = [cell for cell in cells if "lab-only" not in cell.metadata.get("tags", [])]
         renderer.exporter.environment.globals.update(
-            site=self.site, base=self.base_url, page=page, pages=pages
+            site=self.site,
+            base=self.base_url,
+            page=page,
+            pages=pages,
+            definitions=glossary.definitions(),
         )
         return renderer
 
@@ -173,6 +186,7 @@ def routes(site: Site, base_url: str) -> list[tuple]:
     """Tornado's rules for the gallery, the pages and their static files."""
     return [
         (re.escape(site.gallery_url.rstrip("/")) + "/?", GalleryHandler),
+        (re.escape(site.gallery_url) + "glossary", GlossaryHandler),
         (re.escape(site.pages_url) + r"([^/]+)\.ipynb", PageHandler),
         (re.escape(base_url) + "rbitlab/static/(.*)", _Assets, {"path": str(_HERE / "static")}),
     ]

@@ -1,6 +1,7 @@
-"""Simulated studies to try the analysis on. None of them holds real people's data."""
+"""Studies to try the analysis on: two with real people's data, and simulated ones."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,48 @@ from rbitlab.memory.catalog import EF, PPE
 from rbitlab.study.schedule import Schedule
 from rbitlab.study.simulation import draw_people, simulate
 
+_DATA = Path(__file__).parent / "data"
 _SEED = 1
 _SPREAD = {"alpha": 0.3, "beta": 0.15}
+
+
+def hopper() -> pd.DataFrame:
+    """Real data: 83 people learn word pairs, and then restudy them, are quizzed, or do neither.
+
+    The final test comes at once or after about 27 minutes, as the column `retention` says. This is
+    experiment LB4L2 by William Hopper, University of Massachusetts Amherst (wjhopper/FAM, CC0).
+
+    Returns
+    -------
+    DataFrame
+        A trial table, with the further columns `retention` and `phase`.
+
+    Examples
+    --------
+    >>> trials = hopper()
+    >>> trials["participant"].nunique(), sorted(set(trials["condition"]))
+    (83, ['control', 'quiz', 'restudy'])
+    """
+    return pd.read_csv(_DATA / "hopper.csv.xz")
+
+
+def omni() -> pd.DataFrame:
+    """Real data: 190 people study 45 Lithuanian words five times, and are tested on each once.
+
+    The conditions are groups with delays from 17 minutes to 7 days, and group E has one person.
+    The data are from the NYU Computation and Cognition Lab (NYUCCL/omni_releases, MIT licence).
+
+    Returns
+    -------
+    DataFrame
+        A trial table.
+
+    Examples
+    --------
+    >>> omni()["participant"].nunique()
+    190
+    """
+    return pd.read_csv(_DATA / "omni.csv.xz")
 
 
 def _groups(

@@ -2,8 +2,9 @@
 
 from rbitlab.widgets.base import download
 from rbitlab.widgets.controls import Choice, Seed, Slider, Text, Times, Toggle, Upload, sliders
-from rbitlab.widgets.exercises import exercise, hand_in, predict, question, task
+from rbitlab.widgets.exercises import exercise, explain, hand_in, predict, question, task
 from rbitlab.widgets.explorer import explore
+from rbitlab.widgets.folds import deeper
 
 __all__ = [
     "Choice",
@@ -13,8 +14,10 @@ __all__ = [
     "Times",
     "Toggle",
     "Upload",
+    "deeper",
     "download",
     "exercise",
+    "explain",
     "explore",
     "hand_in",
     "predict",

@@ -1,13 +1,13 @@
 """Predictions and exercises that check themselves, and name the usual mistakes."""
 
 import copy
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from types import SimpleNamespace
 from typing import Any
 
-import mistune
 import numpy as np
 import traitlets
 
@@ -15,8 +15,8 @@ from rbitlab.errors import InputError, require
 from rbitlab.widgets.base import Download, Widget, download, plain_message, script
 from rbitlab.widgets.explorer import Explorer
 from rbitlab.widgets.listing import code_html, source
+from rbitlab.widgets.markdown import markdown_html
 
-_markdown: Any = mistune.create_markdown(plugins=["math"])
 _NOT_YET = "Not yet. A hint may help."
 # By prompt, so that running a cell again replaces its exercise.
 ON_THIS_PAGE: dict[str, "Exercise"] = {}
@@ -73,8 +73,9 @@ class Exercise(Widget):
         self.attempts: list[tuple[str, Feedback]] = []
         spec = {
             "kind": type(self).__name__,
-            "prompt": _markdown(prompt),
-            "hints": [_markdown(hint) for hint in hints],
+            "key": f"{zlib.crc32(prompt.encode()):08x}",
+            "prompt": markdown_html(prompt),
+            "hints": [markdown_html(hint) for hint in hints],
             "solution": solution_html,
         }
         super().__init__(spec={**spec, **details})
@@ -104,6 +105,14 @@ class Prediction(Exercise):
         if answer == self.right:
             return _RIGHT
         return Feedback(False, f"The answer is “{self.right}”.")
+
+
+class Explanation(Exercise):
+    """The widget that `explain` makes. Any words are accepted: the student does the comparing."""
+
+    def _judge(self, answer: str) -> Feedback:
+        require(str(answer).strip(), "Write your own answer first. One sentence is enough.")
+        return Feedback(True, "Your answer is kept, not marked. Compare it with the model answer.")
 
 
 class Question(Exercise):
@@ -228,8 +237,33 @@ def predict(prompt: str, options: Sequence[str], *, answer: str, because: str) -
     The answer is “Falls”.
     """
     require(answer in options, f"The answer {answer!r} must be one of the options.")
-    solution = _markdown(f"**{answer}.** {because}")
+    solution = markdown_html(f"**{answer}.** {because}")
     return Prediction(prompt, answer, {}, [], solution, {"options": list(options)})
+
+
+def explain(prompt: str, model_answer: str) -> Explanation:
+    """Ask for an answer in a sentence. The model answer is shown once the student has written one.
+
+    Parameters
+    ----------
+    prompt : str
+        Markdown, with `$maths$`.
+    model_answer : str
+        A good answer, in Markdown.
+
+    Returns
+    -------
+    Explanation
+        The widget, to end a cell with.
+
+    Examples
+    --------
+    >>> from rbitlab.widgets import explain
+    >>> asked = explain("Why does a slow technique look worse?", "Its tests come later.")
+    >>> asked.check("People have longer to forget.")
+    Your answer is kept, not marked. Compare it with the model answer.
+    """
+    return Explanation(prompt, model_answer, {}, [], markdown_html(model_answer), {})
 
 
 def question(
@@ -279,7 +313,7 @@ def question(
     >>> asked.check("100 s")
     Use ln 2.
     """
-    made = Question(prompt, answer, mistakes, hints, _markdown(solution), {"unit": unit})
+    made = Question(prompt, answer, mistakes, hints, markdown_html(solution), {"unit": unit})
     made.tolerance = tolerance
     return made
 
@@ -338,7 +372,7 @@ def task(
     That is right.
     """
     wrong = {message: settings for message, (_, settings) in mistakes.items()}
-    made = Task(prompt, answer, wrong, hints, _markdown(solution), {"explorer": explorer.name})
+    made = Task(prompt, answer, wrong, hints, markdown_html(solution), {"explorer": explorer.name})
     made.explorer = explorer
     made.goal = goal
     made.mistakes = {message: is_made for message, (is_made, _) in mistakes.items()}
@@ -391,7 +425,7 @@ def exercise(
     >>> asked.check(lambda p: 1 / p - 1)
     Those are the odds of forgetting.
     """
-    solution_html = _markdown(solution) + code_html(source(answer))
+    solution_html = markdown_html(solution) + code_html(source(answer))
     made = Code(prompt, answer, mistakes, hints, solution_html, {})
     made.cases = cases
     made.tolerance = tolerance

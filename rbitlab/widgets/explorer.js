@@ -1,7 +1,5 @@
 // The panel around a study: controls, figures, the sentence and the folds.
 
-// In JupyterLab the address belongs to the whole application, so only Voila keeps settings in it.
-const linksWork = () => "voila" in document.body.dataset;
 const same = (a, b) => String(a) === String(b);
 
 function readLink({ name, controls }) {

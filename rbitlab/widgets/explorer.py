@@ -20,6 +20,8 @@ from rbitlab.widgets.runner import Runner
 _MOST_ROWS = 300
 # A page's explorers make their first results in turn, so that the top one appears soonest.
 _FIRST_RESULT = threading.Lock()
+# The names of the explorers that a cell has shown, which no fold need be searched for.
+ENDING_A_CELL: set[str] = set()
 
 
 class Explorer(Widget):
@@ -182,6 +184,10 @@ class Explorer(Widget):
 
     def on_document(self) -> dict[str, Any]:
         return self._bridge.snapshot()
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> Any:
+        ENDING_A_CELL.add(self.name)
+        return super()._repr_mimebundle_(**kwargs)
 
     def _study_default(self, name: str) -> Any:
         parameter = self._parameters.get(name)

@@ -57,3 +57,15 @@ function downloadButton(model, filename, label, complain) {
 function typeset(model, element) {
   if (/\\\(|\\\[|\$\$/.test(element.textContent)) model.widget_manager.rendermime?.latexTypesetter?.typeset(element);
 }
+
+// In JupyterLab the address belongs to the whole application, so only Voila keeps settings in it.
+const linksWork = () => "voila" in document.body.dataset;
+
+/** Shows another widget inside `holder`. Resolves to its view, which the caller removes. */
+async function showWidget(model, id, holder) {
+  const manager = model.widget_manager;
+  const view = await manager.create_view(await manager.get_model(id));
+  holder.append(view.el);
+  view.trigger("displayed");
+  return view;
+}

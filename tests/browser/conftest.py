@@ -98,6 +98,18 @@ class Tab:
         self.page.reload()
         return self.wait_live()
 
+    def open_folds(self):
+        """Open every "Going deeper" from the keyboard, and wait for what is inside."""
+        closed = self.page.locator(".rb-deeper:not([open]) > summary")
+        while closed.count():
+            heading = closed.first.element_handle()
+            heading.press("Enter")
+            self.page.wait_for_function(
+                "heading => ['ready', 'error'].includes(heading.parentElement.dataset.state)",
+                arg=heading,
+            )
+        return self.wait_live()
+
     def type_in(self, box, text, then="Enter"):
         """Click a box and type over what it holds, key by key. `then` is the last key, or None."""
         box.click()

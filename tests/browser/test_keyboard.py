@@ -5,9 +5,10 @@ from playwright.sync_api import expect
 
 from rbitlab.serving.pages import NOTEBOOKS, find_pages
 from rbitlab.widgets import Choice, Seed, Slider, Times, Toggle
-from rbitlab.widgets.exercises import Prediction, Question
+from rbitlab.widgets.exercises import Explanation, Prediction, Question
 
-LESSONS = [page.name for page in find_pages() if page.lesson]
+LESSONS = [page.name for page in find_pages() if page.lesson is not None]
+SENTENCE = "It depends on the delay."
 CAN_TAKE_FOCUS = """() => [...document.querySelectorAll(
         "main :is(a[href], button, input, select, textarea, summary, [tabindex='0'])")]
     .filter((each) => each.checkVisibility({ visibilityProperty: true }) && !each.disabled)"""
@@ -66,15 +67,20 @@ def answer_question(page, card, question):
 @pytest.mark.parametrize("lesson", LESSONS)
 def test_every_exercise_can_be_answered(lesson, open_page, run_notebook):
     _, exercises = run_notebook(NOTEBOOKS / f"{lesson}.ipynb", lab=False)
-    page = open_page(lesson)
-    cards = page.locator(".rb-exercise")
-    expect(cards).to_have_count(len(exercises))
+    page = open_page(lesson).open_folds()
+    expect(page.locator(".rb-exercise")).to_have_count(len(exercises))
     moved = {}
-    for card, exercise in zip(cards.all(), exercises, strict=True):
+    for exercise in exercises:
+        card = page.locator(f".rb-exercise[data-key='{exercise.spec['key']}']")
         feedback = card.locator(".rb-feedback")
         if isinstance(exercise, Prediction):
             card.get_by_role("button", name=exercise.right, exact=True).press("Enter")
             expect(feedback).to_contain_text("Noted.")
+            continue
+        if isinstance(exercise, Explanation):
+            page.type_in(card.get_by_label("Your answer"), SENTENCE, then="Tab")
+            page.keyboard.press("Enter")
+            expect(card.locator(".rb-model-answer")).to_be_visible()
             continue
         if isinstance(exercise, Question):
             answer_question(page, card, exercise)
@@ -84,12 +90,18 @@ def test_every_exercise_can_be_answered(lesson, open_page, run_notebook):
 
     with page.expect_download() as download:
         page.get_by_role("button", name="Download my answers").press("Enter")
-    assert download.value.path().read_text("utf-8").count("That is right.") == len(exercises)
+    handed_in = download.value.path().read_text("utf-8")
+    in_words = sum(isinstance(exercise, Explanation) for exercise in exercises)
+    assert handed_in.count(SENTENCE) == in_words
+    assert handed_in.count("That is right.") == len(exercises) - in_words
+
+    failures = page.locator(".rb-deeper :is(.rb-error, mjx-merror)")
+    assert failures.locator("visible=true").all_text_contents() == []
 
 
 @pytest.mark.parametrize("key", ["Tab", "Shift+Tab"])
 def test_tab_reaches_everything_in_a_lesson(open_page, key):
-    page = open_page("01_forgetting_curves")
+    page = open_page("01_forgetting_curves").open_folds()
     expect(page.locator(".rb-explorer:not([data-state=ready])")).to_have_count(0)
     expect(page.get_by_role("slider", name="number 4")).to_be_visible()
     wanted = page.evaluate_handle(CAN_TAKE_FOCUS)

@@ -9,32 +9,31 @@ import nbformat
 import pytest
 
 from rbitlab import InputError
-from rbitlab.widgets import Seed, Slider, exercises
+from rbitlab.widgets import Choice, Seed, Slider, exercises
 
 NOTEBOOKS = sorted((Path(__file__).parents[2] / "notebooks").glob("*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-each_notebook_of_the_release = pytest.mark.parametrize(
-    "name",
-    [
-        "01_forgetting_curves.ipynb",
-        "02_distortion.ipynb",
-        "03_indirect_comparisons.ipynb",
-        "04_likelihood.ipynb",
-        "05_coverage.ipynb",
-        "06_informativeness.ipynb",
-        "07_people_differ.ipynb",
-        "08_rival_models.ipynb",
-        "09_response_times.ipynb",
-        "10_build_your_own_model.ipynb",
-        "11_power.ipynb",
-        "12_published_studies.ipynb",
-        "analyze.ipynb",
-        "experiment.ipynb",
-        "plan.ipynb",
-    ],
-)
+RELEASED = [
+    "01_forgetting_curves.ipynb",
+    "02_distortion.ipynb",
+    "03_indirect_comparisons.ipynb",
+    "04_likelihood.ipynb",
+    "05_coverage.ipynb",
+    "06_informativeness.ipynb",
+    "07_people_differ.ipynb",
+    "08_rival_models.ipynb",
+    "09_response_times.ipynb",
+    "10_build_your_own_model.ipynb",
+    "11_power.ipynb",
+    "12_published_studies.ipynb",
+    "analyze.ipynb",
+    "experiment.ipynb",
+    "plan.ipynb",
+]
+each_notebook_of_the_release = pytest.mark.parametrize("name", RELEASED)
 # The later lessons are too slow to sweep on every run.
-SWEPT = NOTEBOOKS if os.environ.get("RBITLAB_SWEEP_ALL") else NOTEBOOKS[:3]
+FIRST_LESSONS = [path for path in NOTEBOOKS if path.name < "04"]
+SWEPT = NOTEBOOKS if os.environ.get("RBITLAB_SWEEP_ALL") else FIRST_LESSONS
 
 
 def is_lesson(path):
@@ -63,7 +62,7 @@ def check_explorer(explorer, **values):
 def check_exercise(exercise):
     assert exercise.check(exercise.right).right, exercise.spec["prompt"]
     assert exercise.spec["solution"]
-    if not isinstance(exercise, exercises.Prediction):
+    if not isinstance(exercise, exercises.Prediction | exercises.Explanation):
         assert exercise.wrong and exercise.spec["hints"], (
             f"name a mistake and give a hint: {exercise.spec['prompt']}"
         )
@@ -127,7 +126,8 @@ def test_with_the_lab_only_cells(path, run_notebook):
             )
             check_exercise(each)
     if is_lesson(path):
-        assert sum(not isinstance(each, exercises.Prediction) for each in questions) >= 3
+        unmarked = exercises.Prediction | exercises.Explanation
+        assert sum(not isinstance(each, unmarked) for each in questions) >= 3
         assert any(isinstance(each, exercises.Code) for each in questions)
 
 
@@ -143,6 +143,35 @@ def test_a_released_notebook_runs_unchanged(name, released, run_notebook):
         assert solved != outdated, each.spec["prompt"]
 
 
+def as_in_a_link(value):
+    if isinstance(value, list):
+        return ",".join(map(str, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def values_a_link_could_hold(explorer, name):
+    control = explorer.controls[name]
+    values = [control.default, *(each[name] for each in explorer.presets.values() if name in each)]
+    if isinstance(control, Slider):
+        values += [control.low, control.high]
+    if isinstance(control, Choice):
+        values += list(control.options)
+    return map(as_in_a_link, values)
+
+
+@pytest.mark.parametrize("name", [name for name in RELEASED if name[0].isdigit()])
+def test_a_released_link_still_restores_its_controls(name, released, run_notebook):
+    then = run_notebook(released / "notebooks" / name, lab=False)[0]
+    now = {each.name: each for each in run_notebook(NOTEBOOKS[0].with_name(name), lab=False)[0]}
+    for explorer in then:
+        for key in [key for key, control in explorer.controls.items() if control.linked]:
+            assert explorer.name in now and key in now[explorer.name].controls, (
+                f"links hold {explorer.name}.{key}"
+            )
+            for value in values_a_link_could_hold(explorer, key):
+                now[explorer.name].controls[key].clean(value)
+
+
 @pytest.mark.parametrize("path", SWEPT, ids=lambda path: path.stem)
 def test_at_the_ends_of_every_slider(path, run_notebook):
     for explorer in run_notebook(path, lab=False)[0]:
@@ -152,5 +181,5 @@ def test_at_the_ends_of_every_slider(path, run_notebook):
                     try:
                         check_explorer(explorer, **{name: end})
                     except InputError as refusal:
-                        assert path not in NOTEBOOKS[:3], refusal
+                        assert path not in FIRST_LESSONS, refusal
                         warnings.warn(f"{explorer.name}({name}={end}): {refusal}", stacklevel=1)
