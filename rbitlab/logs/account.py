@@ -41,6 +41,7 @@ class Account:
         self.run_of = np.repeat(numbers, [len(part.cells) for part in opened.parts])
         self._line_of = np.concatenate([part.cells.index for part in opened.parts]).astype(np.int32)
 
+        self.time_unit = "s"
         self.how: dict[str, str] = {}
         self.left_out: dict[str, LeftOut] = {}
         self.lost = 0

@@ -6,15 +6,14 @@ import pandas as pd
 from rbitlab.errors import InputError
 from rbitlab.logs.cells import labels
 from rbitlab.logs.log import SITTING, TRACE, Log
-from rbitlab.logs.names import SECONDS
+from rbitlab.logs.names import SECONDS, key
 from rbitlab.logs.order import is_trusted
 from rbitlab.logs.phrases import counted, listed
 from rbitlab.logs.questions import NeedsOption, Remedy, name_column, trust_clock
+from rbitlab.logs.screens import SCREEN_COLUMN
 from rbitlab.logs.times import Clock
 from rbitlab.study.trials import MAX_EXPOSURES
 from rbitlab.text import duration
-
-_NEARLY_ALL = 0.9
 
 
 def check_precision(log: Log) -> None:
@@ -25,13 +24,11 @@ def check_precision(log: Log) -> None:
     by_person = (time % 1000 == 0).groupby(log.groups("participant"))
     rounded = by_person.transform("all") & (by_person.transform("size") > 2)
     problem = f"was rounded to a few digits (as on {log.place(rounded)})" if rounded.any() else ""
-    for grain in (60, 100, 1):
-        if not problem and (time % grain == 0).all():
-            # Rows that were logged twice are tied as well, but are another matter.
-            moments = log.rows[[*(set(TRACE) & set(log.rows)), "time"]].drop_duplicates()
-            delays = moments["time"].sort_values().groupby(log.groups(*TRACE)).diff()
-            if len(moments) < len(time) / 2 or (grain > 1 and delays.median() < 5 * grain):
-                problem = "is too coarse for the delays between trials"
+    grain = next((grain for grain in (100, 60, 1) if (time % grain == 0).all()), 0)
+    if grain and not problem:
+        delay = time.sort_values().groupby(log.groups(*TRACE)).diff().median()
+        if delay == 0 or (grain > 1 and delay < 5 * grain):
+            problem = "is too coarse for the delays between trials"
     if problem:
         raise NeedsOption(
             f"The time in column {log.name('time')} {problem}. Export the log again, without "
@@ -47,8 +44,7 @@ def check_pace(log: Log) -> None:
         return
     step = log.steps(*SITTING, "restart")
     bare = log.on_clock(Clock.BARE)
-    if not log.options.trust_clock:
-        _compare_paces(log, step, limit=30 if bare.any() else 200)
+    _compare_paces(log, step, limit=30 if bare.any() else 200)
     if bare.any() and not 1 < (pace := step[bare].median()) <= 120:
         apart = f": as seconds, trials would be {duration(pace)} apart" if pace > 0 else ""
         raise NeedsOption(
@@ -78,15 +74,17 @@ def _compare_paces(log: Log, step: pd.Series, limit: float) -> None:
     names = (
         log.account.run_names(odd.index[odd]) if whole_runs else log["participant"][odd].unique()
     )
+    if set(names) <= set(log.options.time_unit_of or ()):
+        return
     factor = owner[odd].map(ratio).median()
-    read_as = log.account.how["time"].removeprefix("in ")
-    unit = min(SECONDS, key=lambda u: abs(np.log(SECONDS[u] * factor / SECONDS.get(read_as, 1))))
+    read_as = log.account.time_unit
+    unit = min(SECONDS, key=lambda u: abs(np.log(SECONDS[u] * factor / SECONDS[read_as])))
     how_much = f"{factor:,.0f} times slower" if factor > 1 else f"{1 / factor:,.0f} times faster"
     raise NeedsOption(
         f"The trials of {listed(names)} are about {how_much} than the others, which are "
         f"{duration(usual)} apart. Their times seem to be in another unit.",
         Remedy(f"If it is {unit}", "time_unit_of", dict.fromkeys(names, unit)),
-        trust_clock("If they did go at that pace"),
+        Remedy("If they did go at that pace", "time_unit_of", dict.fromkeys(names, read_as)),
     )
 
 
@@ -126,11 +124,11 @@ def check_for_hidden_people(log: Log) -> None:
     trace = log.groups(*TRACE)
     for name in log.others.columns.difference(list(with_roles), sort=False):
         cells = labels(log.others[name][log.rows.index])
-        if not 1 < cells.nunique() <= len(cells) / 4:
+        if SCREEN_COLUMN.fullmatch(key(name)) or not 1 < cells.nunique() <= len(cells) / 4:
             continue
         studied = log["correct"].isna().groupby([trace, cells], observed=True)
         shared = studied.ngroups > 1.5 * trace.nunique()
-        if shared and (studied.first() & ~studied.all()).mean() > _NEARLY_ALL:
+        if shared and (studied.any() & ~studied.all()).mean() > 0.95:
             raise NeedsOption(
                 "No column is named as the participant, but the items are studied afresh for "
                 f"each value in column {name!r}.",

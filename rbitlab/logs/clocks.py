@@ -63,7 +63,7 @@ def rebuild_clock(log: Log) -> None:
         pause = pause.mask(changes, pauses(log, "block_pause", number, number - 1))
     if has_sessions:
         begins = ~piece.duplicated() & (piece.map(pieces["number"]) > 0)
-        pause = pause.mask(begins, piece.map(session_gaps(log, pieces)))
+        pause = pause.mask(begins, piece.map(session_gaps(log, pieces)) + log.rows.get("wait", 0))
     steps = _durations(log).groupby(person).shift() + log.options.intertrial + pause
     log["time"] = steps.fillna(0).groupby(person).cumsum()
 

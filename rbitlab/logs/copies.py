@@ -11,7 +11,9 @@ from rbitlab.logs.phrases import listed
 from rbitlab.logs.times import Clock
 
 _COPY_MARK = re.compile(r"(?i)[ _-]*(\(\d+\)|\b(copy|kopie|copie|backup)\b( of| \d+)?|_copy)[ _-]*")
+_SAME_ROW = ("participant", "condition", "item", "block", "session", "time", "date", "rt")
 _NEARLY_ALL = 0.9
+_FEWEST_TO_TELL = 16  # rows
 
 
 def _fingerprints(log: Log, *names: str) -> pd.Series:
@@ -19,9 +21,6 @@ def _fingerprints(log: Log, *names: str) -> pd.Series:
     columns = {name: log[name] for name in names if name in log}
     rounded = {name: c.round(3) if c.dtype == float else c for name, c in columns.items()}
     return pd.util.hash_pandas_object(pd.DataFrame(rounded, copy=False), index=False)
-
-
-_SAME_ROW = ("participant", "condition", "item", "block", "session", "time", "date", "rt")
 
 
 def leave_out_copied_files(log: Log) -> None:
@@ -37,10 +36,15 @@ def leave_out_copied_files(log: Log) -> None:
     # Of two versions the longer is kept, and then the one with the plainer name.
     lengths = np.array([len(log.account.run_name(run)) for run in range(len(log.account.runs))])
     order = np.lexsort((log["run"], lengths[log["run"]], -owner.map(owner.value_counts())))
-    ranked = log["run"].iloc[order]
-    original = ranked.groupby(row.iloc[order], sort=False).transform("first").sort_index()
+    original = _first_run_with(row, log["run"], order)
     by_owner = original.groupby(owner, sort=False)
-    copied = (by_owner.transform("min") == by_owner.transform("max")) & (original != log["run"])
+    whole = by_owner.transform("min") == by_owner.transform("max")
+    # Many runs may share some rows, such as scripted study trials. A running sum of fingerprints
+    # is shared only by runs that agree from their start.
+    so_far = _first_run_with(row.groupby(owner, sort=False).cumsum(), log["run"], order)
+    from_start = so_far.groupby(owner, sort=False).transform("last")
+    original = from_start.where(from_start != log["run"], original.where(whole, log["run"]))
+    copied = original != log["run"]
     if copied.any() and "participant" not in log and _follows_one_script(log):
         stems = np.array([_plain_stem(log, run) for run in range(len(log.account.runs))])
         copied &= stems[original] == stems[log["run"]]
@@ -48,6 +52,16 @@ def leave_out_copied_files(log: Log) -> None:
         names = log.account.run_names(copied.index[copied])
         log.account.assume(f"Copies of other files' rows were left out of {listed(names, 6)}.")
         log.leave_out(copied, "a copy of a row in another file")
+
+
+def _first_run_with(values: pd.Series, run: pd.Series, order: np.ndarray) -> pd.Series:
+    """For each row, the first run in this order of rows that holds the same value."""
+    return (
+        run.iloc[order]
+        .groupby(values.to_numpy()[order], sort=False)
+        .transform("first")
+        .sort_index()
+    )
 
 
 def _plain_stem(log: Log, run: int) -> str:
@@ -70,11 +84,32 @@ def _follows_one_script(log: Log) -> bool:
 
 def leave_out_repeated_rows(log: Log) -> None:
     """Drop a row that repeats another in every cell, unless the schedule has tied times."""
-    if log.saved or "time" not in log:
+    if log.saved:
         return
+    repeats = _repeats_at_one_time(log) if "time" in log else _repeats_throughout(log)
+    if repeats.any():
+        log.account.assume(f"{repeats.sum():,} rows that were logged twice were counted once.")
+        log.leave_out(repeats, "the same row again")
+
+
+def _repeats_throughout(log: Log) -> pd.Series:
+    """Without a clock, only a doubling of all a person's rows is proof: in pairs, or in halves."""
+    owner = log.groups("run", "participant")
+    row = _fingerprints(log, *_SAME_ROW, "outcome", "duration", "gap")
+    place, size = owner.groupby(owner).cumcount(), owner.map(owner.value_counts())
+    repeats = place < 0
+    for pair in (place // 2, place % np.maximum(size // 2, 1)):
+        again = pd.DataFrame({"owner": owner, "pair": pair, "row": row}).duplicated()
+        doubled = again.groupby(owner).transform("sum") * 2 == size
+        if doubled.sum() >= _FEWEST_TO_TELL and log["correct"][doubled].nunique() > 1:
+            repeats |= again & doubled
+    return repeats
+
+
+def _repeats_at_one_time(log: Log) -> pd.Series:
     tied = _fingerprints(log, "participant", "item", "time").duplicated(keep=False)
     if not tied.any():
-        return
+        return tied
     # Clocks that start again in each run can agree by chance. The calendar cannot.
     log["source"] = log["run"].mask(log.on_clock(Clock.CALENDAR), -1)
     row = _fingerprints(log, *_SAME_ROW, "outcome", "source")[tied]
@@ -84,10 +119,7 @@ def leave_out_repeated_rows(log: Log) -> None:
     row = pd.util.hash_pandas_object(others.astype(str).assign(**{"": row}), index=False)
     repeats = row.duplicated().reindex(log.rows.index, fill_value=False)
     twins = row.duplicated(keep=False).reindex(log.rows.index, fill_value=False)
-    repeats &= _cannot_be_real(log, twins, repeats, row)
-    if repeats.any():
-        log.account.assume(f"{repeats.sum():,} rows that were logged twice were counted once.")
-        log.leave_out(repeats, "the same row again")
+    return repeats & _cannot_be_real(log, twins, repeats, row)
 
 
 def _cannot_be_real(log: Log, twins: pd.Series, repeats: pd.Series, row: pd.Series) -> pd.Series:

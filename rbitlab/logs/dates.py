@@ -19,7 +19,8 @@ _DATE = re.compile(
     rf"{_THREE_NUMBERS.pattern}|\d{{4}}[/.-]\d\d?[/.-]\d|.*[A-Za-z]{{3}}.*\b\d{{4}}\b"
 )
 _TIME_OF_DAY = re.compile(r"^(\d+):(\d\d):(\d\d(?:[.,]\d+)?)\s?(?:([ap])\.?\s?m\.?)?$", re.I)
-_ZONE = re.compile(r"(?<=[\dM]) ([A-Z]{3,5})(?=$| \d{4}$)")
+_TWELVE_HOUR = re.compile(r"(?<![\d:])(\d\d?)((?::\d\d)+(?:\.\d+)?)\s?([ap])\.?\s?m\b\.?", re.I)
+_ZONE = re.compile(r"(?<=[\dMm.]) ([A-Z]{3,5})(?=$| \d{4}$)")
 # Hours east of Greenwich. A zone that is not here can be read only if it is the column's one zone.
 _ZONES = {
     "UTC": 0, "GMT": 0, "BST": 1, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2,
@@ -75,7 +76,7 @@ def read_dates(column: pd.Series, options: Options) -> pd.Series:
     rest = rest[rest.str.match(_DATE)]
     if len(rest):
         rest = _with_iso_days(_with_offsets(rest), str(column.name), options)
-        rest = rest.str.replace(r"(?i)(?<=\d)\s?([ap])\.?\s?m\b\.?", r" \1m", regex=True)
+        rest = rest.str.replace(_TWELVE_HOUR, _on_24_hours, regex=True)
     for layout in ("ISO8601", "as the first", "mixed"):
         if len(rest):
             with warnings.catch_warnings(action="ignore"):
@@ -85,6 +86,10 @@ def read_dates(column: pd.Series, options: Options) -> pd.Series:
             seconds[rest.index] = _seconds(moments)
             rest = rest[moments.isna()]
     return pd.Series(seconds.to_numpy()[codes], column.index)
+
+
+def _on_24_hours(time: re.Match) -> str:
+    return f"{int(time[1]) % 12 + 12 * (time[3] in 'pP'):02}{time[2]}"
 
 
 def _seconds(moments: pd.Series) -> pd.Series:

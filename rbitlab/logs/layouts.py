@@ -19,6 +19,7 @@ from rbitlab.logs.programs.known import recognize
 from rbitlab.logs.programs.program import Program
 from rbitlab.logs.programs.saved import SAVED, was_saved
 from rbitlab.logs.questions import NeedsOption, Remedy, name_column
+from rbitlab.logs.times import rows_of
 from rbitlab.logs.values import is_scored_by_response, leave_out_rows_without_items, typed_rows
 
 Layouts = dict[Layout, Program]
@@ -79,6 +80,7 @@ def read_files(source: Source, options: Options) -> Log:
     layouts = _with_rows(layouts, account)
     _require_outcomes(layouts)
     _require_one_kind_of_clock(layouts)
+    _require_owners_of_units(layouts, options)
     log = _join(layouts, account, options)
     if not all(mask.all() for mask in wanted.values()):
         log["wanted"] = pd.concat(wanted.values())
@@ -106,7 +108,7 @@ def _lacks(layout: Layout, layouts: Layouts, what: str) -> str:
     return f"No column{where} says {what}. The columns are {listed(layout.cells, 30)}."
 
 
-def _skip(layout: Layout, layouts: Layouts) -> list[Remedy]:
+def _skip(layout: Layout) -> list[Remedy]:
     files = layout.account.file_names(layout.cells.index)
     if len(files) == len(layout.account.files):
         return []
@@ -116,7 +118,7 @@ def _skip(layout: Layout, layouts: Layouts) -> list[Remedy]:
 def _require_item(layout: Layout, layouts: Layouts) -> None:
     if "item" in layout:
         return
-    skip = _skip(layout, layouts)
+    skip = _skip(layout)
     if not skip:
         columns.refuse_wide_table(layout)
     remedies = [name_column("item"), *skip] if "time" in layout else [*skip, name_column("item")]
@@ -153,8 +155,17 @@ def _require_one_kind_of_clock(layouts: Layouts) -> None:
         without = [layout for layout in layouts if role not in layout]
         if 0 < len(without) < len(layouts):
             cause = _lacks(without[0], layouts, "when each trial took place")
-            remedies = [name_column(role), *_skip(without[0], layouts)]
+            remedies = [name_column(role), *_skip(without[0])]
             raise NeedsOption(cause, *remedies, choices=without[0].cells.columns)
+
+
+def _require_owners_of_units(layouts: Layouts, options: Options) -> None:
+    for owner in options.time_unit_of or {}:
+        if not any(rows_of(layout, str(owner)).any() for layout in layouts):
+            raise NeedsOption(
+                f"A unit of time is given for {owner!r}, but no file or participant has that name.",
+                Remedy("To mend the name", "time_unit_of"),
+            )
 
 
 def _join(layouts: Layouts, account: Account, options: Options) -> Log:

@@ -89,6 +89,20 @@ class Log:
             self.rows = self.rows[~rows].copy(deep=False)
             require_rows(len(self.rows), self.account)
 
+    def leave_out_screens(self, screens: pd.Series, reason: str) -> None:
+        """Their durations go to the trial before, as a clock may be rebuilt from those.
+
+        Screens that open a sitting have no trial before, and are the `wait` for its first.
+        """
+        if "duration" in self:
+            sitting = self.groups(*SITTING)
+            trial = (~screens).groupby(sitting).cumsum()
+            opening = self["duration"].where(trial == 0).groupby(sitting).transform("sum")
+            self["wait"] = self.rows.get("wait", 0) + opening
+            spent = self["duration"].groupby([sitting, trial]).transform("sum")
+            self["duration"] = spent.where(self["duration"].notna())
+        self.leave_out(screens, reason)
+
 
 def require_rows(count: int, account: Account) -> None:
     reasons = "; ".join(account.left_out)

@@ -12,6 +12,7 @@ from rbitlab.logs.times import Clock
 from rbitlab.text import duration
 
 _NEARLY_ALL = 0.9
+_MOST_FALLS_IN_ORDER = 0.35  # Shuffled rows fall at every other step.
 _FASTEST_PACE = 0.5  # seconds from one trial to the next
 
 
@@ -39,7 +40,7 @@ def _has_restarts(log: Log, step: pd.Series) -> bool:
     falls = step < 0
     backward = (log.steps(*SITTING, *TRACE) < 0).any()
     own_steps = log.steps(*SITTING, "condition")
-    disorder = (own_steps < 0).sum() / max((own_steps.abs() > 0).sum(), 1)
+    disorder = max(_disorder(log, log["time"]), _disorder(log, log["time"][log["correct"].notna()]))
     if not backward and not log.tidy and disorder > 0.2 and _pace(log) < _FASTEST_PACE:
         _ask_about_durations(log, falls)
     if not (own_steps < 0).any() or not _splits_traces(log, falls):
@@ -51,13 +52,20 @@ def _has_restarts(log: Log, step: pd.Series) -> bool:
     plausible = times_in_order is not False and (log.tidy or _pace(log) >= _FASTEST_PACE)
     if plausible and (disorder > _NEARLY_ALL or _is_sorted_by_outcome(log)):
         return False
-    if plausible and times_in_order and not rows_in_order:
+    shuffled = disorder > _MOST_FALLS_IN_ORDER
+    # Stretches that overlap in time are restarts, however well they interleave.
+    if (
+        plausible
+        and times_in_order
+        and not rows_in_order
+        and (shuffled or not _overlap(log, falls))
+    ):
         return False
     if _restarts_in_each_block(log, step):
         _mark_restarts(log, falls, "block")
         return True
     calendar = log.on_clock(Clock.CALENDAR).all()
-    if disorder > 0.35:
+    if shuffled:
         no_evidence = rows_in_order is None and not log.on_clock(Clock.BARE).any()
         if calendar or (plausible and (no_evidence or not backward)):
             return False
@@ -76,6 +84,12 @@ def _has_restarts(log: Log, step: pd.Series) -> bool:
     return True
 
 
+def _disorder(log: Log, times: pd.Series) -> float:
+    """The share of steps that go backwards. Sorting by an answer disorders only the tests."""
+    steps = times.groupby(log.groups(*SITTING, "condition")).diff()
+    return (steps < 0).sum() / max((steps.abs() > 0).sum(), 1)
+
+
 def _pace(log: Log) -> float:
     """The usual seconds between trials, once they are sorted by time."""
     time = log["time"].sort_values()
@@ -89,6 +103,13 @@ def _count(log: Log, marks: pd.Series) -> pd.Series:
 
 def _splits_traces(log: Log, falls: pd.Series) -> bool:
     return bool(_count(log, falls).groupby(log.groups(*SITTING, *TRACE)).nunique().max() > 1)
+
+
+def _overlap(log: Log, falls: pd.Series) -> bool:
+    """Whether any of the stretches between a sitting's falls overlap in time."""
+    stretches = log["time"].groupby([log.groups(*SITTING, "condition"), _count(log, falls)])
+    spans = stretches.agg(["min", "max"]).sort_values("min", kind="stable")
+    return bool((spans["min"] < spans["max"].groupby(level=0).shift()).any())
 
 
 def _are_long(log: Log, step: pd.Series) -> pd.Series:
@@ -179,7 +200,10 @@ def _ask_if_several_people(log: Log, restarts: pd.Series) -> None:
         return
     others = log.others.loc[log.rows.index]
     constant = others.groupby(piece).nunique().max() == 1
-    likely = [name for name in others if constant[name] and others[name].nunique() > 1]
+    varies = others.groupby(log["run"]).nunique().max() > 1
+    likely = list(others.columns[constant & varies])
+    if log["run"].nunique() > 1 and not likely:
+        return  # The files are the people.
     hint = f" Column {listed(likely, 3)} changes at those places." if likely else ""
     raise NeedsOption(
         f"No column says who the participant is, but the clock starts again {restarts.sum():,} "

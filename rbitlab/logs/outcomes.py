@@ -31,7 +31,7 @@ def settle_phases(log: Log) -> None:
     log["kind"] = kind
     if (screens := kind == "screen").any():
         _take_outcomes_from_screens(log, screens)
-        log.leave_out(screens, "instructions, fixation, feedback or a break")
+        log.leave_out_screens(screens, "instructions, fixation, feedback or a break")
 
 
 def _tests_begin_unscored(log: Log, kind: pd.Series) -> bool:

@@ -15,7 +15,7 @@ from rbitlab.logs.names import key
 from rbitlab.logs.questions import NeedsOption, Remedy
 from rbitlab.text import duration
 
-_SCREEN_COLUMN = re.compile(
+SCREEN_COLUMN = re.compile(
     r"stimulus|(trial|event|screen|zone)?(type|part|name|kind)|screen.*|event|routine|sender"
     r"|component|task|phase|display|stage|step|page"
 )
@@ -42,12 +42,12 @@ def merge_screens(log: Log) -> None:
         log.account.assume(
             f"{len(kept):,} rows were the screens of {kept.sum():,} trials, and were merged."
         )
-        log.leave_out(~kept.reindex(log.rows.index), "another screen of the same trial")
+        log.leave_out_screens(~kept.reindex(log.rows.index), "another screen of the same trial")
 
 
 def _streaks(log: Log) -> pd.DataFrame | None:
     """The rows by sitting, each with its streak and its place there. None if streaks are rare."""
-    order = np.argsort(log.groups(*SITTING).to_numpy(), kind="stable")
+    order = np.argsort(log.groups(*SITTING, "condition").to_numpy(), kind="stable")
     item = log.groups(*SITTING, "restart", *TRACE).to_numpy()[order]
     opens = np.diff(item, prepend=-1) != 0
     if opens.mean() > (1 if log.options.merge_screens else 0.9):
@@ -102,7 +102,7 @@ def _are_screens(log: Log, rows: pd.DataFrame, conflicting: bool) -> bool:
     if share < 0.3 or inside > _LONGEST_SCREEN:
         return False
 
-    named = _changes_in_streaks(log, rows, _SCREEN_COLUMN)
+    named = _changes_in_streaks(log, rows, SCREEN_COLUMN)
     numbered = _changes_in_streaks(log, rows, _TRIAL_COLUMN)
     told = any(named) or (bool(numbered) and not any(numbered))
     # With no trial that is only studied, a row and then a test may be study and test.

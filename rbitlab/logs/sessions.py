@@ -12,7 +12,6 @@ from rbitlab.logs.cells import natural
 from rbitlab.logs.dates import DAY, HOUR
 from rbitlab.logs.log import SITTING, TRACE, Log
 from rbitlab.logs.names import key
-from rbitlab.logs.order import is_trusted
 from rbitlab.logs.phrases import listed
 from rbitlab.logs.questions import NeedsOption, Remedy, name_column, trust_clock
 from rbitlab.logs.times import Clock
@@ -28,7 +27,8 @@ def join_sessions(log: Log) -> None:
     in_blocks = "in_blocks" in log and log["in_blocks"].all()
     if in_blocks and (log.options.block_pause is not None or log.options.session_gap is None):
         _join_blocks(log)
-    if log.on_clock(Clock.CALENDAR).all() or (is_trusted(log) and log.options.session_gap is None):
+    runs_on = log.saved or ("session" in log.options.declined and log.options.session_gap is None)
+    if runs_on or log.on_clock(Clock.CALENDAR).all():
         return
     piece = log.groups(*SITTING, "restart")
     if piece.nunique() == log["participant"].nunique():
@@ -99,7 +99,7 @@ def _session_ranks(log: Log) -> pd.Series | int:
     names = [name for name in log["session"].sort_index().unique() if name]
     if len({tuple(natural(name)[::2]) for name in names}) == 1:
         names.sort(key=natural)
-    elif log["run"].groupby(log.groups("session")).nunique().min() and len(log.account.runs) > 1:
+    elif log["run"].nunique() > 1:
         # The order of files says nothing, so a session without study trials is put last.
         studies = log["correct"].isna().groupby(log["session"], observed=True).any()
         names.sort(key=lambda name: (not studies[name], _is_late(name)))
@@ -160,8 +160,9 @@ def _stated_gaps(log: Log, pieces: pd.DataFrame) -> pd.Series:
     if log.on_clock(Clock.TIME_OF_DAY).all():
         # The times of day are known, so the gap only has to say how many days went by.
         same_day = pieces["start"] - pieces.groupby("owner")["end"].shift()
-        days = np.maximum(((gaps - same_day) / DAY).round(), same_day < 0)
-        return same_day + days * DAY
+        may_lack_pm = (log["time"] // HOUR).between(1, 12).all()
+        period = DAY / 2 if may_lack_pm else DAY
+        return same_day + period * np.maximum(((gaps - same_day) / period).round(), same_day < 0)
     return gaps
 
 
@@ -225,9 +226,12 @@ def _ask_for_gap(
     remedies = [Remedy("To give the seconds between sessions (86400 for a day)", "session_gap")]
     if len(runs) > 1 and not own["only_tests"].any() and "participant" in log.columns:
         remedies.append(Remedy("If each is another person's", "columns", {"participant": None}))
+    if "in_blocks" in log:
+        remedies.append(trust_clock("If the clock runs on, and the rows are only out of order"))
+    else:
+        remedies.append(Remedy("If one clock does run through them", "columns", {"session": None}))
     raise NeedsOption(
         f"{cause}. Participant {log['participant'][row]!r} has {len(own)} sessions, and one begins "
         f"on {log.account.place(row)}.{order}",
         *remedies,
-        trust_clock("If the clock does run on, and the rows are only out of order"),
     )

@@ -43,11 +43,12 @@ def _rows_to_trials(log: Log) -> None:
     people.fill_conditions(log)
     if "time" in log:
         people.require_most(log, "time", log["time"].isna())
-        checks.check_precision(log)
-        copies.leave_out_repeated_rows(log)
+    copies.leave_out_repeated_rows(log)
     checks.check_for_hidden_people(log)
     if "time" in log:
+        checks.check_precision(log)
         settle_order(log)
+        checks.check_pace(log)
     merge_screens(log)
     outcomes.score_empty_tests(log)
     outcomes.read_exposures(log)
@@ -56,7 +57,6 @@ def _rows_to_trials(log: Log) -> None:
 def _trials_to_people(log: Log) -> None:
     if "time" in log:
         clocks.refuse_needless_pauses(log)
-        checks.check_pace(log)
         join_sessions(log)
         clocks.count_from_first_trial(log)
     elif "gap" in log:

@@ -115,14 +115,16 @@ def _from_numbers(
         layout.account.assume(f"The log's times were in {unit}.")
     seconds = in_seconds(values, unit or "s")
     for owner, other_unit in (layout.options.time_unit_of or {}).items():
-        if (rows := _rows_of(layout, str(owner))).any():
+        if (rows := rows_of(layout, str(owner))).any():
             seconds = seconds.mask(rows, in_seconds(values, other_unit))
             layout.account.assume(f"The times of {owner} were in {other_unit}.")
+    if name == layout.name("time"):
+        layout.account.time_unit = unit or "s"
     kind = Clock.PER_RUN if own_unit else Clock.ELAPSED if unit else Clock.BARE
     return seconds, kind, f"in {unit or 's'}"
 
 
-def _rows_of(layout: Layout, owner: str) -> pd.Series:
+def rows_of(layout: Layout, owner: str) -> pd.Series:
     """The rows of a run or a participant."""
     runs = [
         number

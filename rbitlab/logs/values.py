@@ -118,10 +118,7 @@ def _add_times(layout: Layout, program: Program, rows: dict[str, pd.Series]) -> 
 
 def _study_times(layout: Layout, name: str, clock: Clock) -> pd.Series:
     """A column of numbers without a unit is in the clock's."""
-    unit = (
-        layout.account.how["time"].split()[1] if layout.account.how["time"][:3] == "in " else None
-    )
-    times, kind, _ = read_clock(layout, name, unit)
+    times, kind, _ = read_clock(layout, name, layout.account.time_unit)
     if (kind == Clock.CALENDAR) != (clock == Clock.CALENDAR):
         raise NeedsOption(
             f"The times in {name!r} are not written as those in {layout.name('time')!r} are.",

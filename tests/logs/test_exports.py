@@ -1,10 +1,53 @@
-"""Simulated logs laid out as common programs write them, and real ones where they are at hand."""
+"""Logs that jsPsych and PsychoPy wrote, and simulated ones in the layouts of other programs."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from rbitlab import InputError, read_log, read_trials
+from rbitlab.logs import NeedsOption
+
+WRITTEN = Path(__file__).with_name("programs")
+# By participant, the outcomes of both rounds of tests.
+ANSWERS = [[1, 0, 1, 0, 1, 1, 1, 1], [1, 1, 0, 1, 1, 1, 0, 1]]
+
+
+def outcomes(trials):
+    return [rows["correct"].dropna().tolist() for _, rows in trials.groupby("participant")]
+
+
+def delays(trials):
+    return trials.groupby(["participant", "item"])["time_s"].diff().dropna()
+
+
+@pytest.mark.parametrize("pattern", ["keys_*.csv", "one_run_a_line.txt", "typed_*.csv"])
+def test_what_jspsych_writes(pattern):
+    files = sorted((WRITTEN / "jspsych").glob(pattern))
+    columns = {"response": "response", "target": "target"} if "typed" in pattern else None
+    reading = read_log(files, columns)
+    assert (reading.tool, len(reading.trials)) == ("jsPsych", 24)
+    assert outcomes(reading.trials) == ANSWERS
+    np.testing.assert_allclose(delays(reading.trials), 84, atol=0.1)
+
+
+@pytest.mark.parametrize("folder", ["plain", "wall_clock", "all_keys"])
+def test_what_psychopy_writes(folder):
+    reading = read_log(WRITTEN / "psychopy" / folder)
+    assert (reading.tool, len(reading.trials)) == ("PsychoPy", 24)
+    assert outcomes(reading.trials) == ANSWERS
+    assert set(delays(reading.trials)) == {84}
+    assert set(reading.trials["rt_s"].dropna()) == {1.5}
+
+
+def test_each_person_returns_when_psychopy_says():
+    trials = read_trials(WRITTEN / "psychopy" / "two_days")
+    assert outcomes(trials) == ANSWERS
+    assert sorted(set(delays(trials))) == [84, 86400 - 84, 7 * 86400 - 84]
 
 
 def with_screens(trials, **screen):
@@ -80,6 +123,8 @@ def test_gorilla(kind, answer, clean, same):
             "Correct": clean["correct"].fillna(0),
             "Incorrect": 1 - clean["correct"].fillna(0),
             "Spreadsheet: condition": clean["condition"],
+            "Display": np.where(clean["block"] == 1, "study", "test"),
+            "Spreadsheet: display": np.where(clean["block"] == 1, "study", "test"),
             "Spreadsheet: word": clean["item"],
         }
     )
@@ -107,56 +152,69 @@ def test_anki(header):
     }
 
 
-def test_sample_files_give_the_clean_study(shared):
-    def history(trials):
-        traces = trials.groupby(["participant", "condition", "item"])["time_s"]
-        return np.c_[traces.diff(), traces.cumcount(), trials["correct"]]
-
-    expected = history(pd.read_csv(shared / "inputs/clean.csv"))
-    for path in (shared / "inputs/same").iterdir():
-        np.testing.assert_allclose(history(read_trials(path)), expected, err_msg=path.name)
-    for path in (shared / "inputs/hard").iterdir():
-        np.testing.assert_allclose(
-            history(read_trials(path)), history(pd.read_csv(path)), err_msg=path.name
-        )
-
-
-@pytest.mark.parametrize(
-    ("name", "cause", "remedy"),
-    [
-        ("bare_milliseconds", "time_unit", {"time_unit": "ms"}),
-        ("clock_restarts_each_session", "session_gap", {"session_gap": 300}),
-        (
-            "durations_but_no_clock",
-            "intertrial",
-            {"intertrial": 3, "block_pause": [60, 200, 300, 600, 1200]},
-        ),
-        ("each_item_once", "studied_at", {"studied_at": 0}),
-        ("no_outcomes", "no outcomes", None),
-        ("stray_separator_on_line_21", "line 21 has too many", None),
-        ("timestamps_rounded_by_spreadsheet", "Export the log again", None),
-    ],
-)
-def test_ambiguous_sample_files_ask(name, cause, remedy, shared):
-    path = shared / f"inputs/ask/{name}.csv"
-    with pytest.raises(InputError, match=cause):
-        read_trials(path)
-    if remedy:
-        assert (
-            read_trials(path, **remedy)["correct"].count() == pd.read_csv(path)["correct"].count()
-        )
-
-
-def test_real_data(shared):
-    for name in ("lkt", "omni"):
-        path = shared / f"data/{name}.csv"
-        pd.testing.assert_frame_equal(read_trials(path), pd.read_csv(path), check_dtype=False)
-    raw, trials = pd.read_csv(path := shared / "data/slimstampen.csv"), read_trials(path)
-    np.testing.assert_allclose(trials["time_s"].diff(), raw["presentationStartTime"].diff() / 1000)
-    np.testing.assert_allclose(
-        trials[["correct", "rt_s"]], np.c_[raw["correct"], raw["reactionTime"] / 1000]
+def test_gorilla_counts_trials_anew_in_each_repeat(clean, same):
+    log = pd.DataFrame(
+        {
+            "Participant Private ID": clean["participant"],
+            "Local Timestamp": 1.7e12 + clean["time_s"] * 1000,
+            "Repeat Key": "repeat-abcd#" + clean["block"].astype(str),
+            "Tree Node Key": "task-" + clean["condition"],
+            "Trial Number": pd.factorize(clean["item"])[0],
+            "Zone Type": np.where(clean["block"] == 1, "continue_button", "response_keyboard"),
+            "Correct": clean["correct"].fillna(0),
+        }
     )
-    raw, trials = pd.read_csv(path := shared / "data/anki_reviews.csv"), read_trials(path)
-    gaps = pd.to_datetime(raw["review_time"], format="ISO8601").diff().dt.total_seconds()
-    np.testing.assert_allclose(trials["time_s"].diff(), gaps, atol=1e-5)
-    assert trials["correct"].tolist() == (raw["review_rating"] > 1).tolist()
+    same(read_trials(log.join(clean[["condition", "item"]])), without=["block", "rt_s"])
+
+
+@pytest.mark.parametrize("where", ["rows", "context"])
+def test_osweb_on_jatos_tells_people_apart_by_their_result(where, clean, same):
+    lines = []
+    for number, (person, rows) in enumerate(clean.groupby("participant")):
+        log = rows[["condition", "item", "correct"]].assign(
+            subject_nr=number % 2, subject_parity="even", time_logger=rows["time_s"] * 1000
+        )
+        result = {"jatosStudyResultId": person}
+        log = log.assign(**result) if where == "rows" else log
+        document = {"data": json.loads(log.to_json(orient="records"))}
+        lines.append(json.dumps(document | ({"context": result} if where == "context" else {})))
+    same(read_trials(("results.txt", "\n".join(lines).encode())), without=["block", "rt_s"])
+
+
+def test_an_anki_collection_is_read_without_the_cards_whose_past_is_unknown(tmp_path):
+    day = 86_400_000
+    reviews = [(0, 1, 3, 0), (day, 1, 1, 1), (2 * day, 2, 3, 1), (3 * day, 2, 3, 1)]
+    reviews += [(4 * day, 1, 0, 4), (5 * day, 1, 4, 2)]
+    with closing(sqlite3.connect(tmp_path / "collection.anki2")) as database:
+        database.execute("pragma journal_mode = wal")
+        database.execute("create table revlog (id, cid, ease, type, time default 2500)")
+        insert = "insert into revlog (id, cid, ease, type) values (? + 1600000000123, ?, ?, ?)"
+        database.executemany(insert, reviews)
+        database.commit()
+    reading = read_log(tmp_path / "collection.anki2")
+    assert reading.trials["time_s"].tolist() == [0, 86400, 5 * 86400]
+    assert reading.trials["correct"].tolist() == [1, 0, 1]
+    assert [part.rows for part in reading.left_out] == [1, 2]
+    with pytest.raises(InputError, match="give the file collection.anki2"):
+        read_trials(("deck.apkg", b"PK\3\4"))
+
+
+@pytest.mark.parametrize(("name", "unit"), [("elapsed_days", 86400), ("elapsed_seconds", 1)])
+@pytest.mark.parametrize("first", [-1, 0, None])
+def test_an_elapsed_column_is_the_gap_since_the_items_last_trial(name, unit, first):
+    log = pd.DataFrame({"card_id": list("ababab"), "rating": [3, 3, 1, 3, 3, 4]})
+    trials = read_trials(log.assign(**{name: [first, first, 4, 3, 1, 9]}))
+    assert delays(trials).tolist() == [4 * unit, 3 * unit, unit, 9 * unit]
+
+
+def test_an_elapsed_column_that_runs_on_is_the_clock(clean, same):
+    same(read_trials(clean.rename(columns={"time_s": "elapsed_seconds"})))
+
+
+def test_a_jspsych_clock_is_never_taken_to_run_on_into_another_file(clean, upload):
+    log = clean.assign(time_elapsed=clean.pop("time_s") * 1000, trial_type="html-keyboard-response")
+    log = log[log["condition"] == "menu"]
+    with pytest.raises(NeedsOption, match="jsPsych starts its clock again"):
+        read_trials(
+            [upload(log[log["block"] < 4], "a.csv"), upload(log[log["block"] == 4], "b.csv")]
+        )

@@ -146,7 +146,7 @@ def test_an_uneven_line_is_named(new, count, quoted, clean):
         (("a.csv", b"item,time_s,correct\n"), "no rows"),
         (("a.csv", b"just some words"), "one column"),
         (("a.csv", b'item,time_s,correct\n"a,1,\n'), "not a readable table"),
-        (("a.csv", b"PK\3\4..."), "not a text file"),
+        (("a.csv", b"PK\3\4..."), "not a table"),
         (("a.xlsx", b"words"), "not a workbook"),
         (("a.json", b'[{"item": 1},]'), "not a readable table"),
         ("no such file.csv", "Cannot open"),
@@ -203,3 +203,39 @@ def test_a_reading_gives_its_account(clean, same):
 def test_a_header_of_unknown_names_is_still_the_header():
     file = ("log.csv", b"Mon essai\nmot,quand,juste\nchat,0,\nchat,60,correct\n")
     assert list(preview(file).cells) == ["mot", "quand", "juste"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)) * 4,
+        b"\x1f\x8b\x08\0" + bytes(range(256)) * 4,
+        b"MATLAB 5.0 MAT-file, Platform: GLNXA64, Created on: Mon".ljust(124) + bytes(range(256)),
+        b"<!DOCTYPE html>\n<html><p>One, two</p>\n<p>One, two, three</p></html>",
+        b"Dear all, hello\nOne, two, three, four\nfive\nsix, seven, eight\n",
+    ],
+    ids=["picture", "rda", "mat", "web page", "letter"],
+)
+def test_other_kinds_of_file_are_not_a_table(content):
+    with pytest.raises(InputError, match="is not a table"):
+        read_trials(("data", content))
+
+
+def test_a_folder_of_text_exports_with_notes_beside_them(clean, same, tmp_path):
+    for person, rows in clean.groupby("participant"):
+        rows.drop(columns="participant").to_csv(tmp_path / f"{person}.txt", sep="\t", index=False)
+    (tmp_path / "README.txt").write_text("Notes on the pilot")
+    reading = read_log(tmp_path)
+    same(reading.trials)
+    assert "not a table: 'README.txt'" in repr(reading)
+
+
+def test_one_sheet_a_participant(clean, same):
+    sheets = {name: rows.drop(columns="participant") for name, rows in clean.groupby("participant")}
+    same(read_trials(workbook(**sheets)))
+
+
+def test_merged_files_whose_header_changes_order(clean, same):
+    parts = [rows for _, rows in clean.groupby("participant")]
+    parts[1] = parts[1].iloc[:, ::-1].assign(note="late")
+    same(read_trials(("all.csv", "".join(part.to_csv(index=False) for part in parts).encode())))

@@ -77,6 +77,8 @@ def _table(name: str, text: str, lines_above: int, given: Collection[str]) -> Pa
     separator = sniffer.sniff(header, _SEPARATORS).delimiter
     widths, lines = _shape(text, separator)
     lines += lines_above
+    if not familiar(_rough_cells(header), given) and (widths != widths[0]).mean() > 0.5:
+        raise NotATable(name, "it has no header, and its lines differ in length")
     usual = int(max(widths[0], np.bincount(widths).argmax()))
     check_size(rows=len(widths) - 1, width=usual)
     # A row that lost or gained a separator has its cells under the wrong names. A footer is
@@ -96,8 +98,6 @@ def _table(name: str, text: str, lines_above: int, given: Collection[str]) -> Pa
         if usual > widths[0]:
             uneven = (cells.iloc[:, widths[0] :] != "").any(axis=1).to_numpy()
     if uneven.any():
-        if len(familiar(_rough_cells(header), given)) < 2 and (widths != widths[0]).mean() > 0.2:
-            raise NotATable(name, "it has no header, and its lines differ in length")
         row = uneven.argmax()
         raise InputError(
             f"In {name}, line {lines[row]} has too {'many' if widths[row] > widths[0] else 'few'} "
