@@ -90,10 +90,13 @@ def _compare_paces(log: Log, step: pd.Series, limit: float) -> None:
 
 def check_delays(log: Log) -> None:
     """An item does not come back within moments, unless the design does that."""
-    if log.tidy or "gap" in log or is_trusted(log) or log.options.merge_screens is not None:
+    if "gap" in log or is_trusted(log) or log.options.merge_screens is not None:
         return
     delay = log.steps(*TRACE).abs()[log["correct"].notna()].dropna()
-    if (instant := delay < 1).mean() > 0.3:
+    instant = delay < 1
+    # A trial table may hold any schedule, but not one in which no time passes.
+    stands_still = len(delay) >= 20 and delay.max() == 0
+    if stands_still or (not log.tidy and instant.mean() > 0.3):
         raise NeedsOption(
             f"{instant.sum():,} of {len(instant):,} tests come less than a second after the same "
             f"item's last trial (first on {log.place(instant)}).",
@@ -137,6 +140,23 @@ def check_for_hidden_people(log: Log) -> None:
             )
 
 
+def check_for_rounds_of_people(log: Log) -> None:
+    """In one file with no participant column, several people each study an item in one block."""
+    said = "participant" in log.columns or "participant" in log.options.declined
+    if said or "block" not in log or "session" in log or log["run"].nunique() > 1:
+        return
+    by_block = log["correct"].isna().groupby([log.groups(*TRACE), log.groups("block")])
+    sizes = by_block.size()
+    if len(sizes) > 1 and by_block.all().any() and (sizes > 2).all():
+        raise NeedsOption(
+            f"No column says who the participant is, but each item comes {sizes.min()} times or "
+            "more in every block, as it would for several people. Give each person a file, or a "
+            "name in a column.",
+            name_column("participant", "If there is such a column"),
+            Remedy("If it is all one person", "columns", {"participant": None}),
+        )
+
+
 def check_everyone_counts(log: Log, first: pd.Series, supplied: pd.Index) -> None:
     """No participant quietly drops out. `supplied` are the tests that were given study trials."""
     scored = log["correct"].notna()
@@ -144,6 +164,8 @@ def check_everyone_counts(log: Log, first: pd.Series, supplied: pd.Index) -> Non
     tallies = pd.DataFrame({"counts": counts, "scored": scored, "again": ~first, "rows": 1})
     people = tallies.groupby(log["participant"], observed=True).sum()
     lost = people[people["counts"] == 0]
+    if "participant" not in log.columns:
+        _check_files_without_study(log, first & ~log.rows.index.isin(supplied))
     if lost.empty or log.saved:
         return
     usual = people["rows"][people["counts"] > 0].median()
@@ -151,12 +173,20 @@ def check_everyone_counts(log: Log, first: pd.Series, supplied: pd.Index) -> Non
     unscored = lost.index[(lost["scored"] == 0) & (lost["again"] > 0) & (lost["rows"] >= usual)]
     if len(untaught) and (people["scored"] < people["rows"]).any():
         _ask_about_people(log, untaught, "have tests, but no earlier trial of the same items")
-    if len(unscored) and not log.tidy or len(unscored) > 1 and len(log.account.runs) > 1:
+    if len(unscored):
         _ask_about_people(log, unscored, "did every trial, but have no outcomes")
     log.account.remark(
         f"No test can be scored for {counted(len(lost), 'participant')}, who will not be in the "
         f"analysis: {listed(lost.index)}."
     )
+
+
+def _check_files_without_study(log: Log, first: pd.Series) -> None:
+    """If some files open every item with study and the rest with a test, those are later days."""
+    untaught = log["correct"][first].notna().groupby(log["participant"], observed=True).mean()
+    if untaught.isin([0, 1]).all() and untaught.nunique() == 2:
+        problem = "have no study trials, though the others do, so may be their later sessions"
+        _ask_about_people(log, untaught.index[untaught == 1], problem)
 
 
 def _ask_about_people(log: Log, people: pd.Index, problem: str) -> None:
@@ -168,7 +198,7 @@ def _ask_about_people(log: Log, people: pd.Index, problem: str) -> None:
         leave = Remedy("To leave them out", "skip_files", log.account.file_names(rows.index[rows]))
     raise NeedsOption(
         f"The participants {listed(people)} {problem} (first on {log.place(rows)}). Add the "
-        "missing files, and name each person alike in all of theirs.",
+        "missing files, and name each person alike in all of theirs, as in p1_day1 and p1_day2.",
         name_column("participant", "If a column says whose the trials are"),
         leave,
     )

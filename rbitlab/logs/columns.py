@@ -4,11 +4,12 @@ import pandas as pd
 
 from rbitlab.errors import InputError
 from rbitlab.logs import names
-from rbitlab.logs.cells import BOOLEANS, as_text, as_word, labels, words
+from rbitlab.logs.cells import BOOLEANS, MISSING, as_text, as_word, labels, words
 from rbitlab.logs.dates import looks_dated, looks_like_times_of_day
 from rbitlab.logs.layout import Layout
 from rbitlab.logs.phrases import listed
 from rbitlab.logs.programs.program import Program
+from rbitlab.logs.programs.saved import SAVED
 from rbitlab.logs.questions import NeedsOption, Remedy, name_column
 from rbitlab.logs.vocabulary import is_outcome_column, phase_kinds
 
@@ -45,6 +46,8 @@ def guess(layout: Layout, program: Program) -> dict[str, list[str]]:
             if len(found) > len(layout.columns[role]) and role not in _OPTIONAL:
                 ties[role] = found
     _drop_needless_roles(layout)
+    if program is not SAVED:
+        _gather_outcomes(layout, ties)
     return {role: found for role, found in ties.items() if role in layout}
 
 
@@ -79,6 +82,27 @@ def _complement(layout: Layout, role: str, found: list[str]) -> bool:
     shared = set.intersection(*(set(column.unique()) for column in cells)) - {""}
     filled = pd.concat([column != "" for column in cells], axis=1).sum(axis=1)
     return bool(shared) and filled.max() == 1
+
+
+def _gather_outcomes(layout: Layout, ties: dict[str, list[str]]) -> None:
+    """Files that were merged may each have filled a column of their own, and left the rest empty."""
+    if "correct" not in layout or "correct" in layout.options.named or "correct" in ties:
+        return
+    alike = [
+        name for found in names.candidates(names.ROLES["correct"], layout.cells) for name in found
+    ]
+    for name in dict.fromkeys(alike):
+        if name == layout.name("correct") or not is_outcome_column(layout.cells[name]):
+            continue
+        own, other = (
+            labels(cells, as_word).astype(object)
+            for cells in (layout["correct"], layout.cells[name])
+        )
+        if (own.isin(MISSING) | other.isin(MISSING)).all():
+            layout.cells[layout.name("correct")] = own.mask(own.isin(MISSING), other)
+            layout.account.assume(
+                f"Outcomes came from both {layout.name('correct')!r} and {name!r}."
+            )
 
 
 def _suits(layout: Layout, role: str, name: str) -> bool:

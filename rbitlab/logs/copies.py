@@ -114,8 +114,8 @@ def _repeats_at_one_time(log: Log) -> pd.Series:
     log["source"] = log["run"].mask(log.on_clock(Clock.CALENDAR), -1)
     row = _fingerprints(log, *_SAME_ROW, "outcome", "source")[tied]
     others = log.others.loc[row.index]
-    # A row number, as pandas and R write one, differs even between copies.
-    others = others.drop(columns=others.filter(regex="^unnamed 1$").columns)
+    # A row number, as a database or pandas writes one, differs even between copies.
+    others = others[[name for name in others if not log.others[name].is_unique]]
     row = pd.util.hash_pandas_object(others.astype(str).assign(**{"": row}), index=False)
     repeats = row.duplicated().reindex(log.rows.index, fill_value=False)
     twins = row.duplicated(keep=False).reindex(log.rows.index, fill_value=False)

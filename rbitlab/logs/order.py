@@ -40,7 +40,7 @@ def _has_restarts(log: Log, step: pd.Series) -> bool:
     falls = step < 0
     backward = (log.steps(*SITTING, *TRACE) < 0).any()
     own_steps = log.steps(*SITTING, "condition")
-    disorder = max(_disorder(log, log["time"]), _disorder(log, log["time"][log["correct"].notna()]))
+    disorder = (own_steps < 0).sum() / max((own_steps.abs() > 0).sum(), 1)
     if not backward and not log.tidy and disorder > 0.2 and _pace(log) < _FASTEST_PACE:
         _ask_about_durations(log, falls)
     if not (own_steps < 0).any() or not _splits_traces(log, falls):
@@ -52,7 +52,7 @@ def _has_restarts(log: Log, step: pd.Series) -> bool:
     plausible = times_in_order is not False and (log.tidy or _pace(log) >= _FASTEST_PACE)
     if plausible and (disorder > _NEARLY_ALL or _is_sorted_by_outcome(log)):
         return False
-    shuffled = disorder > _MOST_FALLS_IN_ORDER
+    shuffled = disorder > _MOST_FALLS_IN_ORDER or _falls_often(log, falls)
     # Stretches that overlap in time are restarts, however well they interleave.
     if (
         plausible
@@ -66,8 +66,11 @@ def _has_restarts(log: Log, step: pd.Series) -> bool:
         return True
     calendar = log.on_clock(Clock.CALENDAR).all()
     if shuffled:
-        no_evidence = rows_in_order is None and not log.on_clock(Clock.BARE).any()
-        if calendar or (plausible and (no_evidence or not backward)):
+        # With nothing else to go by, only rows that mix the participants up look shuffled.
+        mixed = (log.groups(*SITTING).diff() != 0).mean() > _MOST_FALLS_IN_ORDER
+        has_unit = not log.on_clock(Clock.BARE).any()
+        only_mixed = rows_in_order is None and mixed and has_unit and _pace(log) >= _FASTEST_PACE
+        if calendar or (plausible and (only_mixed or not backward)):
             return False
         _ask_about_durations(log, falls)
 
@@ -84,10 +87,10 @@ def _has_restarts(log: Log, step: pd.Series) -> bool:
     return True
 
 
-def _disorder(log: Log, times: pd.Series) -> float:
-    """The share of steps that go backwards. Sorting by an answer disorders only the tests."""
-    steps = times.groupby(log.groups(*SITTING, "condition")).diff()
-    return (steps < 0).sum() / max((steps.abs() > 0).sum(), 1)
+def _falls_often(log: Log, falls: pd.Series) -> bool:
+    """A session is a long stretch of rows. Sorting only some of the rows leaves many short ones."""
+    stretches = falls.groupby([log.groups(*SITTING), _count(log, falls)]).size()
+    return bool(stretches.median() < min(log["item"].nunique(), 4))
 
 
 def _pace(log: Log) -> float:

@@ -133,8 +133,8 @@ def _account_for_study_trials(log: Log, cells: pd.Series) -> None:
 def score_empty_tests(log: Log) -> None:
     """A test without an outcome is often a timeout. Left unscored, it would flatter recall."""
     given = _given_meanings(log)
-    if log.saved or (log.tidy and "kind" not in log and "" not in given):
-        return  # In a trial table, an empty outcome means a study trial.
+    if log.saved:
+        return
     empty = log["correct"].isna() & log["outcome"].isin(MISSING - (given.keys() - {""}))
     if "wanted" in log:
         empty &= log["wanted"]
@@ -144,6 +144,14 @@ def score_empty_tests(log: Log) -> None:
     if not empty.any():
         return
     if "" not in given:
+        # In a trial table an empty outcome means study, which is the same for everyone.
+        if (
+            log.tidy
+            and "kind" not in log
+            and "correct" in log.columns
+            and _same_for_everyone(log, empty)
+        ):
+            return
         raise NeedsOption(
             f"{empty.sum():,} tests have no outcome (first on {log.place(empty)}). Are they "
             "failures?",
@@ -154,6 +162,13 @@ def score_empty_tests(log: Log) -> None:
     log["correct"] = log["correct"].mask(empty, np.nan if meaning is None else meaning)
     said = {0: "counted as failures", 1: "counted as successes", None: "were not scored"}
     log.account.assume(f"{empty.sum():,} tests without an outcome {said[meaning]}.")  # type: ignore[index]
+
+
+def _same_for_everyone(log: Log, rows: pd.Series) -> bool:
+    """Whether people with as many trials in a condition also have as many of these rows."""
+    counts = rows.groupby([log.groups("condition"), log.groups("participant")]).agg(["size", "sum"])
+    by_schedule = counts.groupby([counts.index.get_level_values(0), "size"])["sum"]
+    return bool(by_schedule.nunique().max() == 1)
 
 
 def _should_have_outcomes(log: Log, answered: bool) -> pd.Series:

@@ -123,6 +123,8 @@ def fill_conditions(log: Log) -> None:
     empty = log["condition"] == ""
     if not empty.any():
         return
+    # It may be on one of a trial's screens only.
+    _fill(log, "condition", (log.groups("run", "participant", "item").diff() != 0).cumsum())
     item = log.groups("participant", "item")
     _fill(log, "condition", item)
     missing = log["condition"] == ""

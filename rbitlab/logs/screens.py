@@ -16,7 +16,7 @@ from rbitlab.logs.questions import NeedsOption, Remedy
 from rbitlab.text import duration
 
 SCREEN_COLUMN = re.compile(
-    r"stimulus|(trial|event|screen|zone)?(type|part|name|kind)|screen.*|event|routine|sender"
+    r"stimulus|(trial|zone)?(type|part|kind)|(trial|zone)name|screen.*|event.*|routine|sender"
     r"|component|task|phase|display|stage|step|page"
 )
 _TRIAL_COLUMN = re.compile("trial(number|num|no|nr|id)?")

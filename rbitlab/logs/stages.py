@@ -34,6 +34,8 @@ def _files_to_rows(source: Source, options: Options) -> Log:
     copies.leave_out_copied_files(log)
     people.name_participants(log)
     people.match_spellings(log)
+    if "participant" in log.columns and "participant" in log.account.how:
+        copies.leave_out_copied_files(log)  # A merged file may name those who have their own.
     return log
 
 
@@ -50,6 +52,7 @@ def _rows_to_trials(log: Log) -> None:
         settle_order(log)
         checks.check_pace(log)
     merge_screens(log)
+    checks.check_for_rounds_of_people(log)
     outcomes.score_empty_tests(log)
     outcomes.read_exposures(log)
 

@@ -1,5 +1,6 @@
 """A study's trials, with their name and the code that loads them."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -59,7 +60,8 @@ class Study:
         """The study that a function of `rbitlab.study.samples` makes."""
         function = make.__name__
         code = f"from {make.__module__} import {function}\n\ntrials = rb.read_trials({function}())"
-        about = " ".join(str(make.__doc__).split("\n\n")[0].split())
+        description = re.split(r"\n *\w+\n *-{3,}\n", str(make.__doc__))[0]  # up to a heading
+        about = " ".join(description.split())
         return cls(read_log(make()), f"Simulated data: {name}", code, about)
 
     @cached_property

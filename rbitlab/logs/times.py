@@ -97,18 +97,10 @@ def _past_midnight(layout: Layout, seconds: pd.Series) -> pd.Series:
 def _from_numbers(
     layout: Layout, name: str, values: pd.Series, own_unit: str | None
 ) -> tuple[pd.Series, Clock, str]:
-    typical = values.groupby(layout.run).median()
-    # Unix time shows its own unit, in each file by itself. A trial table's times stay as they are.
-    since_1970 = {
-        unit: typical.index[(typical * SECONDS[unit]).between(9e8, 4e9)]
-        for unit in ("s", "ms", "us", "ns")
-        if layout.options.time_unit in (None, unit) and not (unit == "s" and unit_in(name) == "ms")
-    }
-    if sum(map(len, since_1970.values())) == typical.count() > 0 and name != "time_s":
-        units = {unit: runs for unit, runs in since_1970.items() if len(runs)}
-        seconds = values.copy()
-        for unit, runs in units.items():
-            seconds = seconds.mask(layout.run.isin(runs), in_seconds(values, unit))
+    if name != "time_s" and (units := _unix_units(layout, name, values)):
+        seconds = in_seconds(values, next(iter(units)))
+        for unit, rows in list(units.items())[1:]:
+            seconds = seconds.mask(rows, in_seconds(values, unit))
         return seconds, Clock.CALENDAR, f"in {' or '.join(units)} since 1970"
     unit = layout.options.time_unit or unit_in(name) or own_unit or ""
     if layout.options.time_unit:
@@ -122,6 +114,16 @@ def _from_numbers(
         layout.account.time_unit = unit or "s"
     kind = Clock.PER_RUN if own_unit else Clock.ELAPSED if unit else Clock.BARE
     return seconds, kind, f"in {unit or 's'}"
+
+
+def _unix_units(layout: Layout, name: str, values: pd.Series) -> dict[str, pd.Series]:
+    """Unix time shows its unit by its size, row by row. Empty unless most rows are such times."""
+    units = [layout.options.time_unit] if layout.options.time_unit else ["s", "ms", "us", "ns"]
+    if unit_in(name) == "ms" and not layout.options.time_unit:
+        units.remove("s")  # A billion milliseconds are but 12 days.
+    rows = {unit: (values * SECONDS[unit]).between(9e8, 4e9) for unit in units}
+    rows = {unit: fitting for unit, fitting in rows.items() if fitting.any()}
+    return rows if sum(fitting.sum() for fitting in rows.values()) > values.count() / 2 else {}
 
 
 def rows_of(layout: Layout, owner: str) -> pd.Series:

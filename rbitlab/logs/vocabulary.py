@@ -42,5 +42,5 @@ def phase_kinds(column: pd.Series) -> pd.Series:
 
 
 def is_outcome_column(column: pd.Series) -> bool:
-    seen = set(labels(column.head(5000), as_word).unique())
+    seen = set(labels(column.iloc[:: 1 + len(column) // 5000], as_word).unique())
     return seen <= MEANINGS.keys() and not seen.isdisjoint(YES) and not seen.isdisjoint(NO)

@@ -18,6 +18,7 @@ _MOST_ITEMS = 40
 _MOST_TRIALS = 1500
 _MOST_NAMED_ITEMS = 12
 _MOST_CURVES = 7
+_MOST_BREAKS = 4
 
 
 class Design(View):
@@ -32,9 +33,9 @@ class Design(View):
     """
 
     def __init__(self) -> None:
-        since = Axis("Time since their first trial", unit="s")
+        since = Axis("", unit="s")
         self.timeline = Plot("", since, "Item", height=280, width=420)
-        delay = log_time_axis("Delay since the item's last exposure")
+        delay = log_time_axis("Delay")
         share = Axis("Tests with this delay or less", 0, 1, unit="%")
         self.delays = Plot("Delays before the tests", delay, share, height=280)
 
@@ -62,14 +63,17 @@ class Design(View):
         person = (sizes - sizes.median()).abs().idxmin()
         own = trials[trials["participant"] == person].sort_values("time_s", kind="stable")
         own = own.assign(condition=own.get("condition", conditions[0]))
-        line = own.groupby(["condition", "item"], sort=False).ngroup()
+        by_condition = own.iloc[np.argsort(pd.factorize(own["condition"])[0], kind="stable")]
+        line = by_condition.groupby(["condition", "item"], sort=False).ngroup()[own.index]
         if line.max() >= _MOST_ITEMS:  # Every so many, so that each condition is still there.
             every = 1 + line.max() // _MOST_ITEMS
             own, line = own[line % every == 0], line[line % every == 0] // every
         shown = own.assign(line=line, time=own["time_s"] - own["time_s"].min()).head(_MOST_TRIALS)
         part = "trials" if len(shown) == sizes[person] else "trials, in part"
         self.timeline.title = f"One participant's {part}: {str(person)[:20]}"
-        items = shown.drop_duplicates("line")["item"].tolist()
+        items = shown.groupby("line")["item"].first().tolist()
+        shown = shown.assign(line=shown["line"].rank(method="dense") - 1)
+        shown["place"] = self._with_breaks_shortened(shown["time"].to_numpy())
         named = len(items) <= _MOST_NAMED_ITEMS
         self.timeline.y.categories(
             [name if named else n + 1 if n % 5 == 4 else "" for n, name in enumerate(items)]
@@ -90,5 +94,22 @@ class Design(View):
                 color = conditions.index(condition) if condition in conditions else GREY
                 alpha = 0.35 if kind == "studied" else 1.0
                 self.timeline.dots(
-                    group["time"], group["line"], "", color, size, alpha, marker, tips
+                    group["place"], group["line"], "", color, size, alpha, marker, tips
                 )
+
+    def _with_breaks_shortened(self, times: np.ndarray) -> np.ndarray:
+        """Places along the axis. To scale, a night would leave no room to see the sessions."""
+        steps = np.diff(times, prepend=0)
+        breaks = steps > max(times[-1] / 20, 3600)
+        active = steps[~breaks].sum()
+        axis = self.timeline.x
+        axis.label, axis.ticks = "Time since their first trial", {}
+        if not (0 < active < times[-1] / 3 and breaks.sum() <= _MOST_BREAKS):
+            return times
+        places = np.cumsum(np.where(breaks, active / 4, steps))
+        first_ends = breaks.argmax() - 1
+        marked = [0, first_ends] if places[first_ends] > places[-1] / 6 else [0]
+        marked += list(np.flatnonzero(breaks))
+        axis.categories(map(duration, times[marked]), at=list(places[marked]))
+        axis.label = "Time, with breaks shortened"
+        return places

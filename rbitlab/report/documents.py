@@ -41,7 +41,8 @@ def as_html(analysis: Analysis) -> str:
     from bokeh.embed import components
     from bokeh.util.paths import static_path
 
-    sections = {understood(analysis.study): plots.Design().update(analysis.study)}
+    sections: dict[Section, plots.View] = {}
+    sections[understood(analysis.study)] = plots.Design().update(analysis.study)
     for write, view in PARTS.items():
         if section := write(analysis):
             sections[section] = getattr(plots, view)().update(analysis)

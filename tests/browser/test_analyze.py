@@ -81,7 +81,7 @@ def test_names_stay_text_in_the_page_and_its_downloads(open_analysis, open_page,
     report.on("console", lambda message: message.type == "error" and events.append(message.text))
     report.goto((tmp_path / "report.html").as_uri())
     report.wait_for_function("Bokeh.documents.length && Bokeh.documents[0].is_idle")
-    assert report.locator(".bk-Figure").count() == 6 and len(events) == 1, events
+    assert report.locator(".bk-Figure").count() == 8 and len(events) == 1, events
     svg = report.evaluate("async () => (await Bokeh.index.roots[0].export('svg').to_blob()).text()")
     assert set(NAMES) <= {node.text for node in ElementTree.fromstring(svg).iter()}
 
@@ -102,6 +102,28 @@ def test_a_question_is_asked_and_answered(open_analysis):
     expect(page.card("methods")).to_contain_text(
         f"{(trials['correct'] == 0).sum():,} failed tests did not count"
     )
+
+
+def test_a_log_is_put_right_with_the_keyboard(open_analysis):
+    trials = samples.separate_delays()
+    missed = trials.index[trials["correct"] == 0][::5]
+    log = trials.assign(phase=np.where(trials["correct"].isna(), "study", "test"))
+    log.loc[missed, "correct"] = np.nan
+    page = open_analysis().upload(("log.csv", log.to_csv(index=False).encode()))
+    card = page.card("data")
+    expect(card.locator(".rb-question")).to_contain_text("type “(empty)=0” under")
+    page.tab.get_by_label("Does a failed test refresh memory?").focus()
+    page.tab.keyboard.press("Tab")
+    page.tab.keyboard.type("(empty)=0")
+    page.tab.keyboard.press("Tab")
+    expect(card.locator(".rb-facts")).to_contain_text(f"{len(missed)} tests without an outcome")
+    assert page.verdict()[1] == rb.compare(trials).reason
+
+    card.get_by_text("More about the log").click()
+    page.tab.type_in(page.tab.get_by_label("Keep only these rows"), "condition=Soon")
+    expect(card.locator(".rb-facts")).to_contain_text("1: 'Soon'")
+    own = trials[trials["participant"] == trials["participant"][0]]
+    page.tab.until(lambda: shows(page.tab, own["time_s"] - own["time_s"].min(), column="x"))
 
 
 def test_real_data_gives_the_reference_pooled_fits(open_analysis, shared):

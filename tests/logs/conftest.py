@@ -5,7 +5,7 @@ import pytest
 
 @pytest.fixture
 def clean():
-    """A simulated study: 3 people meet 4 items in each of 2 conditions, in a study block and 3 tests."""
+    """A simulated study: 3 people study 4 items in each of 2 conditions, and take 3 tests."""
     rng = np.random.default_rng(0)
     rows = []
     for person in ("p1", "p2", "p3"):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import rbitlab as rb
-from rbitlab import InputError, read_log, read_trials
+from rbitlab import InputError, read_trials
 
 
 def history(trials):

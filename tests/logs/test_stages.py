@@ -371,3 +371,60 @@ def test_a_question_survives_the_way_to_another_process(clean):
     with pytest.raises(NeedsOption) as asked:
         read_trials(clean.drop(columns="item"))
     assert str(pickle.loads(pickle.dumps(asked.value))) == str(asked.value)
+
+
+def test_unix_times_in_two_units_in_one_file(clean, same):
+    stamps = (clean["time_s"] + 1.77e9) * np.where(clean["participant"] == "p2", 1000, 1)
+    same(read_trials(clean.drop(columns="time_s").assign(timestamp=stamps)))
+
+
+def test_a_merged_file_whose_outcomes_fill_two_columns(clean, same):
+    first = clean["participant"] == "p1"
+    same(read_trials(clean.assign(correct=clean["correct"][first], acc=clean["correct"][~first])))
+    same(read_trials(clean.assign(acc=1 - clean["correct"])))
+
+
+@pytest.mark.parametrize("name", ["time_s", "Time (s)", "Time"])
+def test_durations_in_a_log_without_study_trials_or_blocks(name, clean):
+    tests = clean.dropna().drop(columns="block")
+    log = tests.drop(columns=["time_s", "rt_s"])
+    with pytest.raises(NeedsOption, match="seems to hold durations"):
+        read_trials(log.assign(**{name: 20 * tests["rt_s"]}))
+    assert len(read_trials(log.assign(**{name: tests["time_s"]}))) == len(tests)
+
+
+def test_a_clock_that_stands_still(clean):
+    with pytest.raises(NeedsOption, match="less than a second after"):
+        read_trials(clean.assign(time_s=5))
+
+
+def test_people_on_different_days_without_a_participant_column(clean):
+    days = 86400 * pd.factorize(clean.pop("participant"))[0]
+    log = clean.assign(timestamp=1.77e9 + days + clean.pop("time_s"))
+    with pytest.raises(NeedsOption, match="each item comes 3 times or more in every block"):
+        read_trials(log)
+    assert len(read_trials(log[days == 0])) == 32
+
+
+def test_a_later_file_is_joined_by_its_name_or_asked_about(menu, upload):
+    parts = menu.groupby([menu.pop("participant"), 1 + (menu["block"] > 2)])
+    with pytest.raises(NeedsOption, match="'p1_2', 'p2_2', 'p3_2' have no study trials"):
+        read_trials([upload(rows, f"{person}_{day}.csv") for (person, day), rows in parts])
+    trials = read_trials([upload(rows, f"{person}_day{day}.csv") for (person, day), rows in parts])
+    assert list(trials["participant"].unique()) == ["p1", "p2", "p3"]
+
+
+def test_copies_under_new_row_numbers_or_in_a_merged_file(clean, same, upload):
+    twice = clean.loc[clean.index.repeat(2)]
+    same(read_trials(twice.assign(row=range(len(twice)))))
+    own = [
+        upload(r.drop(columns="participant"), f"{n}.csv") for n, r in clean.groupby("participant")
+    ]
+    same(read_trials([upload(clean, "all.csv"), *own]))
+
+
+def test_timeouts_in_a_trial_table_differ_between_people_and_restudy_does_not(clean, same):
+    timeouts = clean.index[clean["correct"] == 0][:2]
+    same(follow(clean.assign(correct=clean["correct"].drop(timeouts)), "Are they failures"))
+    restudy = clean["correct"].mask((clean["block"] == 2) & (clean["item"] == "save"))
+    assert read_trials(clean.assign(correct=restudy))["correct"].count() == restudy.count()
