@@ -85,7 +85,7 @@ def _complement(layout: Layout, role: str, found: list[str]) -> bool:
 
 
 def _gather_outcomes(layout: Layout, ties: dict[str, list[str]]) -> None:
-    """Files that were merged may each have filled a column of their own, and left the rest empty."""
+    """Files that were merged may each have filled their own column, and left the rest empty."""
     if "correct" not in layout or "correct" in layout.options.named or "correct" in ties:
         return
     alike = [

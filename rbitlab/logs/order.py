@@ -118,7 +118,10 @@ def _overlap(log: Log, falls: pd.Series) -> bool:
 def _are_long(log: Log, step: pd.Series) -> pd.Series:
     """A fall to near the start, or by many trials. Rows that arrive a little late fall by less."""
     elapsed = log["time"] - log["time"].groupby(log.groups(*SITTING)).transform("min")
-    return (elapsed < -step) | (-step > 3 * step[step > 0].median())
+    far = (elapsed < -step) | (-step > 3 * step[step > 0].median())
+    # A clock that counts from its start is near zero when it starts again.
+    near_zero = log["time"] < np.maximum(HOUR, -step)
+    return far & (near_zero | log.on_clock(Clock.CALENDAR, Clock.TIME_OF_DAY))
 
 
 def _order_makes_sense(log: Log, order: np.ndarray) -> bool | None:

@@ -111,8 +111,6 @@ def _why_not_one_clock(log: Log, piece: pd.Series, pieces: pd.DataFrame) -> str:
     spans = log["time"].groupby([log.groups("participant", "condition"), piece]).agg(["min", "max"])
     spans = spans.sort_values("min", kind="stable")
     pause = spans["min"] - spans["max"].groupby(level=0).shift()
-    if log.tidy:  # A clock that has started again does not open days in.
-        pause = pause[spans["min"] < DAY]
     opening = pieces.sort_values("start").groupby("owner")["only_tests"]
     tests_come_first = opening.first() & ~opening.all()
     kinds = pd.Series(log.clocks[pieces["run"]], pieces.index).eq(Clock.CALENDAR)

@@ -41,7 +41,7 @@ def _ask_if_items_are_elsewhere(layout: Layout, items: pd.Series, empty: pd.Seri
                 Remedy("To read both", "columns", {"item": [*layout.columns["item"], name]}),
             )
     without = empty.groupby(layout.run).transform("all") & tests
-    if without.any():
+    if without.any() and not empty.all():
         files = layout.account.file_names(without.index[without])
         raise NeedsOption(
             f"There are outcomes in {listed(files)}, but nothing in column "

@@ -145,6 +145,12 @@ def test_ambiguous_sample_files_ask(name, cause, remedy, shared):
         )
 
 
+@pytest.mark.parametrize("name", ["lkt", "omni", "hopper", "slimstampen", "anki_reviews"])
+def test_real_data_reads_back_the_same_once_tidy(name, shared):
+    trials = read_trials(shared / f"data/{name}.csv")
+    pd.testing.assert_frame_equal(read_trials(trials), trials)
+
+
 def test_real_data(shared):
     for name in ("lkt", "omni", "hopper"):
         path = shared / f"data/{name}.csv"
