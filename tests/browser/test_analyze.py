@@ -20,6 +20,11 @@ def shows(page, values, kind="scatter", column="y"):
     )
 
 
+def texts_in(svg):
+    """As a reader sees them: a zero-width space keeps Bokeh from typesetting "$$"."""
+    return {(node.text or "").replace("\u200b", "") for node in svg.iter()}
+
+
 def test_samples_and_models_change_the_plotted_numbers(open_analysis):
     page = open_analysis()
     assert page.verdict()[1] == rb.compare(samples.bodyloci()).reason
@@ -57,7 +62,7 @@ def test_names_stay_text_in_the_page_and_its_downloads(open_analysis, open_page,
     page.tab.wait_live()
     for figure in ("figure 1", "figure 2"):
         svg = ElementTree.fromstring(page.download(figure))
-        assert set(NAMES) <= {node.text for node in svg.iter()} and not svg.findall(".//{*}script")
+        assert set(NAMES) <= texts_in(svg) and not svg.findall(".//{*}script")
 
     plot = page.card("verdict").locator(".rb-figure").nth(1)
     plot.scroll_into_view_if_needed()
@@ -83,7 +88,7 @@ def test_names_stay_text_in_the_page_and_its_downloads(open_analysis, open_page,
     report.wait_for_function("Bokeh.documents.length && Bokeh.documents[0].is_idle")
     assert report.locator(".bk-Figure").count() == 8 and len(events) == 1, events
     svg = report.evaluate("async () => (await Bokeh.index.roots[0].export('svg').to_blob()).text()")
-    assert set(NAMES) <= {node.text for node in ElementTree.fromstring(svg).iter()}
+    assert set(NAMES) <= texts_in(ElementTree.fromstring(svg))
 
 
 def test_a_question_is_asked_and_answered(open_analysis):
