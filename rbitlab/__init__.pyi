@@ -2,7 +2,7 @@
 from .errors import InputError as InputError
 from .inference.bayes.bayes_factors import bayes_factor as bayes_factor
 from .inference.bayes.posterior import posterior as posterior
-from .inference.comparison.result import compare as compare
+from .inference.comparison.comparing import compare as compare
 from .inference.fitting import fit as fit
 from .inference.published.from_rates import fit_rates as fit_rates
 from .inference.published.meta import meta_analyze as meta_analyze

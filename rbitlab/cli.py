@@ -32,6 +32,29 @@ def _analyze(args: argparse.Namespace) -> None:
     run(args)
 
 
+def _add_comparison_flags(analyze: argparse.ArgumentParser) -> None:
+    flags = analyze.add_argument_group("what to compare")
+    flags.add_argument(
+        "--tests",
+        action="append",
+        metavar="last|PHASE",
+        help="count only each item's last test, or a phase's tests; may be repeated",
+    )
+    flags.add_argument(
+        "--covariate",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="adjust for this column, such as age; may be repeated",
+    )
+    flags.add_argument("--by", metavar="COLUMN", help="a second factor, with its interaction")
+    flags.add_argument(
+        "--chance",
+        default="",
+        help="of a right guess: a number such as 1/4, a column, or 'A=1/4; B=0' by condition",
+    )
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="rbitlab", description="A lab for recall experiments.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
@@ -74,6 +97,7 @@ def _parser() -> argparse.ArgumentParser:
     analyze.add_argument(
         "--report", type=Path, metavar="NAME.html", help="also save a report with figures"
     )
+    _add_comparison_flags(analyze)
     add_reading_flags(analyze)
     return parser
 

@@ -6,6 +6,7 @@ A printed result, a section of a report and a page's explorer all render through
 
 import re
 import textwrap
+from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
 from typing import TYPE_CHECKING
@@ -53,6 +54,12 @@ def number(value: float) -> str:
     ('0.01235', '123,457')
     """
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def listed(names: Iterable[str]) -> str:
+    """As in a sentence: "A, B and C"."""
+    *most, last = names
+    return f"{', '.join(most)} and {last}" if most else last
 
 
 def with_minus_signs(text: str) -> str:

@@ -1,105 +1,25 @@
 """Fit a model to a trial table."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from rbitlab.aliases import Array
 from rbitlab.errors import require
-from rbitlab.inference.likelihood import Likelihood, Term, intercepts
-from rbitlab.inference.mixed import Mixed, fit_mixed
-from rbitlab.inference.pooled import anchored, fit_pooled
-from rbitlab.inference.problems import (
-    baseline_problems,
-    estimation_problems,
-    item_problems,
-    search_problems,
-)
+from rbitlab.inference.comparison.adequacy import adequacy_of, allowing_for_guessing
+from rbitlab.inference.covariates import Covariate, Covariates, names_in
+from rbitlab.inference.crossed import ITEMS, PEOPLE, Crossed, likelihood_of
+from rbitlab.inference.pooled import fit_pooled
+from rbitlab.inference.prediction import Predictor
+from rbitlab.inference.problems import baseline_problems, crossed_problems, pooled_problems
 from rbitlab.inference.results import Fit
-from rbitlab.inference.sandwich import Evidence
+from rbitlab.inference.setting import Setting
 from rbitlab.memory.model import Model
+from rbitlab.study.chance import Chance, chance_by_trial
 from rbitlab.study.trials import Table
 
-MAX_LEVELS = 20
-MAX_ITEMS = 100
-MAX_VARYING = 4  # quadrature takes three nodes for each, multiplied
-Covariates = Mapping[str, str | Sequence[str]]
-
-
-def covariate_terms(model: Model, table: Table, covariates: Covariates) -> list[Term]:
-    """A slope for a numeric column, about its mean; for any other, each level against the first in sorted order."""
-    terms = []
-    for name, columns in covariates.items():
-        index, width = model.index(name), model[name].width
-        for column in [columns] if isinstance(columns, str) else columns:
-            values = table.column(column)
-            usable = values.notna().all() and not values.isin([np.inf, -np.inf]).any()
-            require(
-                usable,
-                f"The covariate {column!r} is missing on some scored trials. Fill it in, or drop them.",
-            )
-            require(values.nunique() > 1, f"The covariate {column!r} never changes. Leave it out.")
-            if pd.api.types.is_numeric_dtype(values) and column != "item":
-                centered = values.to_numpy(float) - values.mean()
-                terms.append(
-                    Term(f"{name}: {column}", index, 0, width / centered.std(), centered, False)
-                )
-                continue
-            codes, levels = pd.factorize(values.astype(str), sort=True)
-            limit = MAX_ITEMS if column == "item" else MAX_LEVELS
-            require(
-                len(levels) <= limit,
-                f"{column!r} has over {limit} levels. Group them, or use numbers.",
-            )
-            # Items are measured from their mean, so that the parameter itself stays the average item's.
-            first = (codes == 0) * float(column == "item")
-            for code, level in list(enumerate(levels))[1:]:
-                terms.append(
-                    Term(
-                        f"{name}: {column}={level}", index, 0, width, (codes == code) - first, False
-                    )
-                )
-    return terms
-
-
-def _population_covariance(mixed: Mixed, free: Array) -> tuple[Array, Array]:
-    """The covariance, and each coefficient's degrees of freedom.
-
-    The share of a variance that comes from participants is estimated from few numbers, so it gets Bessel's
-    correction and Student's t. The share that comes from the trials is as good as known.
-    """
-    covariance, terms, same = (
-        mixed.covariance(free),
-        mixed.likelihood.terms,
-        np.diff(mixed.unit) == 0,
-    )
-    within = np.array(
-        [term.values is not None and np.diff(term.values)[same].any() for term in terms]
-    )
-    between = [
-        term.param
-        for term, inside in zip(terms, within, strict=True)
-        if not term.sets_level and not inside
-    ]
-    spare = max(mixed.unit[-1] - np.bincount(between, minlength=1).max(), 1)
-    if within.any():
-        # Such a covariate's effect may differ from person to person, which only the sandwich shows.
-        whole = Evidence.of(mixed, np.arange(mixed.unit[-1] + 1))
-        evidence = Evidence(
-            whole.x[free],
-            whole.score[:, free],
-            whole.information[:, free][:, :, free],
-            whole.prior[free],
-        )
-        stretch = np.ones(len(free))
-        stretch[free] = np.sqrt(np.diag(evidence.covariance) / np.diag(covariance)[free]).clip(1)
-        covariance = covariance * np.outer(*2 * [np.where(within, stretch, 1)])
-    alike = np.linalg.inv(anchored(mixed.likelihood, mixed.x)[2][np.ix_(free, free)])
-    share = np.ones(len(free))
-    share[free] = (1 - np.diag(alike) / np.diag(covariance)[free]).clip(1e-6)
-    correction = np.sqrt(1 + share / spare * ~within)
-    return covariance * np.outer(correction, correction), spare / np.where(within, 1, share)
+_TOLERANCE = 1e-4
 
 
 def fit(
@@ -109,72 +29,139 @@ def fit(
     *,
     covariates: Covariates | None = None,
     vary: Sequence[str] | None = None,
+    chance: Chance | None = None,
 ) -> Fit:
     """Estimate a model's parameters. No starting values are needed.
 
-    Participants differ in the parameters named in `vary`, by default `model.varying`, unless `pooled`
-    treats them as one learner. `covariates` such as `{"alpha": ["age", "condition"]}` shift a parameter,
-    on its fitting scale, by columns of the table. A model `.with_rt()` is fitted to the response times too.
+    Participants differ, items differ, and an item may be harder under one condition than under
+    another. Where the log is silent on feedback and guessing, the answers decide, and the fit's
+    `problems` say so.
+
+    Parameters
+    ----------
+    model : Model
+        One `.with_rt()` is fitted to the response times too.
+    trials : DataFrame
+        A trial table, as from `read_trials`.
+    pooled : bool
+        Treat all trials as one learner's, and all items as alike, as Gori et al. do.
+    covariates : dict, optional
+        Columns that shift a parameter on its fitting scale, such as `{"alpha": ["age", "hand"]}`.
+        A numeric column gets a slope, and any other a step for each level after the first.
+        The column "item" lets items differ in that parameter too.
+    vary : list of str, optional
+        The parameters in which participants differ. By default, `model.varying`.
+    chance : float, str or dict, optional
+        The probability of a right guess: a number, the name of a column, or one by condition.
+
+    Returns
+    -------
+    Fit
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> plan = rb.Schedule.evenly_spaced(5, gap=100, items=20)
+    >>> trials = rb.simulate(rb.EF, {"alpha": 0.01, "beta": 0.4}, plan, 24, {"alpha": 0.3}, rng=1)
+    >>> result = rb.fit(rb.EF, trials)
+    >>> round(result.params["beta"], 1), len(result.participants), len(result.items)
+    (0.4, 24, 20)
     """
     require(isinstance(model, Model), "Give a model first, then the trials: rb.fit(rb.EF, trials).")
     table = Table.of(trials)
-    terms = intercepts(model) + covariate_terms(model, table, covariates or {})
-    person, people = table.codes("participant")
-    pooled = pooled or len(people) < 2
-    whole = Likelihood.of_table(model, table, terms)
-    likelihood, place = whole.merged() if pooled else whole.merged(person)
-    single = fit_pooled(likelihood, tolerance=1e-10 if pooled else 1e-6)
-    names, free = [term.name for term in terms], single.free[0]
-    held = tuple(name for name, is_free in zip(names, free, strict=True) if not is_free)
-    if pooled:
-        x, loglik = single.x[0], float(single.loglik[0])
-        problems = estimation_problems(likelihood, single, "Firth's bias-reducing penalty")
-        problems += search_problems(likelihood, x, single.converged[0]) + baseline_problems(
-            model, table, loglik
-        )
-        return Fit(
-            model,
-            names,
-            x,
-            single.covariance[0],
-            held,
-            table=table,
-            loglik=loglik,
-            problems=tuple(problems),
-            _theta=likelihood.theta(x),
-            _pooled=(likelihood, single),
-        )
-
-    vary = [vary] if isinstance(vary, str) else vary
-    varying = [
-        index
-        for index in map(model.index, dict.fromkeys(model.varying if vary is None else vary))
-        if free[index]
-    ]
+    vary = None if vary is None else names_in("vary", vary)
+    for name in vary or ():
+        model.index(name)
+    require(not (pooled and vary), "In a pooled fit nobody differs. Leave out vary, or pooled.")
+    columns = _covariate_columns(covariates)
+    item_vary = [name for name, column in columns if column == "item"]
     require(
-        len(varying) <= MAX_VARYING,
-        f"At most {MAX_VARYING} parameters can vary between participants. Name fewer in `vary`.",
+        not (pooled and item_vary),
+        "In a pooled fit all items are alike. Leave out pooled, and they differ by default.",
     )
-    unit = person[np.unique(place, return_index=True)[1]]
-    mixed = fit_mixed(likelihood, unit, varying, free)
-    loglik = float(mixed.units.loglik.sum())
-    problems = estimation_problems(likelihood, single, "a weak prior")
-    problems += search_problems(likelihood, mixed.x, mixed.converged) + baseline_problems(
-        model, table, loglik
+    given = [
+        Covariate.of(table, column, model[name]) for name, column in columns if column != "item"
+    ]
+    shifts = [shift for covariate in given for shift in covariate.shifts(table)]
+    if chance is None and model.chance:
+        chance = model.chance
+
+    if pooled:
+        setting = Setting(table, 0.0 if chance is None else chance_by_trial(table, chance), shifts)
+        return _pooled(model, setting, given, chance)
+    setting = Setting.of(table, chance, shifts)
+    fit_in = partial(
+        Crossed.fit, tolerance=_TOLERANCE, vary=vary, item_vary=item_vary, hold=True, in_full=True
     )
-    problems += item_problems(model, table, mixed.predicted[place])
-    covariance, df = _population_covariance(mixed, free)
-    population = mixed.population(people)
+    if model.has_times:
+        if chance is None and model.timing and model.timing.accuracy:
+            setting = allowing_for_guessing(Crossed.fit(model.base, setting)).setting
+        crossed = fit_in(model, setting)
+    else:
+        crossed = allowing_for_guessing(fit_in(model, setting))
+    if not (crossed.differ(PEOPLE) or crossed.differ(ITEMS) or crossed.setting.chance_se):
+        return _pooled(model, crossed.setting, given, chance)
+    return _crossed(crossed, given, chance)
+
+
+def _covariate_columns(covariates: Covariates | None) -> list[tuple[str, str]]:
+    """Pairs of a parameter and a column."""
+    require(
+        covariates is None or isinstance(covariates, Mapping),
+        'Say which parameter each covariate shifts, such as covariates={"alpha": "condition"}.',
+    )
+    return [
+        (name, column)
+        for name, columns in (covariates or {}).items()
+        for column in names_in("Each covariate", columns)
+    ]
+
+
+def _pooled(
+    model: Model, setting: Setting, covariates: list[Covariate], chance: Chance | None
+) -> Fit:
+    whole = likelihood_of(model, setting)
+    likelihood, _ = whole.merged()
+    result = fit_pooled(likelihood)
+    x, loglik = result.x[0], float(result.loglik[0])
+    names = [term.name for term in likelihood.terms]
+    problems = pooled_problems(likelihood, result) + baseline_problems(model, setting.table, loglik)
+    return Fit(
+        model,
+        names,
+        x,
+        result.covariance[0],
+        held=tuple(name for name, free in zip(names, result.free[0], strict=True) if not free),
+        table=setting.table,
+        loglik=loglik,
+        chance=0.0 if setting.chance is None else setting.chance,
+        problems=(*setting.assumptions, *problems),
+        _theta=whole.theta(x),
+        _predict=Predictor(model, setting, covariates, chance, x, None),
+        _check=partial(adequacy_of, model.base, setting),
+        _pooled=(likelihood, result),
+    )
+
+
+def _crossed(crossed: Crossed, covariates: list[Covariate], chance: Chance | None) -> Fit:
+    model, setting, mixed = crossed.model, crossed.setting, crossed.mixed
+    names = [term.name for term in mixed.likelihood.terms]
+    problems = crossed_problems(crossed) + baseline_problems(model, setting.table, mixed.loglik)
     return Fit(
         model,
         names,
         mixed.x,
-        covariance,
-        held,
-        population,
-        df,
-        table=table,
-        loglik=loglik,
-        problems=tuple(problems),
-        _theta=mixed.theta_at(mixed.units.mean),
+        crossed.covariance,
+        held=tuple(name for name, free in zip(names, crossed.free, strict=True) if not free),
+        population=crossed.population(PEOPLE),
+        df=np.array([mixed.degrees_of_freedom(axis) for axis in np.eye(len(names))]),
+        item_population=crossed.population(ITEMS),
+        table=setting.table,
+        loglik=mixed.loglik,
+        chance=0.0 if setting.chance is None else setting.chance,
+        problems=(*setting.assumptions, *problems),
+        _theta=mixed.likelihood.theta(mixed.x),
+        _values=mixed.predictors,
+        _predict=Predictor(model, setting, covariates, chance, mixed.x, crossed),
+        _check=partial(adequacy_of, model.base, setting, None if model.has_times else crossed),
     )

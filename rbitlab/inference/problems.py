@@ -3,76 +3,94 @@
 import numpy as np
 
 from rbitlab.aliases import Array
-from rbitlab.inference.likelihood import Likelihood
-from rbitlab.inference.pooled import Pooled
+from rbitlab.inference.crossed import Crossed
+from rbitlab.inference.likelihood import Likelihood, Term
+from rbitlab.inference.pooled import Pooled, fit_pooled, identified
 from rbitlab.inference.results import Problem
 from rbitlab.memory.model import Model
 from rbitlab.study.trials import Table
 
+# A coefficient whose standard error is over this share of its prior's SD rests on that prior.
+_PRIOR_SHARE = 0.5
 
-def estimation_problems(likelihood: Likelihood, pooled: Pooled, remedy: str) -> list[Problem]:
-    """What the trials leave undetermined. `remedy` names what keeps such an estimate finite."""
+
+def _not_identified(term: Term) -> Problem:
+    message = (
+        f"{term.name} is not identified: this schedule cannot tell its effect from the other "
+        "parameters'. It rests on its default, and the other estimates assume that. Test at more "
+        "delays and repetitions."
+    )
+    return Problem(message, "not identified", term.name)
+
+
+def _one_sided(likelihood: Likelihood, pooled: Pooled, remedy: str) -> list[Problem]:
     problems = []
-    for term, free, way in zip(likelihood.terms, pooled.free[0], pooled.runaway[0], strict=True):
-        name, param = term.name, likelihood.model.params[term.param]
-        if not free:
-            message = (
-                f"{name} is not identified: this schedule cannot tell its effect from the other parameters'. "
-                "It rests on its default, and the other estimates assume that. Test at more delays and repetitions."
-            )
-            problems.append(Problem(message, "not identified", name))
-        elif way:
-            rising = way * (param.rescale(0.0, "natural")[1] if term.sets_level else 1) > 0
-            message = (
-                f"The data bound {name} on one side only, from {'below' if rising else 'above'}: the likelihood has "
-                f"no finite maximum. The estimate uses {remedy}."
-            )
-            problems.append(Problem(message, "one-sided", name))
+    for term, way in zip(likelihood.terms, pooled.runaway[0], strict=True):
+        if not way:
+            continue
+        if term.sets_level:
+            # Some fitting scales run against their parameter, as ln(1 - β) does.
+            way *= likelihood.model.params[term.param].rescale(0.0, "natural")[1]
+        message = (
+            f"The data bound {term.name} on one side only, from {'below' if way > 0 else 'above'}: "
+            f"the likelihood has no finite maximum. The estimate uses {remedy}."
+        )
+        problems.append(Problem(message, "one-sided", term.name))
     return problems
 
 
-def search_problems(likelihood: Likelihood, x: Array, converged: bool) -> list[Problem]:
+def _search_problems(likelihood: Likelihood, x: Array, converged: bool) -> list[Problem]:
     """Whether the search ended well, and at a sensible place."""
-    problems = (
-        []
-        if converged
-        else [Problem("The fit did not converge. Try a simpler model.", "not converged")]
-    )
+    problems = []
+    if not converged:
+        problems.append(Problem("The fit did not converge. Try a simpler model.", "not converged"))
     for term, value in zip(likelihood.terms, x, strict=True):
         if abs(value - term.center) > 2 * term.width:
             message = (
-                f"{term.name} lies far outside its plausible range, or presses on its bound. Check that times "
-                "are in seconds. If they are, the model is straining to fit, and this estimate means little."
+                f"{term.name} lies far outside its plausible range, or presses on its bound. Check "
+                "that times are in seconds. If they are, the model is straining to fit, and this "
+                "estimate means little."
             )
             problems.append(Problem(message, "implausible", term.name))
     return problems
 
 
-def baseline_problems(model: Model, table: Table, loglik: float) -> list[Problem]:
+def pooled_problems(likelihood: Likelihood, pooled: Pooled) -> list[Problem]:
+    held = [term for term, free in zip(likelihood.terms, pooled.free[0], strict=True) if not free]
+    return [
+        *map(_not_identified, held),
+        *_one_sided(likelihood, pooled, "Firth's bias-reducing penalty"),
+        *_search_problems(likelihood, pooled.x[0], pooled.converged[0]),
+    ]
+
+
+def crossed_problems(fit: Crossed) -> list[Problem]:
+    mixed, likelihood = fit.mixed, fit.mixed.likelihood
+    errors = np.sqrt(np.diag(mixed.solution.covariance))
+    undetermined = ~identified(likelihood)[0]
+    if likelihood.formula.linear:
+        may_run_away = (errors > 0.05 * likelihood.width).any()
+    else:
+        undetermined |= errors > _PRIOR_SHARE * likelihood.width
+        may_run_away = np.ptp(fit.setting.table.correct) == 0
     problems = []
+    if may_run_away:
+        merged, _ = likelihood.merged()
+        problems += _one_sided(merged, fit_pooled(merged, tolerance=1e-6), "a weak prior")
+    problems += [
+        _not_identified(likelihood.terms[n]) for n in np.flatnonzero(undetermined).tolist()
+    ]
+    return problems + _search_problems(likelihood, mixed.x, mixed.converged)
+
+
+def baseline_problems(model: Model, table: Table, loglik: float) -> list[Problem]:
     counts = np.array([table.correct.sum(), (1 - table.correct).sum()])
     constant = counts @ np.log(np.maximum(counts, 1) / counts.sum())
-    if loglik < constant - len(model.params) and not model.has_times:
-        message = (
-            f"{model.name} fits worse than a constant recall rate (log-likelihood {loglik:,.1f} against "
-            f"{constant:,.1f}), so its parameters mean little here. See `adequacy` for the models that fit better."
-        )
-        problems.append(Problem(message, "worse than a constant"))
-    return problems
-
-
-def item_problems(model: Model, table: Table, predicted: Array) -> list[Problem]:
-    """Whether items' totals scatter more than chance allows (p < 0.001), by an SD of over 0.3 in log odds."""
-    item, labels = table.codes("item")
-    residual, variance = (
-        np.bincount(item, table.correct - predicted),
-        np.bincount(item, predicted * (1 - predicted)),
-    )
-    excess = (residual**2 / (variance + 0.25)).sum() - len(labels)
-    if not excess > max(4 * np.sqrt(2 * len(labels)), 0.3**2 * variance.sum()):
+    if model.has_times or loglik >= constant - len(model.params):
         return []
     message = (
-        "Items differ in difficulty, which this fit leaves out: it biases the effect of repetition, and the intervals "
-        f'hold for these items only. To allow for it, add covariates={{"{model.varying[0]}": "item"}} to rb.fit.'
+        f"{model.name} fits worse than a constant recall rate (log-likelihood {loglik:,.1f} "
+        f"against {constant:,.1f}), so its parameters mean little here. The model check, "
+        "`adequacy`, has the models that fit better."
     )
-    return [Problem(message, "items differ")]
+    return [Problem(message, "worse than a constant")]

@@ -1,10 +1,10 @@
 """What a fit returns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -19,8 +19,7 @@ from rbitlab.memory.param import Scale
 from rbitlab.study.trials import Table
 from rbitlab.text import Printable, number
 
-if TYPE_CHECKING:
-    from rbitlab.inference.comparison.adequacy import Adequacy
+_QUICK_TO_CHECK = 200_000  # scored trials
 
 
 class Problem(str):
@@ -35,12 +34,19 @@ class Problem(str):
         return problem
 
 
+def _check_level(level: float) -> None:
+    require(
+        isinstance(level, float) and 0 < level < 1,
+        f"level must lie between 0 and 1, such as 0.95, not {level!r}.",
+    )
+
+
 def critical_value(level: float, df: Array | float = np.inf) -> Any:
     """How many standard errors a two-sided interval reaches."""
-    require(0 < level < 1, f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+    _check_level(level)
     if np.isinf(df).all():
         return NormalDist().inv_cdf((1 + level) / 2)
-    from scipy.special import stdtrit
+    from scipy.special import stdtrit  # the first lessons open without SciPy
 
     return stdtrit(df, (1 + level) / 2)
 
@@ -48,47 +54,74 @@ def critical_value(level: float, df: Array | float = np.inf) -> Any:
 def share_interval(count: Array, total: Array | int) -> tuple[Array, Array]:
     """Wilson's 95% interval for the share `count / total`."""
     z = critical_value(0.95)
-    middle, reach = count + z**2 / 2, z * np.sqrt(count * (total - count) / total + z**2 / 4)
+    middle = count + z**2 / 2
+    reach = z * np.sqrt(count * (total - count) / total + z**2 / 4)
     return (middle - reach) / (total + z**2), (middle + reach) / (total + z**2)
 
 
 def ellipse(center: Array, covariance: Array, level: float = 0.95, df: float = np.inf) -> Array:
-    """[x or y, point]: the outline of a joint confidence region (Hotelling's, where `df` is finite)."""
-    require(0 < level < 1, f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
-    spare = max(df - 1, 1)
-    radius2 = (
-        -2 * np.log1p(-level) if np.isinf(df) else (spare + 1) * ((1 - level) ** (-2 / spare) - 1)
-    )
+    """The outline of a joint confidence region for two estimates.
+
+    Parameters
+    ----------
+    center : array of 2
+    covariance : array of 2 by 2
+    level : float
+    df : float
+        The covariance's degrees of freedom. If they are finite, the region is Hotelling's.
+
+    Returns
+    -------
+    array
+        [x or y, point]
+
+    Examples
+    --------
+    >>> ellipse(np.zeros(2), np.eye(2)).max().round(2).item()
+    2.45
+    """
+    _check_level(level)
+    if np.isinf(df):
+        squared_radius = -2 * np.log1p(-level)
+    else:
+        spare = max(df - 1, 1)
+        squared_radius = (spare + 1) * ((1 - level) ** (-2 / spare) - 1)
     variances, axes = np.linalg.eigh(covariance)
     angle = np.linspace(0, 2 * np.pi, 121)
-    return center[:, None] + axes * np.sqrt(radius2 * variances.clip(0)) @ [
-        np.cos(angle),
-        np.sin(angle),
-    ]
+    circle = np.array([np.cos(angle), np.sin(angle)])
+    return center[:, None] + axes * np.sqrt(squared_radius * variances.clip(0)) @ circle
 
 
 @dataclass(frozen=True, eq=False)
 class Population:
-    """How participants differ, on the fitting scale of the parameters in `names`."""
+    """How participants, or items, differ on the fitting scale of the parameters in `names`."""
 
     names: list[str]
     covariance: Array
-    participants: Array
-    estimates: Array  # [participant, parameter], shrunken towards the population
-    uncertainty: Array  # [participant, parameter, parameter]
+    unit: str  # "participant" or "item"
+    labels: Array
+    estimates: Array  # [label, parameter], shrunken towards the population
+
+    @property
+    def spread(self) -> dict[str, float]:
+        return dict(zip(self.names, np.sqrt(np.diag(self.covariance)).tolist(), strict=True))
 
     def table(self, model: Model) -> pd.DataFrame:
+        """The estimates on the natural scale."""
         columns = {
             name: model[name].to_natural(x)
             for name, x in zip(self.names, self.estimates.T, strict=True)
         }
-        return pd.DataFrame(columns, pd.Index(self.participants, name="participant"))
+        return pd.DataFrame(columns, pd.Index(self.labels, name=self.unit))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Estimates:
-    """`x` and `x_covariance` are on the fitting scale: the model's parameters, then any covariates' coefficients.
-    Those that are `held` could not be estimated."""
+class Estimates(Printable):
+    """A model's estimated parameters.
+
+    `x` and `x_covariance` are on the fitting scale: the model's parameters, then any covariates'
+    coefficients. Those that are `held` could not be estimated.
+    """
 
     model: Model
     names: list[str]
@@ -97,24 +130,23 @@ class Estimates:
     held: tuple[str, ...] = ()
     population: Population | None = None
     df: Array | float = np.inf  # for all coefficients, or for each
+    item_population: Population | None = None
 
     @property
     def params(self) -> dict[str, float]:
-        """On the natural scale. Where participants differ, these are the median participant's."""
-        return {
-            name: float(x)
-            for name, x in self.model.to_natural(list(self.x[: len(self.model.params)])).items()
-        }
+        """On the natural scale. They are the median participant's, for the median item."""
+        natural = self.model.to_natural(list(self.x[: len(self.model.params)]))
+        return {name: float(value) for name, value in natural.items()}
 
     @property
     def spread(self) -> dict[str, float]:
-        """The standard deviation between participants, on each varying parameter's fitting scale."""
-        people = self.population
-        return (
-            dict(zip(people.names, np.sqrt(np.diag(people.covariance)).tolist(), strict=True))
-            if people
-            else {}
-        )
+        """The standard deviation between participants, on each parameter's fitting scale."""
+        return self.population.spread if self.population else {}
+
+    @property
+    def item_spread(self) -> dict[str, float]:
+        """The same between items."""
+        return self.item_population.spread if self.item_population else {}
 
     def _rescaled(self, x: Array, scale: Scale) -> tuple[Array, Array]:
         values, slopes = np.array(x), np.ones_like(x)
@@ -123,8 +155,17 @@ class Estimates:
         return values, slopes
 
     def covariance(self, scale: Scale = "display") -> pd.DataFrame:
-        """The estimates' covariance on any scale, by the delta method."""
-        slopes = self._rescaled(self.x, scale)[1]
+        """The estimates' covariance, by the delta method.
+
+        Parameters
+        ----------
+        scale : "display", "natural" or "fitting"
+
+        Returns
+        -------
+        DataFrame
+        """
+        _, slopes = self._rescaled(self.x, scale)
         return pd.DataFrame(self.x_covariance * np.outer(slopes, slopes), self.names, self.names)
 
     def summary(
@@ -133,22 +174,31 @@ class Estimates:
         method: Literal["wald", "profile"] = "wald",
         scale: Scale = "natural",
     ) -> pd.DataFrame:
-        """Estimates with intervals. Intervals are found on the fitting scale, so they respect the bounds."""
+        """Estimates with intervals, which are found on the fitting scale and so respect the bounds.
+
+        Parameters
+        ----------
+        level : float
+        method : "wald" or "profile"
+            Profile intervals need a pooled fit.
+        scale : "natural", "display" or "fitting"
+
+        Returns
+        -------
+        DataFrame
+            For each coefficient: `estimate`, `low`, `high` and `se`.
+        """
         error = np.sqrt(np.diag(self.x_covariance))
-        error[[name in self.held for name in self.names]] = np.inf
+        error[np.isin(self.names, self.held)] = np.inf
         reach = critical_value(level, self.df)
-        limits = (
-            self.x[:, None] + np.outer(error * reach, [-1, 1])
-            if method == "wald"
-            else self._profile(method, reach)
-        )
+        if method == "wald":
+            limits = self.x[:, None] + np.outer(error * reach, [-1, 1])
+        else:
+            limits = self._profile(method, reach)
         estimate, slopes = self._rescaled(self.x, scale)
-        rows = np.column_stack(
-            [estimate, np.sort(self._rescaled(limits, scale)[0]), error * np.abs(slopes)]
-        )
-        return pd.DataFrame(
-            rows, pd.Index(self.names, name="parameter"), ["estimate", "low", "high", "se"]
-        )
+        low, high = np.sort(self._rescaled(limits, scale)[0]).T
+        columns = {"estimate": estimate, "low": low, "high": high, "se": error * np.abs(slopes)}
+        return pd.DataFrame(columns, pd.Index(self.names, name="parameter"))
 
     def _profile(self, method: str, reach: float) -> Array:
         raise InputError('Use method="wald", or method="profile" on a fit with pooled=True.')
@@ -156,54 +206,117 @@ class Estimates:
     def ellipse(
         self, names: Sequence[str] | None = None, level: float = 0.95, scale: Scale = "display"
     ) -> Array:
-        """[x or y, point]: the joint confidence region of two parameters, by default the first two.
+        """The joint confidence region of two parameters.
 
-        It is an ellipse on the fitting scale, and bends a little on the others.
+        Parameters
+        ----------
+        names : two names, optional
+            By default, the model's first two parameters.
+        level : float
+        scale : "display", "natural" or "fitting"
+            The region is an ellipse on the fitting scale, and bends a little on the others.
+
+        Returns
+        -------
+        array
+            Its outline, as [x or y, point].
         """
         pair = [self.model.index(name) for name in names or self.model.names[:2]]
         require(len(pair) == 2, "An ellipse needs two parameters. Use summary() for one.")
         df = np.broadcast_to(self.df, self.x.shape)[pair].min()
         outline = ellipse(self.x[pair], self.x_covariance[np.ix_(pair, pair)], level, df)
-        return np.array(
-            [self.model.params[i].rescale(x, scale)[0] for i, x in zip(pair, outline, strict=True)]
-        )
+        params = [self.model.params[index] for index in pair]
+        return np.array([p.rescale(x, scale)[0] for p, x in zip(params, outline, strict=True)])
+
+    def headline(self) -> str:
+        return f"Estimates under {self.model.name}."
+
+    def notes(self) -> list[str]:
+        notes = []
+        for units, spread in (("participants", self.spread), ("items", self.item_spread)):
+            if spread:
+                sizes = ", ".join(f"{name} {number(sd)}" for name, sd in spread.items())
+                notes.append(f"SD between {units}, on the fitting scale: {sizes}.")
+        return notes
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Fit(Estimates, Printable):
-    """A model fitted to the scored trials of `table`."""
+class Fit(Estimates):
+    """A model fitted to the scored trials of `table`.
+
+    `chance` is the probability of a right guess that it used: given, estimated, or else 0.
+    """
 
     table: Table
     loglik: float
+    chance: float | Array
     problems: tuple[Problem, ...]
     _theta: Theta
+    _values: list[Array] | None = None  # of the model's expressions, with any random effects
+    _predict: Callable[[pd.DataFrame], pd.Series]
+    _check: Callable[[], Any]
     _pooled: tuple[Likelihood, Pooled] | None = None
 
     @property
     def n(self) -> int:
+        """The number of scored trials."""
         return len(self.table.correct)
+
+    def _each(self, unit: str, population: Population | None) -> pd.DataFrame:
+        if population:
+            return population.table(self.model)
+        return pd.DataFrame(self.params, pd.Index(self.table.codes(unit)[1], name=unit))
 
     @property
     def participants(self) -> pd.DataFrame:
         """Each participant's parameters on the natural scale, shrunken towards the population's."""
-        if self.population:
-            return self.population.table(self.model)
-        return pd.DataFrame(
-            self.params, pd.Index(self.table.codes("participant")[1], name="participant")
-        )
+        return self._each("participant", self.population)
+
+    @property
+    def items(self) -> pd.DataFrame:
+        """The same for each item."""
+        return self._each("item", self.item_population)
+
+    def predict(self, trials: pd.DataFrame | None = None) -> pd.Series:
+        """The probability of a correct answer on each trial.
+
+        A participant or item that the fit knows gets its own estimate. For a new one, the
+        probability is the average over the population.
+
+        Parameters
+        ----------
+        trials : DataFrame, optional
+            A trial table, by default the fitted one. It needs no outcomes, but then every test
+            counts as an exposure. Include each item's earlier trials, which are its history.
+
+        Returns
+        -------
+        Series
+            With the index of `trials`. It is NaN at an item's first exposure.
+
+        Examples
+        --------
+        >>> import rbitlab as rb
+        >>> plan = rb.Schedule.evenly_spaced(5, gap=100, items=20)
+        >>> trials = rb.simulate(rb.EF, {"alpha": 0.01, "beta": 0.4}, plan, 24, rng=1)
+        >>> new = pd.DataFrame({"participant": "new", "item": "new", "time_s": [0, 100]})
+        >>> rb.fit(rb.EF, trials).predict(new).round(1).tolist()
+        [nan, 0.4]
+        """
+        return self._predict(self.table.frame if trials is None else trials)
 
     @cached_property
-    def adequacy(self) -> "Adequacy":
-        """Calibration, and this model beside a constant and its rivals on held-out participants."""
-        from rbitlab.inference.comparison.adequacy import check_adequacy
-
-        return check_adequacy(self.table, self.model.base)
+    def adequacy(self) -> Any:
+        """The model check: this fit's calibration, and its rank among rivals and a constant."""
+        return self._check()
 
     @cached_property
     def times(self) -> TimeChecks | None:
         """How well the response times are described, if the model has any."""
-        timed = self.model
-        return TimeChecks.of(timed, self.table, self._theta) if timed.has_times else None
+        if not self.model.has_times:
+            return None
+        values = self._values or self.model.values(self._theta, self.table.history)
+        return TimeChecks.of(self.model, self.table, self._theta, values)
 
     def _profile(self, method: str, reach: float) -> Array:
         if method == "profile" and self._pooled:
@@ -211,17 +324,21 @@ class Fit(Estimates, Printable):
         return super()._profile(method, reach)
 
     def headline(self) -> str:
-        who = (
-            f"{len(self.population.participants):,} participants who differ"
-            if self.population
-            else "one learner"
+        populations = [each for each in (self.population, self.item_population) if each]
+        counts = " and ".join(f"{len(each.labels):,} {each.unit}s" for each in populations)
+        who = f", letting {counts} differ" if counts else " as one learner"
+        return (
+            f"{self.model.name} fitted to {self.n:,} scored trials{who}; "
+            f"log-likelihood {self.loglik:,.2f}."
         )
-        return f"{self.model.name} fitted to {self.n:,} scored trials as {who}; log-likelihood {self.loglik:,.2f}."
+
+    def _standing(self) -> list[str]:
+        if self.n > _QUICK_TO_CHECK and "adequacy" not in vars(self):
+            return ["To see whether the data rule this model out, ask for `adequacy`."]
+        return [problem for problem in self.adequacy.problems if problem.kind == "ruled out"]
 
     def notes(self) -> list[str]:
-        spread = ", ".join(f"{name} {number(sd)}" for name, sd in self.spread.items())
-        return [
-            *([f"SD between participants, on the fitting scale: {spread}."] if spread else []),
-            *self.problems,
-            *([self.times.headline(), *self.times.notes()] if self.times else []),
-        ]
+        notes = [*super().notes(), *self._standing(), *self.problems]
+        if self.times:
+            notes += [self.times.headline(), *self.times.notes()]
+        return notes

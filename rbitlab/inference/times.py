@@ -25,12 +25,11 @@ class TimeChecks(Printable):
     quantile: Array
 
     @classmethod
-    def of(cls, model: Model, table: Table, theta: Theta) -> "TimeChecks":
-        """From a model with times, and its parameters `theta` on each of the table's trials."""
+    def of(cls, model: Model, table: Table, theta: Theta, values: list[Array]) -> "TimeChecks":
+        """From a model with times, its parameters, and its expressions' `values` on each trial."""
         observed = responses(model, table)
         timing = observed.timing
         log_time = observed.trials.log_time
-        values = model.values(theta, table.history)
         with np.errstate(all="ignore"):
             below = timing.family.below(log_time, *values[1:])
             in_time = timing.family.below(log(timing.deadline), *values[1:])

@@ -6,7 +6,8 @@ import numpy as np
 from contourpy import contour_generator
 
 from rbitlab.inference.analysis import Analysis
-from rbitlab.inference.rates import recall_rates
+from rbitlab.inference.comparison.verdict import CANNOT_TELL, Judgement
+from rbitlab.inference.rates import learning_curve
 from rbitlab.inference.results import Estimates
 from rbitlab.plots.axis import Axis, parameter_label, recall_axis
 from rbitlab.plots.plot import Plot
@@ -14,16 +15,15 @@ from rbitlab.plots.rates import draw_ellipses, draw_rates
 from rbitlab.plots.style import BLUE, GREY, INK
 from rbitlab.plots.view import View
 
-_MOST_TESTS = 10
+_MOST_TICKS = 12
 
 
 def _kernels(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A grid, and each value's Gaussian kernel on it. SciPy's KDE fails on people all in a line."""
+    """A grid, and each value's Gaussian kernel on it. SciPy's KDE fails on points in a line."""
     width = max(values.std(), 1e-4) * len(values) ** (-1 / 6)
     grid = np.linspace(values.min() - 3 * width, values.max() + 3 * width, 60)
-    return grid, np.exp(-(((grid[:, None] - values) / width) ** 2) / 2) / (
-        width * np.sqrt(2 * np.pi)
-    )
+    distance = (grid[:, None] - values) / width
+    return grid, np.exp(-(distance**2) / 2) / (width * np.sqrt(2 * np.pi))
 
 
 def draw_participants(plot: Plot, estimates: Mapping[str, Estimates]) -> None:
@@ -45,49 +45,79 @@ def draw_participants(plot: Plot, estimates: Mapping[str, Estimates]) -> None:
             for share in (0.2, 0.45, 0.7):
                 for ring in contour_generator(x, y, density).lines(share * density.max()):
                     plot.area(np.asarray(ring)[:, 0], np.asarray(ring)[:, 1], label, alpha=0.1)
-        tips = [f"{name} ({label})" for name in people.participants]
+        tips = [f"{name} ({label})" for name in people.labels]
         plot.dots(
             values[0], values[1], label, size=6 if len(tips) < 100 else 4, alpha=0.8, tips=tips
         )
 
 
 class Recall(View):
+    """The figures of the verdict: the learning curves, and whose the gap between two of them is.
+
+    Examples
+    --------
+    >>> from rbitlab.inference.analysis import Study, analyze
+    >>> from rbitlab.study.samples import bodyloci
+    >>> view = Recall().update(analyze(Study.simulated("BodyLoci", bodyloci)))
+    >>> list(view.shares.x.ticks.values())
+    ['As run', 'Schedule', 'Technique']
+    """
+
     def __init__(self) -> None:
         self.rates = Plot(
-            "Recall rates, test by test", "Test", recall_axis("Recall, with 95% interval")
+            "Recall rates, test by test",
+            "Earlier trials of the item",
+            recall_axis("Recall, with 95% interval"),
         )
-        self.common = Plot(
-            "With the schedule allowed for", "", recall_axis("Recall, with 95% interval")
-        )
+        self.shares = Plot("Where the gap comes from", "", "")
 
     def draw(self, result: Analysis) -> None:
-        rates = recall_rates(result.table)
-        tests = rates.index.get_level_values("block")
-        rates = rates[tests.isin(np.unique(tests)[:_MOST_TESTS])]
-        for limit in ("low", "high"):  # One person's rate has no interval over people.
-            rates = rates.assign(**{limit: rates[limit].where(rates["participants"] > 1)})
-        self.rates.x.label = (
-            f"Test (the first {_MOST_TESTS})" if tests.nunique() > _MOST_TESTS else "Test"
-        )
-        draw_rates(self.rates, rates)
+        self._draw_learning_curves(result)
         if result.comparison:
-            rows = result.comparison.summary()
-            self.common.x.categories(rows.index)
-            for shift, label, color, columns in [
-                (-0.1, "Recall rate", GREY, ["rate", "rate_low", "rate_high"]),
-                (0.1, "Predicted on one schedule", INK, ["predicted", "low", "high"]),
-            ]:
-                x, (recall, low, high) = np.arange(len(rows)) + shift, rows[columns].to_numpy().T
-                unknown = (high - low == 1) & (shift > 0)
-                recall = np.where(unknown, np.nan, recall)
-                tips = [f"{name}: {p:.1%}" for name, p in zip(rows.index, recall, strict=True)]
-                self.common.segments(x, low, x, high, color=color)
-                self.common.dots(
-                    x, recall, label, color, marker="square" if shift > 0 else "circle", tips=tips
-                )
+            self._draw_shares(result.comparison.deciding)
+
+    def _draw_learning_curves(self, result: Analysis) -> None:
+        rates = learning_curve(result.table)
+        # One person's rate has no interval over people.
+        rates.loc[rates["participants"] == 1, ["low", "high"]] = np.nan
+        draw_rates(self.rates, rates)
+        numbers = np.unique(rates.index.get_level_values("block"))
+        every = -(-len(numbers) // _MOST_TICKS)
+        self.rates.x.categories(numbers[::every], range(0, len(numbers), every))
+
+    def _draw_shares(self, judgement: Judgement) -> None:
+        evidence = judgement.evidence
+        if evidence.obstacle:
+            return
+        sign = -1 if judgement.as_run.advantage < 0 else 1
+        leader = evidence.first if sign > 0 else evidence.second
+        other = evidence.second if sign > 0 else evidence.first
+        shares = [judgement.as_run[:3], judgement.schedule_share, judgement.adjusted[:3]]
+        value, low, high = sign * 100 * np.array(shares).T
+        if judgement.adjusted.verdict == CANNOT_TELL:
+            value[1:] = np.nan
+        self.shares.x.categories(["As run", "Schedule", "Technique"])
+        self.shares.x.label = f"{leader} minus {other}"
+        self.shares.y.label = "Points of recall, with 95% interval"
+        self.shares.rule(y=0)
+        for x in np.flatnonzero(np.isfinite(value)):
+            self.shares.bars(x, value[x], color=BLUE if x == 2 else GREY, width=0.5, alpha=0.45)
+            self.shares.dots(x, value[x], color=INK, size=6, tips=[f"{value[x]:.1f} points"])
+        self.shares.segments(np.arange(3), low, np.arange(3), high, color=INK)
 
 
 class Parameters(View):
+    """Each condition's parameters with their ellipse, and each participant's own.
+
+    Examples
+    --------
+    >>> from rbitlab.inference.analysis import Study, analyze
+    >>> from rbitlab.study.samples import bodyloci
+    >>> analysis = analyze(Study.simulated("A sample", bodyloci))
+    >>> [bool(plot.marks) for plot in Parameters().update(analysis).plots]
+    [True, True]
+    """
+
     def __init__(self) -> None:
         self.regions = Plot("Estimates, with 95% ellipses", "", "")
         self.people = Plot("Each participant, and their density", "", "")
@@ -98,6 +128,17 @@ class Parameters(View):
 
 
 class PooledEllipses(View):
+    """The ellipses of the pooled fits.
+
+    Examples
+    --------
+    >>> from rbitlab.inference.analysis import Study, analyze
+    >>> from rbitlab.study.samples import bodyloci
+    >>> analysis = analyze(Study.simulated("A sample", bodyloci)).with_pooled()
+    >>> [bool(plot.marks) for plot in PooledEllipses().update(analysis).plots]
+    [True]
+    """
+
     def __init__(self) -> None:
         self.regions = Plot("Pooled estimates, with 95% ellipses", "", "")
 
@@ -106,6 +147,17 @@ class PooledEllipses(View):
 
 
 class ModelCheck(View):
+    """The calibration of the model, and its rivals' log-losses.
+
+    Examples
+    --------
+    >>> from rbitlab.inference.analysis import Study, analyze
+    >>> from rbitlab.study.samples import bodyloci
+    >>> analysis = analyze(Study.simulated("A sample", bodyloci))
+    >>> [bool(plot.marks) for plot in ModelCheck().update(analysis).plots]
+    [True, True]
+    """
+
     def __init__(self) -> None:
         self.bins = Plot(
             "Observed against predicted", recall_axis("Predicted recall"), recall_axis("Observed")
@@ -124,7 +176,7 @@ class ModelCheck(View):
         self.rivals.x.categories(loss.index)
         self.rivals.rule(y=rivals["log_loss"]["Constant"], label="A constant")
         for x, (name, value) in enumerate(loss.items()):
-            out = rivals["standing"][name] == "ruled out"
+            out = rivals["standing"][name] not in ("best", "not ruled out")
             label, color = ("Ruled out", GREY) if out else ("Not ruled out", INK)
             self.rivals.dots(
                 x, value, label, color, 10, marker="x" if out else "circle", tips=[f"{value:.4f}"]
@@ -132,6 +184,17 @@ class ModelCheck(View):
 
 
 class TimesCheck(View):
+    """Observed against predicted response times, and how often their intervals hold.
+
+    Examples
+    --------
+    >>> from rbitlab.inference.analysis import Study, analyze
+    >>> from rbitlab.study.samples import response_times
+    >>> analysis = analyze(Study.simulated("A sample", response_times))
+    >>> [bool(plot.marks) for plot in TimesCheck().update(analysis).plots]
+    [True, True]
+    """
+
     def __init__(self) -> None:
         self.bins = Plot(
             "Observed against predicted", "Predicted mean time (s)", "Observed mean time (s)"

@@ -10,8 +10,9 @@ from rbitlab.inference.analysis import Study, analyze
 from rbitlab.logs import NeedsOption
 from rbitlab.logs.flags import in_flags, reading_options
 from rbitlab.memory.catalog import CATALOG
+from rbitlab.report.code import python_name
 from rbitlab.report.documents import as_html, text_parts
-from rbitlab.report.methods import python_name
+from rbitlab.study.chance import typed_chance
 
 
 def _read(args: argparse.Namespace) -> Study:
@@ -33,7 +34,14 @@ def run(args: argparse.Namespace) -> None:
         not args.report or args.report.suffix in (".html", ".htm"),
         "--report takes a name that ends in .html.",
     )
-    analysis = analyze(_read(args), model)
+    analysis = analyze(
+        _read(args),
+        model,
+        tests="last" if args.tests == ["last"] else args.tests,
+        covariates=args.covariate,
+        by=args.by,
+        chance=typed_chance(args.chance),
+    )
     analysis = analysis.with_pooled() if args.pooled else analysis
     # Not every terminal has an α.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -1,6 +1,6 @@
 """Whole reports, and the table of estimates."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from html import escape
 from pathlib import Path
 
@@ -8,14 +8,16 @@ import pandas as pd
 
 from rbitlab import plots
 from rbitlab.inference.analysis import Analysis
-from rbitlab.report import findings
+from rbitlab.inference.results import Estimates
+from rbitlab.report import findings, verdict
 from rbitlab.report.methods import methods
 from rbitlab.report.section import Section
 from rbitlab.report.study import understood
 
 # Each section, and the name of its view: a text report does not load Bokeh.
 PARTS: dict[Callable[[Analysis], Section | None], str] = {
-    findings.verdict: "Recall",
+    verdict.verdict: "Recall",
+    verdict.second_factor: "View",
     findings.parameters: "Parameters",
     findings.pooled: "PooledEllipses",
     findings.check: "ModelCheck",
@@ -71,18 +73,20 @@ def as_html(analysis: Analysis) -> str:
 
 def estimates(analysis: Analysis) -> pd.DataFrame:
     """Every estimate on its natural scale, one a row. `fit` says which fit it is from."""
-    joint = {min(analysis.estimates): analysis.joint} if analysis.joint else {}
-    tables = []
-    for kind, fits in {
+    fits: dict[str, Mapping[str, Estimates]] = {
         "main": analysis.estimates,
         "pooled": analysis.pooled,
-        "with response times": joint,
-    }.items():
-        for label, part in fits.items():
+    }
+    if analysis.joint:
+        fits["with response times"] = {min(analysis.estimates): analysis.joint}
+    tables = []
+    for kind, by_condition in fits.items():
+        for label, part in by_condition.items():
             rows = [part.summary().drop(columns="se", index=list(part.held)).reset_index()]
-            if part.population and kind == "main":
-                people = part.population.table(part.model).reset_index()
-                rows.append(people.melt("participant", var_name="parameter", value_name="estimate"))
+            for population in (part.population, part.item_population):
+                if population and kind == "main":
+                    each = population.table(part.model).reset_index()
+                    rows.append(each.melt(population.unit, None, "parameter", "estimate"))
             tables.append(pd.concat(rows).assign(fit=kind, model=part.model.name, condition=label))
     columns = ["fit", "model", "condition", "participant", "parameter", "estimate", "low", "high"]
-    return pd.concat(tables, ignore_index=True).reindex(columns=columns)
+    return pd.concat(tables, ignore_index=True).reindex(columns=[*columns, "item"])

@@ -1,5 +1,6 @@
 """The chance of a right guess on each trial of a table."""
 
+import re
 from collections.abc import Mapping
 from typing import TypeAlias
 
@@ -28,6 +29,30 @@ def chance_by_trial(table: Table, chance: Chance, rows: Array | None = None) -> 
     else:
         return _one_number(chance)
     return float(values[0]) if (values == values[0]).all() else values
+
+
+def typed_chance(text: str) -> Chance | None:
+    """From a page or a command line: "0.25", "1/4", "25%", a column, or "A=1/4; B=0"."""
+    if "=" not in text:
+        number = _typed_number(text)
+        return (text.strip() or None) if number is None else number
+    chances = {}
+    for part in filter(str.strip, text.split(";")):
+        condition, _, value = part.rpartition("=")
+        number = _typed_number(value)
+        require(
+            number is not None,
+            f"{part.strip()!r} gives no chance. Write one for each condition, as in: A=1/4; B=0",
+        )
+        chances[condition.strip()] = float(number or 0)
+    return chances
+
+
+def _typed_number(text: str) -> float | None:
+    found = re.fullmatch(
+        r"(-?\d*\.?\d+)(?:(%)|/([1-9]\d*))?", text.replace(",", ".").replace(" ", "")
+    )
+    return float(found[1]) / (100 if found[2] else float(found[3] or 1)) if found else None
 
 
 def _one_number(chance: object) -> float:

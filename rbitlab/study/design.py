@@ -1,6 +1,6 @@
 """What the trials show of a study's design: the order of conditions, and the kinds of test.
 
-Each function returns one value for each of the table's tests.
+Arrays here have one value for each of the table's tests.
 """
 
 from collections.abc import Sequence
@@ -102,8 +102,13 @@ def _is_a_block(table: Table, chosen: Array) -> bool:
     return bool(np.mean(time[chosen] > latest[unit[chosen]]) > _NEARLY_ALL)
 
 
-def chosen_tests(table: Table, tests: Tests) -> Array:
-    """Whether each test is one of those that the user's `tests` name."""
+def counting(trials: pd.DataFrame | Table, tests: Tests = None) -> Table:
+    """The trials, with only these `tests` counted. The others stay in the items' histories."""
+    table = Table.of(trials)
+    return table.only(_chosen(table, tests))
+
+
+def _chosen(table: Table, tests: Tests) -> Array:
     if tests is None:
         return np.ones(len(table.tests), bool)
     if isinstance(tests, str) and tests == "last":

@@ -21,31 +21,36 @@ _FEWEST_FAILURES = 20
 
 
 def _recovery(table: Table, chance: float | Array) -> pd.DataFrame:
-    """By condition, over tests that directly follow a failed test: their number, how many were
-    `recalled` rather than guessed, and how many were `expected` had the earlier test succeeded.
+    """By condition, over the tests that directly follow a failed test: their number, and how many
+    were `recalled` rather than guessed. Beside that, how many would have been, at the rate after a
+    success, and at the rate on first attempts.
     """
     before = table.tests - 1
-    retests = pd.DataFrame(
+    tests = pd.DataFrame(
         {
             "condition": table.codes("condition")[0],
             "number": trial_numbers(table),
             "recalled": (table.correct - chance) / (1 - chance),
-            "failures": table.traces.outcome[before] == 0,
+            "failures": table.traces.scored[before] & (table.traces.outcome[before] == 0),
         }
-    )[table.traces.scored[before]]
-    after_success = retests["recalled"].mask(retests["failures"])
-    alike = after_success.groupby([retests["condition"], retests["number"]])
-    retests["expected"] = alike.transform("mean")
-    after_failure = retests[retests["failures"]].dropna()
-    return after_failure.groupby("condition")[["failures", "recalled", "expected"]].sum()
+    )
+    is_retest = table.traces.scored[before]
+    after_success = tests["recalled"].where(is_retest & ~tests["failures"])
+    alike = after_success.groupby([tests["condition"], tests["number"]])
+    tests["after_success"] = alike.transform("mean")
+    first_attempts = tests["recalled"].where(~is_retest).groupby(tests["condition"])
+    tests["first_attempt"] = first_attempts.transform("mean").fillna(1)
+    after_failure = tests[tests["failures"]].dropna().drop(columns="number")
+    return after_failure.groupby("condition").sum()
 
 
 def _seldom_recover(counts: Any) -> Any:
-    """A hard schedule also keeps recovery low, but then recall after a success is low too."""
+    """Long delays or hard material also keep recovery low, but then so are the other rates."""
     return (
         (counts["failures"] >= _FEWEST_FAILURES)
         & (counts["recalled"] < _SELDOM * counts["failures"])
-        & (counts["recalled"] < counts["expected"] / 3)
+        & (counts["recalled"] < counts["after_success"] / 3)
+        & (counts["recalled"] < counts["first_attempt"] / 2)
     )
 
 

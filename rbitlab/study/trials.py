@@ -116,6 +116,11 @@ class Table:
         """The same trials, counting only the tests that this mask picks."""
         return self if tests.all() else replace(self, tests=self.tests[tests])
 
+    def by_condition(self) -> dict[str, "Table"]:
+        """For each condition, the table that counts only its tests."""
+        condition, labels = self.codes("condition")
+        return {str(label): self.only(condition == code) for code, label in enumerate(labels)}
+
     @cached_property
     def history(self) -> History:
         """The tests, by participant, condition, item and time. `codes` and `column` follow it."""

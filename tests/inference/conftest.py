@@ -1,3 +1,8 @@
+import json
+import os
+import shutil
+import subprocess
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +10,7 @@ import pytest
 
 @pytest.fixture(scope="session")
 def ragged():
-    """Simulated trials with uneven histories, tied times, study trials and tests that are no exposure."""
+    """Simulated trials with uneven histories, ties, study trials and tests that are no exposure."""
     rng = np.random.default_rng(0)
     parts = []
     for trace in range(60):
@@ -37,3 +42,21 @@ def with_history():
         )
 
     return add
+
+
+@pytest.fixture
+def in_r(tmp_path):
+    """Runs a script with lme4 on a table, and returns the JSON that it prints."""
+    has_lme4 = (
+        shutil.which("Rscript")
+        and not subprocess.run(["Rscript", "-e", "library(lme4)"]).returncode
+    )
+    if not has_lme4 and not os.environ.get("CI"):
+        pytest.skip("needs R with lme4")
+
+    def run(script, table):
+        table.to_csv(tmp_path / "table.csv")
+        command = ["Rscript", "-e", script, tmp_path / "table.csv"]
+        return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+    return run

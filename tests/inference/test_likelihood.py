@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 import rbitlab as rb
-from rbitlab.inference.fitting import covariate_terms
-from rbitlab.inference.likelihood import Likelihood, intercepts
+from rbitlab.inference.covariates import Covariate
+from rbitlab.inference.crossed import terms_of
+from rbitlab.inference.likelihood import Likelihood
 from rbitlab.memory.catalog import CATALOG
 from rbitlab.memory.links import logistic, survival
 from rbitlab.study.trials import Table
@@ -21,7 +22,7 @@ def central_differences(function, x, step=1e-6):
 @each_model
 def test_derivatives_match_finite_differences(model, ragged):
     table = Table.of(ragged)
-    terms = intercepts(model) + covariate_terms(model, table, {model.names[0]: "age"})
+    terms = terms_of(model, Covariate.of(table, "age", model.params[0]).shifts(table))
     likelihood = Likelihood.of_table(model, table, terms)
     x = likelihood.center + 0.001
     gradient, hessian = likelihood(x)[1], -likelihood.observed_information(x)

@@ -1,7 +1,4 @@
-import json
-import os
-import shutil
-import subprocess
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -15,8 +12,10 @@ SPREAD = {"alpha": 0.3, "beta": 0.15}
 PLAN = rb.Schedule.from_times([0, 60, 200, 260, 900, 1500], items=15)
 LME4 = """
 d <- read.csv(commandArgs(TRUE)[1])
-m <- lme4::glmer(1 - correct ~ k + log(dt) + (k | participant), d, binomial("cloglog"))
-found <- c(lme4::fixef(m), sqrt(diag(as.matrix(vcov(m)))), attr(lme4::VarCorr(m)[[1]], "stddev"))
+formula <- 1 - correct ~ k + log(dt) + (k | participant) + (1 | item)
+m <- lme4::glmer(formula, d, binomial("cloglog"))
+spreads <- lapply(lme4::VarCorr(m), attr, "stddev")
+found <- c(lme4::fixef(m), sqrt(diag(as.matrix(vcov(m)))), spreads$participant, spreads$item)
 cat("[", paste(found, collapse = ","), "]")
 """
 
@@ -34,45 +33,46 @@ def test_likelihood_and_shrinkage_match_a_dense_grid(model, trials):
     varying = [model.index(name) for name in fit.population.names]
     theta = np.tile(fit.x[:, None], z.shape[1])
     theta[varying] += axes * np.sqrt(variances.clip(0)) @ z
-    recall = model.probability(list(theta[:, :, None]), fit.table.history.take(slice(5))).clip(
-        1e-300, 1 - 1e-16
+    # The effects act along the population's slopes, here by finite differences.
+    history = fit.table.history.take(slice(5))
+
+    def predictor(x):
+        return model.values(list(x), history)[0]
+
+    slopes = np.array(
+        [predictor(fit.x + step) - predictor(fit.x - step) for step in 1e-6 * np.eye(len(fit.x))]
     )
+    eta = predictor(fit.x) + (theta.T - fit.x) @ slopes / 2e-6
+    recall = model.link.recall(eta).clip(1e-300, 1 - 1e-16)
     hits = trials.dropna().groupby(["participant", "block"])["correct"].sum().unstack().to_numpy()
     prior = -(z**2).sum(0) / 2
     joint = hits @ np.log(recall).T + (15 - hits) @ np.log1p(-recall).T + prior - logsumexp(prior)
     marginal = logsumexp(joint, axis=1, keepdims=True)
-    # Three nodes a dimension leave an error of about a hundredth for each participant.
+    # The variational bound falls short by about a hundredth for each participant.
     assert fit.loglik == pytest.approx(marginal.sum(), abs=0.4)
     expected = np.exp(joint - marginal) @ theta[varying].T
     assert (np.abs(fit.population.estimates - expected) < 0.05 * expected.std(0)).all()
 
 
-def test_agrees_with_lme4(trials, with_history, tmp_path):
-    has_lme4 = (
-        shutil.which("Rscript")
-        and not subprocess.run(["Rscript", "-e", "library(lme4)"]).returncode
-    )
-    if not has_lme4 and not os.environ.get("CI"):
-        pytest.skip("needs R with lme4")
-    with_history(trials).to_csv(tmp_path / "trials.csv")
-    printed = subprocess.run(
-        ["Rscript", "-e", LME4, tmp_path / "trials.csv"], capture_output=True, check=True
-    )
-    means, errors, spread = np.split(json.loads(printed.stdout), [3, 6])
+def test_agrees_with_lme4(with_history, in_r):
+    plan = rb.Schedule.from_times([0, 60, 200, 260, 900, 1500], items=30)
+    trials = rb.simulate(rb.EF, TRUTH, plan, 40, SPREAD, rng=1, item_spread={"alpha": 0.3})
+    means, errors, spread = np.split(in_r(LME4, with_history(trials)), [3, 6])
     fit, to_ln = rb.fit(rb.Weibull, trials), np.array([np.log(10), 1, 1])
     assert (np.abs(fit.x * to_ln - means) < errors / 5).all()
     assert np.sqrt(np.diag(fit.x_covariance)) * to_ln == pytest.approx(errors, rel=0.05)
-    assert list(fit.spread.values()) * to_ln[:2] == pytest.approx(spread, rel=0.05)
+    found = [*fit.spread.values(), *fit.item_spread.values()]
+    assert found * to_ln[[0, 1, 0]] == pytest.approx(spread, rel=0.05)
 
 
 def test_real_data_agree_with_lme4s_published_fit(shared):
     fit = rb.fit(rb.Weibull, pd.read_csv(shared / "data/lkt.csv"))
-    assert fit.x[0] * np.log(10) == pytest.approx(-1.1956, abs=0.0318 / 5)
-    assert fit.x[1] == pytest.approx(-0.0839, abs=0.0042 / 5)
-    assert fit.x[2] == pytest.approx(0.1179, abs=0.0028 / 5)
-    assert [fit.spread["alpha"] * np.log(10), fit.spread["beta"]] == pytest.approx(
-        [0.526, 0.052], rel=0.03
-    )
+    assert fit.x[0] * np.log(10) == pytest.approx(-1.2667, abs=0.0785 / 5)
+    assert fit.x[1] == pytest.approx(-0.0892, abs=0.0043 / 5)
+    assert fit.x[2] == pytest.approx(0.1257, abs=0.0029 / 5)
+    spreads = [fit.spread["alpha"], fit.spread["beta"] / np.log(10), fit.item_spread["alpha"]]
+    assert np.log(10) * np.array(spreads) == pytest.approx([0.564, 0.053, 0.426], rel=0.03)
+    assert not fit.problems
 
 
 def test_intervals_cover_the_population():
@@ -83,11 +83,11 @@ def test_intervals_cover_the_population():
     assert (np.abs(covered / runs - 0.95) < 3 * np.sqrt(0.95 * 0.05 / runs)).all()
 
 
-def test_one_participant_is_one_learner(trials):
-    alone = trials[trials["participant"] == "p01"]
-    fit = rb.fit(rb.EF, alone)
-    assert fit.params == rb.fit(rb.EF, alone, pooled=True).params
-    assert fit.participants.loc["p01"].to_dict() == fit.params
+def test_one_participant_with_one_test_an_item_is_one_learner():
+    trials = rb.simulate(rb.EF, TRUTH, rb.Schedule.iid(200), rng=1)
+    fit = rb.fit(rb.EF, trials)
+    assert fit.params == rb.fit(rb.EF, trials, pooled=True).params
+    assert fit.participants.iloc[0].to_dict() == fit.params
 
 
 def test_a_covariate_finds_its_effect():
@@ -122,6 +122,9 @@ def test_results_print_names_as_text(trials):
         ({"covariates": {"gamma": "block"}}, "no parameter 'gamma'"),
         ({"covariates": {"alpha": "participant"}}, "over 20 levels"),
         ({"vary": ["tau"]}, "no parameter 'tau'"),
+        ({"vary": ["nonsense"], "pooled": True}, "no parameter 'nonsense'"),
+        ({"covariates": "condition"}, "which parameter"),
+        ({"chance": 4}, "0.25 for four choices"),
     ],
 )
 def test_mistakes_are_named(trials, options, message):
@@ -129,13 +132,53 @@ def test_mistakes_are_named(trials, options, message):
         rb.fit(rb.EF, trials, **options)
 
 
-def test_items_that_differ_are_named_and_can_be_allowed_for(trials):
-    uneven = rb.simulate(rb.EF, TRUTH, PLAN, 40, SPREAD, rng=1, item_spread={"alpha": 0.4})
-    assert not rb.fit(rb.EF, trials).problems
-    assert [problem.kind for problem in rb.fit(rb.EF, uneven).problems] == ["items differ"]
-    fit = rb.fit(rb.EF, uneven, covariates={"alpha": "item"})
-    low, high = fit.summary(level=0.999).loc["beta", ["low", "high"]]
-    assert low < TRUTH["beta"] < high and not fit.problems
+def test_each_item_gets_its_own_estimate():
+    kinds = [TRUTH | {"alpha": alpha} for alpha in (0.003, 0.02)]
+    easy, hard = (rb.simulate(rb.EF, each, PLAN, 20, rng=n) for n, each in enumerate(kinds))
+    fit = rb.fit(rb.EF, pd.concat([easy, hard.assign(item="hard " + hard["item"])]))
+    by_kind = np.log10(fit.items["alpha"]).groupby(fit.items.index.str.startswith("hard")).mean()
+    assert by_kind.to_numpy() == pytest.approx(np.log10([0.003, 0.02]), abs=0.1)
+
+
+def test_items_may_differ_in_a_further_parameter():
+    plan = rb.Schedule.from_times([0, 60, 200, 260, 900, 1500], items=60)
+    trials = rb.simulate(rb.EF, TRUTH, plan, 40, rng=1, item_spread={"beta": 0.2})
+    fit = rb.fit(rb.EF, trials, covariates={"beta": "item"})
+    assert fit.item_spread["beta"] == pytest.approx(0.2, rel=0.3)
+
+
+def test_a_covariate_gives_the_same_fit_in_any_unit(trials):
+    age = trials["participant"].str[1:].astype(int) % 7
+    plain, tiny = (
+        rb.fit(rb.EF, trials.assign(age=age * unit), covariates={"alpha": "age"})
+        for unit in (1, 1e-6)
+    )
+    assert tiny.x * [1, 1, 1e-6] == pytest.approx(plain.x)
+
+
+def test_adequacy_is_that_of_this_fit(trials):
+    ability = trials.groupby("participant")["correct"].transform("mean")
+    fit = rb.fit(rb.EF, trials.assign(ability=ability), covariates={"alpha": "ability"})
+    assert fit.adequacy.subject.mixed.x is fit.x
+    losses = [each.adequacy.summary()["log_loss"] for each in (fit, rb.fit(rb.EF, trials))]
+    assert losses[0]["EF"] < losses[1]["EF"] and losses[0]["Weibull"] < losses[1]["Weibull"]
+
+
+def test_a_printed_fit_says_when_its_model_is_ruled_out():
+    plan = rb.Schedule.from_times([0, 20, 300, 330, 4000, 4100, 90_000], items=20)
+    trials = rb.simulate(rb.Weibull, {"alpha": 0.1, "beta": 0.2, "gamma": 0.3}, plan, 12, rng=1)
+    assert "rule EF out" in repr(rb.fit(rb.EF, trials))
+    assert "rule Weibull out" not in repr(rb.fit(rb.Weibull, trials))
+
+
+def test_a_fit_can_be_pickled(trials):
+    fit = rb.fit(rb.ACTR, trials)
+    assert pickle.loads(pickle.dumps(fit)).predict().equals(fit.predict())
+
+
+def test_what_omni_cannot_identify_is_named(shared):
+    fit = rb.fit(rb.PA, pd.read_csv(shared / "data/omni.csv"))
+    assert any(problem.kind == "not identified" and problem.parameter for problem in fit.problems)
 
 
 def test_an_effect_that_differs_from_person_to_person_keeps_its_coverage():

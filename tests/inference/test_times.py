@@ -17,7 +17,7 @@ def test_gamma_times_agree_with_a_glm():
     own = rb.Model("Own", rb.EF.recall, rt=exp(level + gain * k) * dt**slowing)
     plan = rb.Schedule.from_times([0, 10, 200, 230, 900], items=100)
     trials = rb.simulate(own, own.with_rt().defaults, plan, rng=1)
-    fit = rb.fit(own.with_rt(), trials)
+    fit = rb.fit(own.with_rt(), trials, pooled=True)
     tests = trials.assign(delay=np.log(trials.groupby("item").time_s.diff())).query("correct == 1")
     design = np.column_stack([np.ones(len(tests)), tests.block - 1, tests.delay])
     glm = sm.GLM(tests.rt_s, design, sm.families.Gamma(sm.families.links.Log())).fit(
@@ -25,8 +25,8 @@ def test_gamma_times_agree_with_a_glm():
     )
     assert_allclose(fit.x[2:5], glm.params, atol=1e-5)
     assert_allclose(fit.summary().se.iloc[2:5], glm.bse, 0.03)
-    assert fit.loglik == pytest.approx(glm.llf + rb.fit(rb.EF, trials).loglik)
-    assert_allclose(rb.fit(own.with_rt(accuracy=False), trials).x, fit.x[2:], atol=1e-5)
+    assert fit.loglik == pytest.approx(glm.llf + rb.fit(rb.EF, trials, pooled=True).loglik)
+    assert_allclose(rb.fit(own.with_rt(accuracy=False), trials, True).x, fit.x[2:], atol=1e-5)
 
 
 def test_a_deadline_leaves_no_bias_and_honest_errors():

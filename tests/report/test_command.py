@@ -27,7 +27,9 @@ def test_it_prints_the_report_and_saves_it(log, tmp_path, capsys):
     study = replace(Study.read([log]), wording=in_flags)
     main(["analyze", log, "--report", str(tmp_path / "out.html")])
     assert capsys.readouterr().out == report.as_text(analyze(study)) + "\n"
-    assert "<h2>Cannot tell</h2>" in (tmp_path / "out.html").read_text(encoding="utf-8")
+    assert "<h2>Recall differed, but the schedule may be why</h2>" in (
+        tmp_path / "out.html"
+    ).read_text(encoding="utf-8")
 
 
 def test_a_column_can_be_declined_and_a_model_forced(log, capsys):

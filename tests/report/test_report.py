@@ -7,10 +7,11 @@ import pytest
 from bs4 import BeautifulSoup
 
 import rbitlab as rb
-from rbitlab import report
+from rbitlab import plots, report
 from rbitlab.inference.analysis import Study, analyze
 from rbitlab.report import findings
-from rbitlab.report.methods import methods
+from rbitlab.report.methods import equation, methods
+from rbitlab.report.verdict import second_factor, verdict
 from rbitlab.study import samples
 from rbitlab.study.writing import to_csv
 
@@ -57,7 +58,7 @@ def test_the_rates_shown_are_the_participants_means(replica):
         .groupby("condition")
         .mean()
     )
-    (table,) = findings.verdict(replica).tables.values()
+    table = verdict(replica).tables["Recall, with 95% intervals"]
     assert [cell.split()[0] for cell in table["recall rate"]] == [f"{mean:.1%}" for mean in means]
 
 
@@ -90,24 +91,19 @@ def test_the_lines_repeat_a_comparison_with_its_options(model, tmp_path, monkeyp
 def test_one_condition_or_participant_gets_a_fit_and_no_verdict(keep, tmp_path):
     samples.bodyloci().query(keep).to_csv(tmp_path / "log.csv", index=False)
     analysis = analyze(Study.read([tmp_path / "log.csv"]))
-    assert (
-        analysis.comparison is None
-        and findings.verdict(analysis).title == "A fit, without a verdict"
-    )
-    fits, paragraph = rerun(analysis)["fit"], methods(analysis).lead
-    fits = fits if isinstance(fits, dict) else {"BodyLoci": fits}
+    assert analysis.comparison is None and verdict(analysis).title == "A fit, without a verdict"
+    fits, paragraph = rerun(analysis)["fits"], methods(analysis).lead
     assert {c: f.params for c, f in fits.items()} == {
         c: f.params for c, f in analysis.estimates.items()
     }
-    assert "compared" not in paragraph and ("mixed model" in paragraph) == keep.startswith(
-        "condition"
-    )
+    assert "compared" not in paragraph and "between items" in paragraph
+    assert ("between participants" in paragraph) == keep.startswith("condition")
 
 
 def test_response_times_do_not_change_the_verdict():
     trials = timed_study()
     timed, plain = analyze(study_of(trials)), analyze(study_of(trials.drop(columns="rt_s")))
-    assert findings.verdict(timed).text() == findings.verdict(plain).text()
+    assert verdict(timed).text() == verdict(plain).text()
     assert findings.times(timed).tables and findings.times(plain) is None
 
 
@@ -120,9 +116,10 @@ def test_times_that_cannot_be_fitted_leave_the_rest_standing():
 
 def test_untested_pairs_claim_no_test_and_no_prediction():
     analysis = analyze(Study.simulated("apart", samples.separate_delays))
-    section, paragraph = findings.verdict(analysis), methods(analysis).lead
-    assert section.title == "Cannot tell" and section.text().count("unknown") == 2
-    assert "were not tested" in paragraph and "t-test" not in paragraph
+    section, paragraph = verdict(analysis), methods(analysis).lead
+    assert "cannot tell" in section.lead and "not tested" in section.text()
+    assert "predicted" not in section.text()
+    assert "delays did not overlap" in paragraph and "Gaussian process" not in paragraph
 
 
 def test_a_parameter_that_the_schedule_cannot_identify_shows_no_number():
@@ -141,7 +138,10 @@ def test_the_estimates_hold_every_participant(replica):
     rows = report.estimates(replica).query("condition == 'BodyLoci' and parameter == 'alpha'")
     part = replica.estimates["BodyLoci"]
     assert rows["estimate"].iloc[0] == part.params["alpha"] and rows["participant"].nunique() == 24
-    assert np.allclose(np.log10(rows["estimate"].iloc[1:]), part.population.estimates[:, 0])
+    for population in (part.population, part.item_population):
+        own = rows.dropna(subset=population.unit)
+        assert own[population.unit].tolist() == list(population.labels)
+        assert np.allclose(np.log10(own["estimate"]), population.estimates[:, 0])
 
 
 def test_names_stay_text():
@@ -149,18 +149,68 @@ def test_names_stay_text():
     analysis = analyze(study_of(samples.bodyloci().replace(names))).with_pooled()
     page = BeautifulSoup(report.as_html(analysis), "html.parser")
     assert not page.main.find("script") and not page.select("[src], [href]")
-    assert len(page.find_all("script")) == 3 and set(names.values()) <= {
+    assert len(page.find_all("script")) == 2 and set(names.values()) <= {
         td.text for td in page.select("td")
     }
     saved = pd.read_csv(io.StringIO(to_csv(report.estimates(analysis))))
     assert set(saved["condition"]) == {names["BodyLoci"], "'=1+1"}
 
 
-@pytest.mark.parametrize(("alpha", "at_ceiling"), [(1e-6, True), (0.003, False)])
-def test_the_methods_name_the_limit_on_p_only_where_it_applies(alpha, at_ceiling):
-    schedule, truth = rb.Schedule.blocks(8, 5, [30, 200, 600]), {"alpha": alpha, "beta": 0.4}
-    groups = [
-        rb.simulate(rb.EF, truth, schedule, 8, condition=c, rng=n) for n, c in enumerate("AB")
-    ]
-    paragraph = methods(analyze(study_of(pd.concat(groups)), rb.EF)).lead
-    assert ("lower limit on the p-value" in paragraph) == at_ceiling
+def two_groups(schedule, **keywords):
+    truth = {"alpha": 0.01, "beta": 0.4}
+    return pd.concat(
+        rb.simulate(rb.EF, truth, schedule, 12, {"alpha": 0.3}, name, rng=n, **keywords)
+        for n, name in enumerate("AB")
+    )
+
+
+def test_the_methods_state_every_assumption_and_the_lines_repeat_it(tmp_path):
+    trials = two_groups(rb.Schedule.blocks(20, 5, [30, 200, 600]), chance=0.25)
+    person = trials["participant"].str[-2:].astype(int)
+    trials.assign(age=20 + person, hand=person % 2).to_csv(tmp_path / "log.csv", index=False)
+    choices = {"tests": "last", "covariates": ["age"], "by": "hand", "chance": 0.25}
+    analysis = analyze(Study.read([tmp_path / "log.csv"]), rb.EF, **choices)
+    section = methods(analysis)
+    for words in [
+        "each item's last test",
+        "adjusting for age and hand",
+        "right guess was 0.25",
+        "assumed that failed tests refreshed memory",
+        "p = exp(",
+        "Gori et al., 2024",
+    ]:
+        assert words in section.lead
+    assert "doi:10.1145/3613904.3642637" in section.remark
+    assert rerun(analysis)["result"].interaction.equals(analysis.comparison.interaction)
+    assert "depends on hand" in second_factor(analysis).lead
+
+
+def test_the_methods_name_inferred_feedback_and_supplied_pauses():
+    schedule = rb.Schedule.blocks(20, 5, [30, 200, 200, 200], refresh_on_failure=False)
+    trials = two_groups(schedule).drop(columns="exposure")
+    assert "taken not to refresh memory" in methods(analyze(study_of(trials), rb.EF)).lead
+    clockless = trials.drop(columns="time_s").assign(duration=5)
+    study = study_of(clockless, intertrial=0, block_pause=123)
+    paragraph = methods(analyze(study, rb.EF)).lead
+    assert study.reading.assumptions and all(
+        each in paragraph for each in study.reading.assumptions
+    )
+
+
+def test_the_methods_name_a_fit_that_did_not_converge(monkeypatch):
+    study = study_of(two_groups(rb.Schedule.blocks(20, 5, [30, 200, 600])))
+    assert "EF did not converge" not in methods(analyze(study, rb.EF)).lead
+    monkeypatch.setattr("rbitlab.inference.mixed.nonlinear._ITERATIONS", 1)
+    assert re.search("The fit of EF.* did not converge", methods(analyze(study, rb.EF)).lead)
+
+
+def test_the_equation_is_the_models():
+    assert equation(rb.Weibull).startswith("p = exp(-dt^γ·α·(1 - β)^k), where dt is")
+
+
+def test_the_learning_curve_shows_every_test_however_the_blocks_were_cut():
+    trials = two_groups(rb.Schedule.evenly_spaced(15, 100, items=5))
+    analysis = analyze(study_of(trials.assign(block=trials["block"] // 8)), rb.EF)
+    dots = plots.Recall().update(analysis).rates.marks["scatter"]
+    means = trials.dropna().groupby(["condition", "block"])["correct"].mean()
+    assert np.allclose(dots["y"], means)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rbitlab as rb
-from rbitlab.inference import mixed, newton
+from rbitlab.inference.mixed import nonlinear
 from rbitlab.planning.forecast import forecast
 from rbitlab.widgets.planner import Planner
 from rbitlab.widgets.planner.controls import EDIT, OPTIMIZE
@@ -72,10 +72,7 @@ def test_refuses_a_pilot_whose_fit_does_not_converge(monkeypatch):
     planner = Planner()
     before = dict(planner.values)
 
-    def one_step(objective, start, steps, free, tolerance, _most):
-        return newton.maximize(objective, start, steps, free, tolerance, 1)
-
-    monkeypatch.setattr(mixed, "maximize", one_step)
+    monkeypatch.setattr(nonlinear, "_ITERATIONS", 1)
     assert [problem.kind for problem in rb.fit(rb.EF, trials).problems] == ["not converged"]
     with pytest.raises(rb.InputError, match="well enough to plan on"):
         upload(planner, "pilot.csv", trials.to_csv(index=False))

@@ -1,235 +1,308 @@
-"""Compare the conditions of a study."""
+"""What `compare` returns. Each part is computed when it is first asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from rbitlab.aliases import Array, Progress
-from rbitlab.errors import require
-from rbitlab.inference.comparison.adequacy import Adequacy, check_adequacy
-from rbitlab.inference.comparison.contrasts import at_an_extreme
-from rbitlab.inference.comparison.verdict import CANNOT_TELL, DIFFER, NO_EVIDENCE, Judgement, judge
-from rbitlab.inference.fitting import MAX_LEVELS
-from rbitlab.inference.newton import positive_part
-from rbitlab.inference.pooled import fit_pooled
-from rbitlab.inference.problems import estimation_problems, search_problems
+from rbitlab.aliases import Array
+from rbitlab.inference.comparison import sentences
+from rbitlab.inference.comparison.adequacy import Adequacy
+from rbitlab.inference.comparison.adjusted import Adjusted
+from rbitlab.inference.comparison.design import Design
+from rbitlab.inference.comparison.evidence import Guards, Interaction, Strata
+from rbitlab.inference.comparison.models import Models
+from rbitlab.inference.comparison.parameters import ByCondition
+from rbitlab.inference.comparison.schedules import Schedules
+from rbitlab.inference.comparison.verdict import (
+    CANNOT_TELL,
+    DIFFER,
+    NO_EVIDENCE,
+    Answer,
+    Judgement,
+    reverses,
+    with_change_of_leader,
+)
 from rbitlab.inference.rates import recall_rates
-from rbitlab.inference.results import Estimates, Problem, share_interval
-from rbitlab.inference.sandwich import Estimate, Evidence
-from rbitlab.memory.catalog import CATALOG
+from rbitlab.inference.results import Estimates, Problem
 from rbitlab.memory.model import Model
 from rbitlab.study.trials import Table
 from rbitlab.text import Printable
 
 
+class SecondFactor(NamedTuple):
+    name: str
+    codes: Array  # of each test
+    levels: list[str]
+
+
+def _table(judgements: Sequence[Judgement], answer: Callable[[Judgement], Answer]) -> pd.DataFrame:
+    pairs = [(each.evidence.first, each.evidence.second) for each in judgements]
+    index = pd.MultiIndex.from_tuples(pairs, names=["first", "second"])
+    return pd.DataFrame(map(answer, judgements), index)
+
+
+def _both_answers(found: Sequence[Judgement | Interaction], index: pd.Index) -> pd.DataFrame:
+    adjusted = pd.DataFrame([each.adjusted for each in found], index)
+    as_run = pd.DataFrame([each.as_run for each in found], index)
+    return pd.concat([adjusted, as_run.add_prefix("as_run_")], axis=1)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Printable):
-    """A verdict on a study's conditions. All estimates are under `model`."""
+    """Two answers on a study's conditions: `as_run`, and `verdict`, with the schedule allowed for.
 
-    adequacy: Adequacy
-    judgements: list[Judgement]
+    Every `advantage` is the first condition's recall minus the second's, as a proportion. `low`
+    and `high` are its 95% limits, and each `p_value` is corrected for the number of pairs.
+    """
 
-    @property
-    def model(self) -> Model:
-        return self.adequacy.subject.model
+    design: Design
+    models: Models
+    second_factor: SecondFactor | None = None
 
     @property
     def table(self) -> Table:
-        return self.adequacy.subject.table
+        return self.design.table
+
+    @property
+    def conditions(self) -> list[str]:
+        return self.design.conditions
+
+    @property
+    def adequacy(self) -> Adequacy:
+        """The rival models, ranked, and the calibration of `model`."""
+        return self.models.adequacy
+
+    @property
+    def model(self) -> Model:
+        """The model of `parameters`: the given one, or else the best."""
+        return self.adequacy.subject.model
+
+    # The judgements.
 
     @cached_property
-    def conditions(self) -> list[str]:
-        return list(map(str, self.table.codes("condition")[1]))
+    def _schedules(self) -> Schedules:
+        return Schedules(self.design)
+
+    def _strata(self, stratum: Array) -> Strata:
+        return Strata(self.design, self._schedules, self._guards, stratum.astype(int))
+
+    def _guards(self) -> Guards:
+        return self.models.guards
+
+    @cached_property
+    def _early_or_final(self) -> Strata | None:
+        """None unless the study has both kinds of test."""
+        final = self.design.final
+        return self._strata(final.tests) if final and not final.tests.all() else None
+
+    @cached_property
+    def early_and_final(self) -> list[list[Judgement]]:
+        """The judgements on the other tests, and those on the final test, if there is one."""
+        return self._early_or_final.judgements() if self._early_or_final else []
+
+    @cached_property
+    def judgements(self) -> list[Judgement]:
+        """One for each pair, on all the tests that it shares."""
+        (overall,) = self._strata(np.zeros_like(self.design.condition)).judgements()
+        if not self._early_or_final:
+            return overall
+        # The other models are asked about a change of leader only if the best one finds it.
+        early, final = self._early_or_final.judgements(most_models=1)
+        if any(reverses(a.adjusted, b.adjusted) for a, b in zip(early, final, strict=True)):
+            early, final = self.early_and_final
+        return list(map(with_change_of_leader, overall, early, final))
+
+    @cached_property
+    def _levels(self) -> Strata | None:
+        return self._strata(self.second_factor.codes) if self.second_factor else None
+
+    @cached_property
+    def by_level(self) -> dict[str, list[Judgement]]:
+        """The judgements at each level of the second factor."""
+        if not (self.second_factor and self._levels):
+            return {}
+        return dict(zip(self.second_factor.levels, self._levels.judgements(), strict=True))
+
+    @cached_property
+    def interactions(self) -> list[Interaction]:
+        return self._levels.interactions() if self._levels else []
+
+    # The verdict.
 
     @property
     def verdict(self) -> str:
-        """ "differ" if any pair does; else "cannot tell" if that is so for any; else "no evidence"."""
-        verdicts = {judgement.verdict for judgement in self.judgements}
-        return next(
-            verdict for verdict in (DIFFER, CANNOT_TELL, NO_EVIDENCE) if verdict in verdicts
-        )
+        """It is "differ" if any pair does, else "cannot tell" if so for any, else "no evidence"."""
+        verdicts = {judgement.adjusted.verdict for judgement in self.judgements}
+        return next(each for each in (DIFFER, CANNOT_TELL, NO_EVIDENCE) if each in verdicts)
 
     @property
     def p_value(self) -> float:
         """The least of the pairs' corrected p-values. It is 1 where no test can be made."""
-        return min(judgement.p_value for judgement in self.judgements)
+        return min(judgement.adjusted.p_value for judgement in self.judgements)
+
+    @property
+    def leader_changes(self) -> bool:
+        """Whether, in some pair, one wins the final test and the other the remaining tests."""
+        return any(judgement.leader_changes for judgement in self.judgements)
+
+    @property
+    def deciding(self) -> Judgement:
+        """The pair that the headline is about."""
+        changing = [each for each in self.judgements if each.leader_changes]
+        agreeing = [each for each in self.judgements if each.adjusted.verdict == self.verdict]
+        return min(changing or agreeing, key=lambda each: each.adjusted.p_value)
+
+    def reason_for(self, judgement: Judgement) -> str:
+        """One of `judgements` in words, with its final test."""
+        if not (self.design.final and self.early_and_final):
+            return sentences.reason(judgement)
+        place = next(n for n, each in enumerate(self.judgements) if each is judgement)
+        early, final = (each[place] for each in self.early_and_final)
+        name = self.design.final.name
+        if judgement.leader_changes:
+            return sentences.change_of_leader(name, judgement, early, final)
+        at_the_end = "" if early.evidence.obstacle else sentences.at_the_final_test(name, final)
+        return f"{sentences.reason(judgement)} {at_the_end}".strip()
 
     @property
     def reason(self) -> str:
-        """The verdict in words, for the pair that decides it."""
-        return min(
-            (j for j in self.judgements if j.verdict == self.verdict), key=lambda j: j.p_value
-        ).reason
+        """Both answers in words, for the pair that decides the verdict."""
+        return self.reason_for(self.deciding)
+
+    @property
+    def interaction_reason(self) -> str:
+        """The clearest interaction in words, or "" without a second factor."""
+        if not (factor := self.second_factor):
+            return ""
+        clearest = min(self.interactions, key=lambda each: each.adjusted.p_value)
+        return sentences.interaction(factor.name, self.conditions, factor.levels, clearest)
 
     @property
     def ranking(self) -> list[str]:
-        """The conditions by predicted recall, best first. `pairs` says which steps are more than chance."""
-        return [self.conditions[c] for c in np.argsort(-self.adequacy.subject.common_recall[0])]
+        """The conditions by their advantages over all shared tests, best first.
+
+        `pairs` says which steps are more than chance. See `leader_changes` before naming a winner.
+        """
+        score = np.zeros(len(self.conditions))
+        for (first, second), each in zip(self.design.pairs, self.judgements, strict=True):
+            answer = each.as_run if each.adjusted.verdict == CANNOT_TELL else each.adjusted
+            advantage = np.nan_to_num(answer.advantage)
+            score[first] += advantage
+            score[second] -= advantage
+        return [self.conditions[code] for code in np.argsort(-score, kind="stable")]
+
+    # Tables.
+
+    @property
+    def as_run(self) -> pd.DataFrame:
+        """By pair: did recall differ? This allows for participants, items and order only."""
+        return _table(self.judgements, lambda each: each.as_run)
 
     @property
     def pairs(self) -> pd.DataFrame:
-        """The first's advantage in recall on the common schedule, with Holm-corrected p-values."""
-        rows = [(j.first, j.second, *j.advantage, j.p_value, j.verdict) for j in self.judgements]
-        columns = ["first", "second", "advantage", "low", "high", "p_value", "verdict"]
-        return pd.DataFrame(rows, columns=columns).set_index(["first", "second"])
+        """By pair: the technique's share of that gap, which is the rest after the schedule's."""
+        return _table(self.judgements, lambda each: each.adjusted)
 
     @property
-    def _evidence(self) -> Evidence:
-        return self.adequacy.subject.evidence
+    def schedule_share(self) -> pd.DataFrame:
+        """By pair: the schedule's share of the gap as run."""
+        shares = [each.schedule_share for each in self.judgements]
+        return pd.DataFrame(shares, self.pairs.index, ["advantage", "low", "high"])
+
+    @property
+    def final(self) -> pd.DataFrame | None:
+        """Both answers on the final or delayed test alone, if it is one of several kinds."""
+        if not self.early_and_final:
+            return None
+        return _both_answers(self.early_and_final[1], self.pairs.index)
+
+    @property
+    def by(self) -> pd.DataFrame | None:
+        """Both answers at each level of the second factor."""
+        if not self.second_factor:
+            return None
+        index = self.pairs.index
+        parts = {level: _both_answers(each, index) for level, each in self.by_level.items()}
+        return pd.concat(parts, names=[self.second_factor.name])
+
+    @property
+    def interaction(self) -> pd.DataFrame | None:
+        """Both answers on how much larger a pair's gap is at one level than at another."""
+        if not (factor := self.second_factor):
+            return None
+        rows = [
+            (*(self.conditions[c] for c in each.pair), *(factor.levels[s] for s in each.strata))
+            for each in self.interactions
+        ]
+        index = pd.MultiIndex.from_tuples(rows, names=["first", "second", "level", "versus"])
+        return _both_answers(self.interactions, index)
+
+    # The parameters.
 
     @cached_property
-    def _rates(self) -> pd.DataFrame:
-        return recall_rates(self.table, by_block=False).set_axis(
-            pd.Index(self.conditions, name="condition")
-        )
+    def by_condition(self) -> ByCondition:
+        return ByCondition(self.model, self.models.described, self.design)
 
-    @cached_property
-    def _covariances(self) -> tuple[Array, Array]:
-        """The sandwich, and the model's own. The sandwich takes the spreads as known, so the difference that
-        estimating them makes to the model's own is added to it."""
-        whitener = self._evidence.whitener
-        own = self.adequacy.subject.mixed.covariance(np.ones(len(whitener), bool))
-        return self._evidence.covariance + positive_part(own - whitener.T @ whitener), own
-
-    def _covariance(self, *conditions: int) -> Array:
-        """A lone participant shows nothing of how people vary, so there the model has to be trusted."""
-        lone = (
-            self.adequacy.subject.mixed.vary
-            and self._rates["participants"].iloc[list(conditions)].min() < 2
-        )
-        return self._covariances[bool(lone)]
-
-    def _estimate(self, value: float, gradient: Array, *conditions: int) -> Estimate:
-        se = float(np.sqrt(gradient @ self._covariance(*conditions) @ gradient))
-        return self._evidence.estimate(value, gradient)._replace(se=se)
-
-    @cached_property
+    @property
     def estimates(self) -> dict[str, Estimates]:
-        """By condition: parameters, intervals, ellipse, and each participant's shrunken estimate."""
-        subject, estimates = self.adequacy.subject, {}
-        mixed, firsts = (
-            subject.mixed,
-            np.unique(subject.mixed.unit[subject.place], return_index=True)[1],
-        )
-        (person, people), condition = (
-            self.table.codes("participant"),
-            self.table.codes("condition")[0],
-        )
-        for c, (label, slots) in enumerate(zip(self.conditions, subject.slots, strict=True)):
-            units = np.flatnonzero(condition[firsts] == c)
-            population = (
-                mixed.population(people[person[firsts[units]]], units) if mixed.vary else None
-            )
-            df = (len(units) if len(units) > 1 else len(people)) - 1
-            covariance = self._covariance(c)[np.ix_(slots, slots)]
-            estimates[label] = Estimates(
-                self.model, self.model.names, mixed.x[slots], covariance, (), population, max(df, 1)
-            )
-        return estimates
+        """By condition: parameters, intervals, ellipse, and each participant's own estimate."""
+        return self.by_condition.estimates
 
     @property
     def parameters(self) -> pd.DataFrame:
-        """Each condition's parameters on the natural scale. Those outside `model.varying` are shared."""
-        return pd.concat(
-            {label: part.summary() for label, part in self.estimates.items()}, names=["condition"]
-        )
+        """Each condition's parameters. Those outside `model.varying` are shared."""
+        summaries = {label: part.summary() for label, part in self.estimates.items()}
+        return pd.concat(summaries, names=["condition"])
 
     @property
     def effects(self) -> pd.DataFrame:
-        """For each pair, the first's parameters minus the second's, on the display scale (decades, for alpha)."""
-        subject, rows = self.adequacy.subject, {}
-        for judgement in self.judgements:
-            pair = [self.conditions.index(label) for label in (judgement.first, judgement.second)]
-            for index in subject.varying:
-                param, slots, gradient = (
-                    self.model.params[index],
-                    subject.slots[pair, index],
-                    np.zeros_like(subject.mixed.x),
-                )
-                values, slopes = param.rescale(subject.mixed.x[slots], "display")
-                gradient[slots] = slopes * [1, -1]
-                difference = self._estimate(values[0] - values[1], gradient, *pair)
-                rows[judgement.first, judgement.second, param.label] = difference.interval()
-        return pd.DataFrame(rows, ["difference", "low", "high"]).T.rename_axis(
-            ["first", "second", "parameter"]
-        )
+        """By pair: the first's parameters minus the second's, on the display scale."""
+        return self.by_condition.differences()
+
+    @property
+    def problems(self) -> tuple[Problem, ...]:
+        assumptions = self.models.described.assumptions
+        return (*assumptions, *self.by_condition.problems, *self.adequacy.problems)
 
     @cached_property
-    def problems(self) -> tuple[Problem, ...]:
-        mixed = self.adequacy.subject.mixed
-        found = estimation_problems(
-            mixed.likelihood, fit_pooled(mixed.likelihood, tolerance=1e-6), "a weak prior"
-        )
-        return (
-            *found,
-            *search_problems(mixed.likelihood, mixed.x, mixed.converged),
-            *self.adequacy.problems,
-        )
+    def _recall(self) -> pd.DataFrame:
+        design, guards = self.design, self.models.guards
+        rates = recall_rates(self.table, by_block=False)
+        rates.index = pd.Index(rates.index.astype(str), name="condition")
+        rates = rates.reindex(self.conditions)
+        rates = rates.rename(columns={"recall": "rate", "low": "rate_low", "high": "rate_high"})
+
+        best = Adjusted(guards.fits[0], design, np.zeros_like(design.condition), guards.curves)
+        rows = [best.common_recall(code) for code in range(len(self.conditions))]
+        predicted = pd.DataFrame(rows, rates.index, ["predicted", "low", "high"])
+        # That is one model's word, so it must not be given where the verdict withholds its own.
+        undecided = self.pairs.index[self.pairs["verdict"] == CANNOT_TELL]
+        predicted.loc[list({label for pair in undecided for label in pair}), ["low", "high"]] = 0, 1
+        return pd.concat([rates.pop("participants"), rates, predicted], axis=1)
 
     def summary(self) -> pd.DataFrame:
-        """By condition: the classic recall rate, and the recall predicted on one common schedule."""
-        common = enumerate(zip(*self.adequacy.subject.common_recall, strict=True))
-        rows = [
-            self._estimate(recall, gradient, c).interval(0, 1) for c, (recall, gradient) in common
-        ]
-        rates = self._rates.rename(
-            columns={"recall": "rate", "low": "rate_low", "high": "rate_high"}
-        )
-        predicted = pd.DataFrame(rows, rates.index, ["predicted", "low", "high"])
-        # Near 0 or 100%, an interval from the slope alone is too narrow.
-        count, extreme = np.bincount(self.table.codes("condition")[0]), at_an_extreme(self.table)
-        low, high = share_interval(predicted["predicted"].to_numpy() * count, count)
-        predicted["low"] = np.where(extreme, np.minimum(predicted["low"], low), predicted["low"])
-        predicted["high"] = np.where(
-            extreme, np.maximum(predicted["high"], high), predicted["high"]
-        )
-        # Where the common schedule holds delays that a condition never came near, its data say nothing.
-        apart = [
-            label for j in self.judgements if not j.comparable for label in (j.first, j.second)
-        ]
-        predicted.loc[predicted.index.isin(apart), ["low", "high"]] = [0, 1]
-        params = pd.DataFrame([part.params for part in self.estimates.values()], rates.index)[
-            self.model.varying
-        ]
-        return pd.concat([rates.pop("participants"), rates, predicted, params], axis=1)
+        """By condition, on the shared tests.
+
+        Returns
+        -------
+        DataFrame
+            The recall `rate`, the recall `predicted` had every condition met the same trials, and
+            the varying parameters. For a condition of which the data cannot tell, the prediction
+            means nothing, and its limits are 0 and 1.
+        """
+        params = pd.DataFrame([part.params for part in self.estimates.values()], self._recall.index)
+        return pd.concat([self._recall, params[self.model.varying]], axis=1)
 
     def headline(self) -> str:
-        return f"{self.reason} Model: {self.model.name}."
+        parts = [self.reason, self.interaction_reason, f"Model: {self.model.name}."]
+        return " ".join(filter(None, parts))
 
     def notes(self) -> list[str]:
-        pairs = [f"{j.first} and {j.second}: {j.verdict}" for j in self.judgements]
-        return [*([f"By pair. {'; '.join(pairs)}."] if len(pairs) > 1 else []), *self.problems]
-
-
-def compare(
-    trials: pd.DataFrame | Table,
-    model: Model | None = None,
-    *,
-    rivals: Sequence[Model] = CATALOG,
-    progress: Progress = None,
-) -> Comparison:
-    """Do the table's conditions differ in memory, once their schedules are allowed for?
-
-    Conditions may be between, within or partly within participants. The model is the one among `rivals` that
-    best predicts held-out participants. Giving `model` forces it; the rivals then only serve to check it.
-    """
-    table = Table.of(trials)
-    count = len(table.codes("condition")[1])
-    require(
-        count > 1,
-        "Comparing takes a 'condition' column with two or more scored conditions. For one, use rb.fit.",
-    )
-    require(
-        count <= MAX_LEVELS,
-        f"There are {count} conditions, and the limit is {MAX_LEVELS}. Check the 'condition' column.",
-    )
-    require(
-        all(isinstance(each, Model) for each in [*rivals, *[model] * bool(model)]),
-        "Give a model itself, such as rb.EF, not its name.",
-    )
-    require(model or rivals, "Give a model, or some rivals to choose from.")
-    adequacy = check_adequacy(table, model, rivals, progress)
-    return Comparison(adequacy, judge(adequacy.subject, [] if model else adequacy.plausible))
+        others = [self.reason_for(each) for each in self.judgements if each is not self.deciding]
+        if len(others) > 5:
+            others = ["`as_run` and `pairs` have the other pairs."]
+        return [*others, *self.problems]

@@ -1,167 +1,185 @@
-"""The verdict on each pair of conditions, and its reason in plain words."""
+"""The rules that turn the evidence on a pair of conditions into its two answers."""
 
-from collections.abc import Sequence
-from functools import cache
-from itertools import combinations
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from rbitlab.aliases import Array
-from rbitlab.inference.comparison import confounds
-from rbitlab.inference.comparison.candidate import FEW_PARTICIPANTS, Candidate
-from rbitlab.inference.comparison.contrasts import contrast, extreme_p
-from rbitlab.inference.sandwich import Estimate, Evidence
-from rbitlab.study.trials import Table
-from rbitlab.text import duration, p_value
+from rbitlab.inference.comparison.adjusted import Effect
+from rbitlab.inference.comparison.schedules import Timetable
+from rbitlab.inference.mixed.linear import Estimate
 
 ALPHA = 0.05
 DIFFER, NO_EVIDENCE, CANNOT_TELL = "differ", "no evidence", "cannot tell"
-Pair = tuple[int, int]
-Interval = tuple[float, float, float]  # an estimate and its 95% limits
+# Where allowing for the schedule widens an interval by more than this, the schedule is to blame.
+_MUCH_WIDER = 1.5
+_Z = ndtri(0.975)
+# The observed gap and the technique's share weigh participants a little differently. Their
+# difference has about this share of the gap's own standard error.
+_WEIGHTING_ERROR = 0.3
 
 
-class Judgement(NamedTuple):
+class Answer(NamedTuple):
+    """The first condition's advantage in recall, with its 95% limits."""
+
+    advantage: float
+    low: float
+    high: float
+    p_value: float  # corrected for the number of pairs
+    verdict: str
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that is known of one pair of conditions, on some of their tests.
+
+    An `obstacle` rules out both answers, and then `gap` has no standard error. `effects` has the
+    technique's share under each model that is not ruled out, with the best first. It is empty
+    where the conditions have the `same_schedule`, or where their delays do not `overlap`.
+    """
+
     first: str
     second: str
-    advantage: Interval  # of the first, in recall on the common schedule
-    p_value: float
-    verdict: str
-    reason: str
-    same_schedule: bool
-    comparable: bool  # false where the delays do not overlap
+    gap: Estimate
+    obstacle: str = ""
+    same_schedule: bool = False
+    overlap: bool = True
+    timetables: Sequence[Timetable] = ()
+    effects: Mapping[str, Effect] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """The two answers on a pair: `as_run`, and `adjusted` for the schedule."""
+
+    evidence: Evidence
+    as_run: Answer
+    adjusted: Answer
+    leader_changes: bool = False
+
+    @property
+    def tested(self) -> bool:
+        """Whether the adjusted answer comes from a test."""
+        return _adjusted(self.evidence) is not None
+
+    @property
+    def schedule_share(self) -> tuple[float, float, float]:
+        """The part of the observed gap that is not the technique's, with its 95% limits."""
+        evidence, gap = self.evidence, self.as_run.advantage
+        if not self.tested:
+            return np.nan, -1.0, 1.0
+        if evidence.same_schedule:
+            return 0.0, 0.0, 0.0
+        shares = []
+        for effect in evidence.effects.values():
+            se = np.hypot(effect.schedule_se, _WEIGHTING_ERROR * evidence.gap.se)
+            shares.append(tested(Estimate(gap - effect.advantage, se, evidence.gap.df)))
+        low, high = np.clip(across_models(shares)[1:3], -1, 1).tolist()
+        return gap - self.adjusted.advantage, low, high
 
 
 def holm(p: Sequence[float]) -> Array:
+    """Holm's correction for testing several hypotheses."""
     order = np.argsort(p)
-    adjusted = np.empty(len(p))
-    adjusted[order] = np.maximum.accumulate(np.array(p)[order] * np.arange(len(p), 0, -1))
-    return adjusted.clip(max=1)
+    corrected = np.empty(len(p))
+    corrected[order] = np.maximum.accumulate(np.array(p)[order] * np.arange(len(p), 0, -1))
+    return corrected.clip(max=1)
 
 
-def _too_few(table: Table, pair: Pair) -> str:
-    (person, people), condition = table.codes("participant"), table.codes("condition")[0]
-    if len(people) >= FEW_PARTICIPANTS and all(np.ptp(person[condition == c]) for c in pair):
-        return ""
-    return (
-        "There are too few participants to know how much people differ. "
-        f"That takes two in each condition, and {FEW_PARTICIPANTS} in all."
-    )
+def tested(estimate: Estimate) -> Answer:
+    """An answer that has yet to get its verdict."""
+    return Answer(estimate.value, *estimate.limits, estimate.p_value, "")
 
 
-def _one_item(table: Table, pair: Pair) -> str:
-    if 1 not in confounds.item_counts_if_different(table, pair):
-        return ""
-    return "One of them has a single item, so technique and item cannot be told apart. Give both the same items, or more."
+def _probability_below(answer: Answer | Effect, points: Array) -> Array:
+    """A distribution for the advantage that agrees with the answer's interval and p-value."""
+    value, low, high = answer[:3]
+    at_zero = np.sign(value) * ndtri(max(answer.p_value / 2, 1e-300))
+    knots = np.array([low, value, high, 0, 2 * low - value, 2 * high - value])
+    scores = np.array([-_Z, 0, _Z, at_zero, -2 * _Z, 2 * _Z])
+    # Zero's score is exact, so those of the far knots give way to it.
+    keep = np.append(np.ones(4, bool), (knots[4:] * (scores[4:] - at_zero)) > 0)
+    order = np.argsort(knots[keep], kind="stable")
+    return ndtr(np.interp(points, knots[keep][order], scores[keep][order]))
 
 
-def _no_overlap(table: Table, pair: Pair) -> str:
-    ranges, labels = confounds.delay_ranges(table, pair), table.codes("condition")[1]
-    if ranges[:, 0].max() <= 2 * ranges[:, 1].min():
-        return ""
-    spans = [" to ".join(dict.fromkeys(map(duration, ends))) for ends in ranges]
-    return (
-        f"{labels[pair[0]]} was tested after {spans[0]} and {labels[pair[1]]} after {spans[1]}. The delays do "
-        "not overlap, so technique and schedule cannot be told apart. Test both at some of the same delays."
-    )
+def across_models(answers: Sequence[Answer | Effect]) -> Answer:
+    """The median, limits and p-value of the models' distributions, mixed in equal parts.
+
+    Where the models agree, that costs no power. Where one of five finds nothing, a tenth of the
+    mixture lies on the other side of zero, so no difference is claimed.
+    """
+    if len(answers) == 1:
+        return Answer(*answers[0][:4], "")
+    points = np.unique([np.linspace(each.low, each.high, 101) for each in answers])
+    points = np.union1d(points, [0])
+    below = np.mean([_probability_below(each, points) for each in answers], axis=0)
+    median, low, high = np.interp([0.5, 0.025, 0.975], below, points).tolist()
+    tails = np.array([each.p_value / 2 for each in answers])
+    is_positive = np.array([each.advantage > 0 for each in answers])
+    sides = [np.where(side, tails, 1 - tails).mean() for side in (is_positive, ~is_positive)]
+    return Answer(median, low, high, float(2 * min(sides)), "")
 
 
-class _Hearing(NamedTuple):
-    advantage: Interval
-    own_p: float  # under the chosen model alone
-    worst_p: float
-    doubt: str  # where the worst came from
+def _as_run(evidence: Evidence) -> Answer | None:
+    if evidence.obstacle:
+        return None
+    answer = tested(evidence.gap)
+    return answer._replace(low=max(answer.low, -1.0), high=min(answer.high, 1.0))
 
 
-class _Examiner:
-    """Tests pairs, keeping the work that they share."""
-
-    def __init__(self, subject: Candidate, plausible: Sequence[Candidate]) -> None:
-        self.table, self.models = subject.table, list(dict.fromkeys([subject, *plausible]))
-        curves = cache(lambda: confounds.misfit_curves(self.table))
-        self.item_covariance = cache(confounds.item_covariance)
-        self.with_misfit = cache(
-            lambda candidate: confounds.allowing_for_misfit(candidate, curves())
-        )
-
-    def hear(self, pair: Pair, same_schedule: bool) -> _Hearing:
-        count = sum(confounds.item_counts_if_different(self.table, pair))
-        models, least = self.models[: 1 if same_schedule else None], extreme_p(self.table, pair)
-
-        def test(candidate: Candidate, evidence: Evidence) -> tuple[Estimate, float]:
-            items = (self.item_covariance(candidate), count) if count else None
-            level, p = contrast(candidate, evidence, pair, items)
-            return level, max(p, least)
-
-        levels, p = zip(*(test(candidate, candidate.evidence) for candidate in models), strict=True)
-        values, lows, highs = np.array([level.interval(-1, 1) for level in levels]).T
-        name = models[np.argmax(p)].model.name
-        worst = (
-            max(p),
-            f"the {name} model, which the data do not rule out, puts the difference down to that",
-        )
-        if lows.max() > 0 > highs.min():
-            worst = (1.0, "models that the data do not rule out disagree on which is better")
-        for candidate in [] if same_schedule else models:
-            if worst[0] < ALPHA:
-                doubt = f"the {candidate.model.name} model misfits these data by enough to make such a difference"
-                worst = max(worst, (test(candidate, self.with_misfit(candidate))[1], doubt))
-        return _Hearing((float(values[0]), float(lows.min()), float(highs.max())), p[0], *worst)
+def _adjusted(evidence: Evidence) -> Answer | None:
+    """On one schedule there is nothing to allow for."""
+    if evidence.obstacle or evidence.same_schedule:
+        return _as_run(evidence)
+    return across_models(list(evidence.effects.values())) if evidence.effects else None
 
 
-def judge(subject: Candidate, plausible: Sequence[Candidate]) -> list[Judgement]:
-    """Test every pair under `subject`. Where schedules differ, a difference must survive every `plausible` model,
-    also when that model is allowed its misfit, and the interval spans them all."""
-    table, examiner = subject.table, _Examiner(subject, plausible)
-    labels = list(map(str, table.codes("condition")[1]))
-    pairs = list(combinations(range(len(labels)), 2))
-    same = {pair: confounds.same_schedule(table, pair) for pair in pairs}
-    apart = {pair: _no_overlap(table, pair) for pair in pairs}
-    obstacles = {
-        pair: apart[pair] or _too_few(table, pair) or _one_item(table, pair) for pair in pairs
-    }
-    heard = {pair: examiner.hear(pair, same[pair]) for pair in pairs if not obstacles[pair]}
-    own = dict(zip(heard, holm([hearing.own_p for hearing in heard.values()]), strict=True))
-    worst = dict(zip(heard, holm([hearing.worst_p for hearing in heard.values()]), strict=True))
-
-    judgements = []
-    for pair in pairs:
-        first, second, p = labels[pair[0]], labels[pair[1]], float(worst.get(pair, 1.0))
-        gap = float(np.subtract(*subject.common_recall[0][list(pair)]))
-        advantage = heard[pair].advantage if pair in heard else (gap, -1.0, 1.0)
-        if p < ALPHA:
-            verdict, reason = (
-                DIFFER,
-                f"{first} and {second} differ ({p_value(p)}). {_effect(first, second, advantage, True)}",
-            )
-        elif obstacles[pair] or own[pair] < ALPHA:
-            why = obstacles[pair] or (
-                f"They do under the {subject.model.name} model alone. But their schedules differ, and "
-                f"{heard[pair].doubt} ({p_value(p)}). Running both on one schedule would settle it."
-            )
-            verdict, reason = (
-                CANNOT_TELL,
-                f"The data cannot tell whether {first} and {second} differ. {why}",
-            )
+def with_verdicts(answers: Sequence[Answer | None], estimates: Sequence[float]) -> list[Answer]:
+    """Correct the p-values of a family of tests. None stands for a test that cannot be made."""
+    corrected = iter(holm([answer.p_value for answer in answers if answer]).tolist())
+    decided = []
+    for answer, estimate in zip(answers, estimates, strict=True):
+        if answer:
+            p = next(corrected)
+            decided.append(answer._replace(p_value=p, verdict=DIFFER if p < ALPHA else NO_EVIDENCE))
         else:
-            effect = _effect(first, second, advantage, False)
-            verdict, reason = (
-                NO_EVIDENCE,
-                f"There is no evidence that {first} and {second} differ ({p_value(p)}). {effect}",
-            )
-        judgements.append(
-            Judgement(first, second, advantage, p, verdict, reason, same[pair], not apart[pair])
-        )
-    return judgements
+            decided.append(Answer(estimate, -1.0, 1.0, 1.0, CANNOT_TELL))
+    return decided
 
 
-def _effect(first: str, second: str, advantage: Interval, differ: bool) -> str:
-    gap, low, high = 100 * np.array(advantage)
-    if gap < 0:
-        first, second, gap, low, high = second, first, -gap, -high, -low
-    size = f"{first} is {gap:.1f} points of recall ahead of {second} (95% interval {low:.1f} to {high:.1f})"
-    if differ and low < 0:
-        return f"Their curves differ in shape, so the better one depends on the schedule. On this study's, {size}."
-    if not differ and low > 0:
-        return f"On one common schedule, {size}: close, but the p-value allows for more than this one test."
-    return f"On one common schedule, {size}."
+def blaming_the_schedule(adjusted: Answer, as_run: Answer) -> Answer:
+    """No evidence becomes "cannot tell" where one schedule would have told much more."""
+    width = adjusted.high - adjusted.low
+    if adjusted.verdict == NO_EVIDENCE and width > max(
+        _MUCH_WIDER * (as_run.high - as_run.low), 0.05
+    ):
+        return adjusted._replace(verdict=CANNOT_TELL)
+    return adjusted
+
+
+def judge(pairs: Sequence[Evidence]) -> list[Judgement]:
+    """Both answers for every pair."""
+    as_run = with_verdicts([_as_run(each) for each in pairs], [each.gap.value for each in pairs])
+    adjusted = with_verdicts([_adjusted(each) for each in pairs], [np.nan] * len(pairs))
+    return [
+        Judgement(evidence, observed, blaming_the_schedule(allowed, observed))
+        for evidence, observed, allowed in zip(pairs, as_run, adjusted, strict=True)
+    ]
+
+
+def reverses(early: Answer, final: Answer) -> bool:
+    """Whether one condition wins the earlier tests, and the other wins the final one."""
+    return early.verdict == final.verdict == DIFFER and early.advantage * final.advantage < 0
+
+
+def with_change_of_leader(overall: Judgement, early: Judgement, final: Judgement) -> Judgement:
+    """Techniques whose lead reverses do differ, even if they tie on average."""
+    if reverses(early.adjusted, final.adjusted):
+        p = min(overall.adjusted.p_value, max(early.adjusted.p_value, final.adjusted.p_value))
+        adjusted = overall.adjusted._replace(p_value=p, verdict=DIFFER)
+        return replace(overall, adjusted=adjusted, leader_changes=True)
+    return replace(overall, leader_changes=reverses(early.as_run, final.as_run))

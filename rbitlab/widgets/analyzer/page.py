@@ -1,4 +1,4 @@
-"""The page Analyze your study: a card that reads the data, then a card for each section of the report."""
+"""Analyze your study: a card that reads the data, then one for each section of the report."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -13,8 +13,9 @@ from rbitlab.report.documents import PARTS
 from rbitlab.report.section import Section
 from rbitlab.study.writing import to_csv
 from rbitlab.widgets.analyzer.card import Card
+from rbitlab.widgets.analyzer.choices import controls_for, keywords
 from rbitlab.widgets.analyzer.data import DataCard
-from rbitlab.widgets.controls import Choice, Toggle
+from rbitlab.widgets.controls import Choice, Control, Toggle
 
 _MODELS = {"Chosen by fit": None} | {model.name: model for model in CATALOG}
 _DOWNLOADS: dict[str, Callable[[Analysis], str | bytes]] = {
@@ -46,6 +47,9 @@ class Analyzer(VBox):
         self.study: Study | None = None
         self.analysis: Analysis | None = None
         self._plain: Analysis | None = None
+        self._plain_settings: dict[str, Any] = {}
+        self._choices: dict[str, Control] = {}
+        self._choices_title = ""
         self.data = DataCard(self._take)
         first, *rest = PARTS
         choices = {"model": Choice(_MODELS), "pooled": Toggle(label="Add a pooled fit")}
@@ -67,16 +71,31 @@ class Analyzer(VBox):
             card.on_run()
 
     def _take(self, study: Study | None) -> None:
+        self.study = None
+        if study:
+            self._offer_choices(study)
         self.study = study
         self.verdict.on_run()
 
-    def _judge(self, model: Any, pooled: bool, progress: Progress) -> Iterator[Analysis | None]:
+    def _offer_choices(self, study: Study) -> None:
+        """Choices survive reading the same log again, but must not pass to another."""
+        choices = controls_for(study.table)
+        specs = [[each.spec() for each in group.values()] for group in (choices, self._choices)]
+        if study.title != self._choices_title or specs[0] != specs[1]:
+            self.verdict.offer(**dict.fromkeys(self._choices) | choices)
+            self._choices, self._choices_title = choices, study.title
+
+    def _judge(
+        self, model: Any, pooled: bool, progress: Progress, **chosen: Any
+    ) -> Iterator[Analysis | None]:
         self._pass_on(None)
         study, plain = self.study, self._plain
-        if study and not (plain and plain.study is study and plain.adequacy.given is model):
+        settings = {"model": model, **keywords(self._choices, chosen)}
+        if study and not (plain and plain.study is study and settings == self._plain_settings):
             self._plain = plain = None
             yield None  # Nothing from other data or settings stays on show.
-            self._plain = plain = analyze(study, model, progress)
+            self._plain = plain = analyze(study, progress=progress, **settings)
+            self._plain_settings = settings
         if study and plain and study is self.study:
             analysis = plain.with_pooled() if pooled else plain
             yield analysis

@@ -14,9 +14,9 @@ from statsmodels.stats.multitest import multipletests
 import rbitlab as rb
 from rbitlab.inference.comparison.verdict import holm
 from rbitlab.inference.rates import block_tests, participant_rates
-from rbitlab.inference.sandwich import Evidence
 
 studies = runpy.run_path(Path(__file__).parents[3] / "benchmarks" / "studies.py")
+designs = runpy.run_path(Path(__file__).parents[3] / "benchmarks" / "designs.py")
 fig2 = studies["fig2"]
 
 
@@ -51,15 +51,47 @@ def test_fig1_is_ranked_rightly_across_schedules():
     assert result.effects.loc[("A", "B", "log₁₀ α"), "difference"] == pytest.approx(-0.1, abs=0.06)
 
 
-def test_curves_that_cross_differ():
+def _simulated(kind):
+    return [name for name in designs[kind] if not name.startswith("Real")]
+
+
+def test_identical_techniques_seldom_differ_as_people_run_them():
+    counts = [
+        count_differ(designs["SAME"][name], range(8 * n, 8 * n + 8))
+        for n, name in enumerate(_simulated("SAME"))
+    ]
+    assert sum(counts) <= stats.binom.ppf(0.999, 8 * len(counts), 0.05)
+    assert max(counts) <= stats.binom.ppf(0.9999, 8, 0.05)
+
+
+def wins(study, seeds):
+    results = [rb.compare(study(seed)) for seed in seeds]
+    return sum(result.verdict == "differ" and result.ranking[0] == "A" for result in results)
+
+
+def test_the_better_technique_is_found_as_people_run_them():
+    names = [name for name in _simulated("BETTER") if "fixed order" not in name]
+    counts = [
+        wins(designs["BETTER"][name], range(10 * n, 10 * n + 10)) for n, name in enumerate(names)
+    ]
+    assert sum(counts) >= stats.binom.ppf(0.001, 10 * len(counts), 0.8)
+    assert min(counts) >= stats.binom.ppf(0.0001, 10, 0.8)
+
+
+def test_abler_people_are_found_behind_a_harder_schedule(shared):
+    study = designs["BETTER"]["Real, abler but more widely spaced"]
+    assert wins(study, range(12)) >= stats.binom.ppf(0.001, 12, 0.8)
+
+
+def test_curves_that_cross_have_no_single_winner():
     plan = rb.Schedule.from_times([0, 300, 600, 900, 1200, 1500], items=30)
-    truths = {"A": {"alpha": 0.008, "beta": 0.55}, "B": {"alpha": 0.0027, "beta": 0.15}}
+    truths = {"A": {"alpha": 0.008, "beta": 0.55}, "B": {"alpha": 0.0017, "beta": 0.05}}
     parts = [
-        rb.simulate(rb.EF, truth, plan, 20, {"alpha": 0.2}, name, rng=n)
+        rb.simulate(rb.EF, truth, plan, 40, {"alpha": 0.2}, name, rng=n)
         for n, (name, truth) in enumerate(truths.items())
     ]
     result = rb.compare(pd.concat(parts))
-    assert result.verdict == "differ" and "in shape" in result.reason
+    assert result.verdict == "differ" and "no single winner" in result.reason
 
 
 def test_delays_that_do_not_overlap_cannot_tell():
@@ -112,34 +144,6 @@ def test_within_and_partly_within_designs_use_the_pairing():
     ]
 
 
-@pytest.mark.parametrize("within", [False, True])
-def test_the_sandwich_reduces_to_the_t_test(within):
-    """With one number a participant and condition, it is Welch's test or the paired test, exactly."""
-    rng = np.random.default_rng(0)
-    first, second = rng.normal(size=7), rng.normal(size=7 if within else 11)
-    second *= first.std(ddof=1) / second.std(
-        ddof=1
-    )  # the degrees of freedom assume the model's variances
-    member = np.ones((7, 2)) if within else np.repeat(np.eye(2), [7, 11], axis=0)
-    score = np.zeros_like(member)
-    score[:7, 0], score[-len(second) :, 1] = first - first.mean(), second - second.mean()
-    evidence = Evidence(
-        np.array([first.mean(), second.mean()]),
-        score,
-        member[:, :, None] * np.eye(2),
-        np.full(2, 1e-12),
-    )
-    estimate = evidence.estimate(first.mean() - second.mean(), np.array([1.0, -1.0]))
-    oracle = (
-        stats.ttest_rel(first, second)
-        if within
-        else stats.ttest_ind(first, second, equal_var=False)
-    )
-    assert (estimate.value / estimate.se, estimate.df) == pytest.approx(
-        (oracle.statistic, oracle.df)
-    )
-
-
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=8))
 def test_holm_matches_statsmodels(p):
     assert holm(p) == pytest.approx(multipletests(p, method="holm")[1])
@@ -182,39 +186,34 @@ def test_one_condition_is_refused_with_the_remedy():
 
 
 def test_the_effect_under_practice_includes_what_works_through_successes():
-    plan = rb.Schedule.from_times([0, 100, 300, 700, 1500], items=20)
+    times = np.array([0, 100, 300, 700, 1500])
+    plan = rb.Schedule.from_times(times, items=20)
+    plans = {"A": plan, "B": rb.Schedule.from_times(1.05 * times, items=20)}
     truths = {
         "A": {"alpha": 0.1, "a": 1.5, "b": -0.3, "gamma": 0.4},
         "B": {"alpha": 0.04, "a": 1.5, "b": -0.3, "gamma": 0.4},
     }
     trials = pd.concat(
         [
-            rb.simulate(rb.Practice, t, plan, 8, condition=name, rng=n)
+            rb.simulate(rb.Practice, t, plans[name], 200, condition=name, rng=n)
             for n, (name, t) in enumerate(truths.items())
         ]
     )
     result = rb.compare(trials, rb.Practice, rivals=())
-    subject = result.adequacy.subject
-
-    def expected(theta):
-        return rb.information(rb.Practice, rb.Practice.to_natural(theta), plan).recall.mean()
-
-    for slots, recall, gradient in zip(subject.slots, *subject.common_recall, strict=True):
-        theta = subject.mixed.x[slots]
-        assert recall == pytest.approx(expected(theta))
-        slopes = [
-            (expected(theta + step) - expected(theta - step)) / 2e-6 for step in 1e-6 * np.eye(4)
-        ]
-        assert gradient[slots] == pytest.approx(slopes, rel=1e-5)
+    (effect,) = result.judgements[0].evidence.effects.values()
+    recall = {
+        name: rb.information(rb.Practice, t, plan).recall.mean() for name, t in truths.items()
+    }
+    assert effect.advantage == pytest.approx(recall["A"] - recall["B"], abs=0.02)
 
 
 @pytest.mark.parametrize(
     "name",
     [name for name in studies["IDENTICAL"] if name.startswith(("Massed", "Feed", "30%", "One"))],
 )
-def test_any_difference_in_the_past_is_another_schedule(name):
+def test_the_schedule_is_the_timing_and_the_logged_exposures(name):
     (judgement,) = rb.compare(studies["IDENTICAL"][name](0), rb.EF, rivals=()).judgements
-    assert judgement.same_schedule == name.startswith("One schedule")
+    assert judgement.evidence.same_schedule == name.startswith(("One schedule", "30%"))
 
 
 def test_a_single_item_each_cannot_tell():

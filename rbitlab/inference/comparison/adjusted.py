@@ -1,0 +1,237 @@
+"""The gap between two conditions with the schedule allowed for, under one memory model.
+
+Near its fit the model is linear. There each condition gets a shift of the predictor, beside the
+model's own parameters, its misfit, and the adjustments for order and covariates.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from rbitlab.aliases import Array
+from rbitlab.inference.comparison import misfit
+from rbitlab.inference.comparison.design import Design, Pair
+from rbitlab.inference.crossed import ITEMS, PEOPLE, Crossed, level_parameters
+from rbitlab.inference.expected import recall_over_outcomes
+from rbitlab.inference.mixed.effects import people_and_items
+from rbitlab.inference.mixed.equations import Layout
+from rbitlab.inference.mixed.linear import Estimate, LinearFit, fit_linear
+
+_SHIFT_SD = 10.0  # the weak prior of a condition's shift, on the scale of the predictor
+_FIRST_SIZE = 0.1
+_TOLERANCE = 0.05
+_MOST_TESTS = 4000
+
+
+class Effect(NamedTuple):
+    """The first condition's advantage in recall, were both on the two conditions' schedules."""
+
+    advantage: float
+    low: float
+    high: float
+    p_value: float
+    gradient: Array  # of the advantage, by coefficient
+    schedule_se: float  # of the schedule's share of the observed gap
+
+
+def _sample(tests: Array) -> Array:
+    """Enough to average over. All of them would make many pairs cost more than their fits."""
+    if len(tests) <= _MOST_TESTS:
+        return tests
+    return np.random.default_rng(0).choice(tests, _MOST_TESTS, replace=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Adjusted:
+    """Each condition has its own shift in each `stratum` of the tests."""
+
+    fit: Crossed
+    design: Design
+    stratum: Array
+    curves: Array
+
+    @cached_property
+    def _level(self) -> int:
+        """The random column of the level parameter."""
+        return self.fit.mixed.columns.index(level_parameters(self.fit.model)[0])
+
+    @cached_property
+    def _slope(self) -> Array:
+        """Of each test's predictor by the shift: about 1 or -1."""
+        return self.fit.mixed.point.random[self._level]
+
+    @cached_property
+    def _fitted_shifts(self) -> Array:
+        """Each condition's shift in the fit, where their coefficients follow the parameters."""
+        first = len(self.fit.model.params)
+        steps = self.fit.mixed.x[first : first + len(self.design.conditions) - 1]
+        return np.append(0, steps) * self.fit.mixed.point.sensitivity[self._level]
+
+    @cached_property
+    def _others(self) -> Array:
+        """The fit's coefficients that are not the conditions'."""
+        first = len(self.fit.model.params)
+        last = first + len(self.design.conditions) - 1
+        return np.delete(np.arange(len(self.fit.mixed.x)), slice(first, last))
+
+    @cached_property
+    def _schedule_columns(self) -> Array:
+        """The misfit's curves, then the fit's other coefficients."""
+        likelihood = self.fit.mixed.likelihood
+        # Taken at no shift, so that a noise parameter does not rescale the conditions' gap.
+        unshifted = np.zeros_like(self.fit.mixed.x)
+        unshifted[self._others] = self.fit.mixed.x[self._others]
+        _, (slopes,) = likelihood.linearize(likelihood.theta(unshifted))
+        return np.vstack([self.curves, slopes[self._others]])
+
+    def _shape_columns(self) -> Array:
+        """A technique may also change the shape of the curve, by about as much as people do.
+
+        These columns average to nothing in each stratum, so the shifts stay the mean gaps.
+        """
+        mixed, conditions = self.fit.mixed, np.arange(len(self.design.conditions))
+        weighted = mixed.terms.weight * self._slope
+        columns = [np.empty((0, len(self.stratum)))]
+        for place, column in enumerate(mixed.factors[PEOPLE].main):
+            if column != self._level:
+                slope = mixed.point.random[column]
+                overlap = np.bincount(self.stratum, weighted * slope)
+                size = np.bincount(self.stratum, weighted * self._slope) + 1e-12
+                shape = slope - (overlap / size)[self.stratum] * self._slope
+                sd = np.sqrt(mixed.covariances[PEOPLE][place, place])
+                columns.append(sd * shape * (self.design.condition == conditions[:, None]))
+        return np.vstack(columns)
+
+    @cached_property
+    def _carry_over(self) -> float:
+        """Where a model counts answers, a shift also acts through the successes that it brings.
+
+        This is its whole effect on mean recall, as a multiple of the direct one.
+        """
+        model, mixed = self.fit.model, self.fit.mixed
+        if not model.uses_outcomes:
+            return 1.0
+        table = self.fit.setting.table
+        table = replace(table, tests=np.flatnonzero(table.traces.scored))
+        level = level_parameters(model)[0]
+        theta = np.array([np.mean(each) for each in mixed.likelihood.theta(mixed.x)])
+        whole = recall_over_outcomes(model, list(theta[:, None]), table)[1 + level, 0]
+        jet = model.formula.bind(table.history)(list(theta), 1)[0]
+        direct = np.mean(model.link.slope(jet[0]) * jet[1 + level])
+        return float(np.clip(np.nan_to_num(whole / direct, nan=1), 0.5, 2))
+
+    def _layout(self) -> tuple[Layout, list[Array]]:
+        """The random effects, and their covariances to start from."""
+        mixed, condition = self.fit.mixed, self.design.condition
+        if not self.stratum.any():
+            return mixed.layout, mixed.covariances
+        cell = self.stratum * len(self.design.conditions) + condition
+        by_stratum = people_and_items(
+            mixed.factors[PEOPLE].level,
+            mixed.factors[ITEMS].level,
+            person_columns=[self._level],
+            item_columns=[self._level],
+            groups=[condition, self.stratum, cell],
+        )
+        factors, covariances = [], []
+        for fitted, covariance, finer in zip(
+            mixed.factors, mixed.covariances, by_stratum, strict=True
+        ):
+            factors.append(fitted.with_nested(finer.nested))
+            start = factors[-1].starting_covariance(0.1)
+            start[: fitted.size, : fitted.size] = covariance
+            covariances.append(start)
+        return Layout(factors), covariances
+
+    @cached_property
+    def linear(self) -> LinearFit:
+        mixed, condition = self.fit.mixed, self.design.condition
+        point, terms, likelihood = mixed.point, mixed.terms, mixed.likelihood
+        cell = self.stratum * len(self.design.conditions) + condition
+        cells = (self.stratum.max() + 1) * len(self.design.conditions)
+        shapes = self._shape_columns()
+        shifts = self._slope * (cell == np.arange(cells)[:, None])
+        x = np.vstack([self._schedule_columns, shifts, shapes])
+        fitted = point.random_part + self._slope * self._fitted_shifts[condition]
+        layout, covariances = self._layout()
+        equations = layout.equations(
+            x, point.random, terms.weight, terms.score + terms.weight * fitted
+        )
+
+        curves = slice(0, len(self.curves))
+        sd = np.concatenate(
+            [
+                np.full(len(self.curves), _FIRST_SIZE),
+                likelihood.width[self._others],
+                np.full(cells, _SHIFT_SD),
+                np.ones(len(shapes)),
+            ]
+        )
+        mean = np.zeros(len(x))
+        mean[curves.stop : len(self._schedule_columns)] = (likelihood.center - point.x)[
+            self._others
+        ]
+        first = equations.solve(covariances, sd**-2.0, mean)
+        sd[curves] = misfit.likeliest_size(first, curves, _FIRST_SIZE)
+        return fit_linear(equations, covariances, sd**-2.0, mean, tolerance=_TOLERANCE)
+
+    def _contrast(self, weights: dict[int, float], stratum: int) -> Array:
+        """Of the conditions' shifts in one stratum."""
+        contrast = np.zeros(len(self.linear.solution.x))
+        start = len(self._schedule_columns) + stratum * len(self.design.conditions)
+        for condition, weight in weights.items():
+            contrast[start + condition] = weight
+        return contrast
+
+    def _recall(self, tests: Array, shift: float, slope: bool = False) -> Array:
+        """On these tests, of their own participants and items, had the fit given them `shift`."""
+        mixed = self.fit.mixed
+        link = mixed.likelihood.outcomes.take(tests).link
+        change = shift - self._fitted_shifts[self.design.condition[tests]]
+        eta = mixed.point.eta[tests] + self._slope[tests] * change * self._carry_over
+        nodes = eta + np.outer([-1, 1], np.sqrt(mixed.variance[tests]))
+        return (link.slope(nodes) if slope else link.recall(nodes)).mean(0)
+
+    def effect(self, pair: Pair, sides: tuple[Array, Array], stratum: int) -> Effect:
+        """The gap in the shifts is tested, and then put into points of recall."""
+        contrast = self._contrast({pair[0]: 1, pair[1]: -1}, stratum)
+        gap = self.linear.estimate(contrast)
+        sides = _sample(sides[0]), _sample(sides[1])
+        tests, middle = np.concatenate(sides), self._fitted_shifts[list(pair)].mean()
+
+        def advantage(gap: float) -> float:
+            first, second = (
+                self._recall(tests, middle + gap / 2),
+                self._recall(tests, middle - gap / 2),
+            )
+            return float(np.mean(first - second))
+
+        low, high = sorted(map(advantage, gap.limits))
+        steepness = (advantage(gap.value + 1e-4) - advantage(gap.value - 1e-4)) / 2e-4
+
+        # The schedule's share is the gap that the two schedules make at the mean shift.
+        schedule = np.zeros_like(contrast)
+        count = len(self.curves) + len(self.fit.model.params)
+        for sign, side in zip((1, -1), sides, strict=True):
+            slopes = self._recall(side, middle, slope=True)
+            level = self._contrast(dict.fromkeys(pair, 0.5), stratum) * (self._slope[side] @ slopes)
+            schedule += sign * level / len(side)
+            schedule[:count] += sign * self._schedule_columns[:count, side] @ slopes / len(side)
+        schedule_se = float(np.sqrt(schedule @ self.linear.solution.covariance @ schedule))
+        return Effect(
+            advantage(gap.value), low, high, gap.p_value, steepness * contrast, schedule_se
+        )
+
+    def common_recall(self, condition: int) -> tuple[float, float, float]:
+        """A condition's recall, had it met all of the first stratum's tests, with its 95% limits."""
+        tests = _sample(np.flatnonzero(self.stratum == 0))
+        # To first order, the mean recall moves with this sum of the coefficients.
+        weights = self._recall(tests, self._fitted_shifts[condition], slope=True)
+        total = weights @ self._slope[tests]
+        contrast = self._contrast({condition: 1}, 0)
+        contrast[: len(self._schedule_columns)] = self._schedule_columns[:, tests] @ weights / total
+        shift: Estimate = self.linear.estimate(contrast)
+        low, high = sorted(self._recall(tests, limit).mean() for limit in shift.limits)
+        return float(self._recall(tests, shift.value).mean()), float(low), float(high)

@@ -1,0 +1,89 @@
+"""A study as a comparison sees it: which tests two conditions share, and what else differs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import TypeAlias
+
+import numpy as np
+
+from rbitlab.aliases import Array
+from rbitlab.inference.covariates import Shift, steps
+from rbitlab.study.design import Final, final_test, trial_numbers, turns
+from rbitlab.study.trials import Table
+
+Pair: TypeAlias = tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """`table` is as logged. `covariates` are the user's, and those of any second factor."""
+
+    table: Table
+    covariates: Sequence[Shift] = ()
+    chance: float | Array = 0.0  # of a right guess, as given
+
+    @property
+    def condition(self) -> Array:
+        return self.table.codes("condition")[0]
+
+    @cached_property
+    def conditions(self) -> list[str]:
+        return list(map(str, self.table.codes("condition")[1]))
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        return list(combinations(range(len(self.conditions)), 2))
+
+    @cached_property
+    def tests_of(self) -> list[Array]:
+        """For each condition, the places of its tests."""
+        return [np.flatnonzero(self.condition == code) for code in range(len(self.conditions))]
+
+    @cached_property
+    def order(self) -> list[Shift]:
+        """A shift for coming second, for coming third, and so on."""
+        turn = turns(self.table)
+        return steps("turn", turn, [str(n + 1) for n in range(turn.max() + 1)])
+
+    @property
+    def adjustments(self) -> list[Shift]:
+        return [*self.order, *self.covariates]
+
+    @cached_property
+    def final(self) -> Final | None:
+        return final_test(self.table)
+
+    @cached_property
+    def occasion(self) -> Array:
+        """Tests on the same occasion correspond: 0 for the final test, else the trial's number."""
+        number = trial_numbers(self.table)
+        return np.where(self.final.tests, 0, number) if self.final else number
+
+    @cached_property
+    def _has_occasion(self) -> Array:
+        has = np.zeros((len(self.conditions), self.occasion.max() + 1), bool)
+        has[self.condition, self.occasion] = True
+        return has
+
+    def shared_occasions(self, pair: Pair) -> Array:
+        """By occasion: whether both conditions were tested on it. If on none, all count."""
+        shared = self._has_occasion[pair[0]] & self._has_occasion[pair[1]]
+        return shared if shared.any() else np.ones_like(shared)
+
+    def sides(self, pair: Pair) -> tuple[Array, Array]:
+        """The places of each condition's shared tests."""
+        shared = self.shared_occasions(pair)
+        first, second = (self.tests_of[code] for code in pair)
+        return first[shared[self.occasion[first]]], second[shared[self.occasion[second]]]
+
+
+def with_shared_tests(table: Table) -> Table:
+    """Count only the tests that some pair of conditions shares.
+
+    One technique's quizzes say nothing of what its schedule would do to a technique without any.
+    """
+    design = Design(table)
+    shared = np.any([design.shared_occasions(pair) for pair in design.pairs], axis=0)
+    return table.only(shared[design.occasion])

@@ -1,0 +1,168 @@
+"""Gather the evidence on each pair of conditions: on all tests, or stratum by stratum."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from rbitlab.aliases import Array
+from rbitlab.inference.comparison import verdict
+from rbitlab.inference.comparison.adjusted import Adjusted, Effect
+from rbitlab.inference.comparison.as_run import AsRun
+from rbitlab.inference.comparison.design import Design, Pair
+from rbitlab.inference.comparison.obstacles import first_obstacle
+from rbitlab.inference.comparison.schedules import Schedules
+from rbitlab.inference.comparison.verdict import Answer, Evidence, Judgement
+from rbitlab.inference.crossed import Crossed
+from rbitlab.inference.mixed.linear import Estimate
+
+
+class Guards(NamedTuple):
+    """The fitted models that allow for the schedule, best first, and their misfit's curves."""
+
+    fits: list[Crossed]
+    curves: Array
+
+
+class Interaction(NamedTuple):
+    """How much larger a pair's gap is in one stratum than in another."""
+
+    pair: Pair
+    strata: tuple[int, int]
+    as_run: Answer
+    adjusted: Answer
+
+
+def _counting_shared(design: Design, stratum: Array, shared: Array) -> Array:
+    """Tests on occasions that are not `shared` get a stratum of their own, after the others."""
+    return np.where(shared[design.occasion], stratum, stratum.max() + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Strata:
+    """The tests, split by `stratum`. `guards` is only called if some schedules differ."""
+
+    design: Design
+    schedules: Schedules
+    guards: Callable[[], Guards]
+    stratum: Array
+
+    @property
+    def count(self) -> int:
+        return int(self.stratum.max()) + 1
+
+    def _sides(self, pair: Pair, stratum: int) -> tuple[Array, Array]:
+        first, second = self.design.sides(pair)
+        return first[self.stratum[first] == stratum], second[self.stratum[second] == stratum]
+
+    def _observe(self, pair: Pair, stratum: int) -> Evidence:
+        first, second = (self.design.conditions[code] for code in pair)
+        sides = self._sides(pair, stratum)
+        as_run = AsRun(self.design, sides)
+        if obstacle := first_obstacle(self.design, sides):
+            return Evidence(first, second, Estimate(as_run.raw_gap(), np.inf, 1), obstacle)
+        timetables = [self.schedules.timetable(side) for side in sides]
+        return Evidence(
+            first,
+            second,
+            as_run.estimate([1, -1]),
+            same_schedule=self.schedules.are_the_same(sides),
+            overlap=timetables[0].overlaps(timetables[1]),
+            timetables=timetables,
+        )
+
+    @cached_property
+    def _observed(self) -> dict[tuple[Pair, int], Evidence]:
+        """All the evidence that needs no model."""
+        return {
+            (pair, stratum): self._observe(pair, stratum)
+            for pair in self.design.pairs
+            for stratum in range(self.count)
+        }
+
+    def _can_be_adjusted(self, pair: Pair, stratum: int) -> bool:
+        evidence = self._observed[pair, stratum]
+        return not evidence.obstacle and evidence.overlap
+
+    def _needs_models(self, pair: Pair, stratum: int) -> bool:
+        return (
+            self._can_be_adjusted(pair, stratum) and not self._observed[pair, stratum].same_schedule
+        )
+
+    def _linearized(self, most: int | None = None) -> Iterator[tuple[Adjusted, list[Pair]]]:
+        """One at a time, as they are large. Pairs that share the same tests share one."""
+        groups = defaultdict(list)
+        for pair in self.design.pairs:
+            if any(self._needs_models(pair, stratum) for stratum in range(self.count)):
+                groups[self.design.shared_occasions(pair).tobytes()].append(pair)
+        for pairs in groups.values():
+            guards = self.guards()
+            stratum = _counting_shared(
+                self.design, self.stratum, self.design.shared_occasions(pairs[0])
+            )
+            for fit in guards.fits[:most]:
+                yield Adjusted(fit, self.design, stratum, guards.curves), pairs
+
+    def judgements(self, most_models: int | None = None) -> list[list[Judgement]]:
+        """By stratum and pair. `most_models` takes only the best few guards."""
+        effects: dict[tuple[Pair, int], dict[str, Effect]] = defaultdict(dict)
+        for adjusted, pairs in self._linearized(most_models):
+            for pair, stratum in self._observed:
+                if pair in pairs and self._needs_models(pair, stratum):
+                    effect = adjusted.effect(pair, self._sides(pair, stratum), stratum)
+                    effects[pair, stratum][adjusted.fit.model.name] = effect
+        return [
+            verdict.judge(
+                [
+                    replace(self._observed[pair, stratum], effects=effects[pair, stratum])
+                    for pair in self.design.pairs
+                ]
+            )
+            for stratum in range(self.count)
+        ]
+
+    def interactions(self) -> list[Interaction]:
+        """For every pair of conditions and every pair of strata, as one family of tests."""
+        cases = [
+            (pair, strata)
+            for pair in self.design.pairs
+            for strata in combinations(range(self.count), 2)
+        ]
+        under_models = defaultdict(list)
+        for adjusted, pairs in self._linearized():
+            for pair, strata in cases:
+                if pair in pairs and all(self._can_be_adjusted(pair, each) for each in strata):
+                    one, other = (adjusted.effect(pair, self._sides(pair, s), s) for s in strata)
+                    change = adjusted.linear.estimate(one.gradient - other.gradient)
+                    change = change._replace(value=one.advantage - other.advantage)
+                    under_models[pair, strata].append(verdict.tested(change))
+
+        observed = [self._observed_interaction(*case) for case in cases]
+        allowed: list[Answer | None] = []
+        for (pair, strata), as_run in zip(cases, observed, strict=True):
+            if all(self._observed[pair, each].same_schedule for each in strata):
+                allowed.append(as_run)
+            elif under_models[pair, strata]:
+                allowed.append(verdict.across_models(under_models[pair, strata]))
+            else:
+                allowed.append(None)
+        unknown = [np.nan] * len(cases)
+        return [
+            Interaction(*case, as_run, verdict.blaming_the_schedule(adjusted, as_run))
+            for case, as_run, adjusted in zip(
+                cases,
+                verdict.with_verdicts(observed, unknown),
+                verdict.with_verdicts(allowed, unknown),
+                strict=True,
+            )
+        ]
+
+    def _observed_interaction(self, pair: Pair, strata: Sequence[int]) -> Answer | None:
+        if any(self._observed[pair, each].obstacle for each in strata):
+            return None
+        cells = [side for each in strata for side in self._sides(pair, each)]
+        return verdict.tested(AsRun(self.design, cells).estimate([1, -1, -1, 1]))

@@ -1,0 +1,82 @@
+"""Reasons why two conditions cannot be compared at all.
+
+Each rule gets the design and the places of the two conditions' tests. It returns the cause and the
+remedy as whole sentences, or "" if it has no objection. To add one, list it in `OBSTACLES`.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from rbitlab.aliases import Array
+from rbitlab.inference.comparison.as_run import AsRun
+from rbitlab.inference.comparison.candidate import FEW_PARTICIPANTS
+from rbitlab.inference.comparison.design import Design
+
+Sides = tuple[Array, Array]
+
+
+def _distinct(design: Design, column: str, tests: Array) -> int:
+    return int(np.count_nonzero(np.bincount(design.table.codes(column)[0][tests])))
+
+
+def no_tests(design: Design, sides: Sides) -> str:
+    if all(len(side) for side in sides):
+        return ""
+    return "They do not both have such tests. Give both the same tests."
+
+
+def too_few_participants(design: Design, sides: Sides) -> str:
+    each = min(_distinct(design, "participant", side) for side in sides)
+    if each > 1 and _distinct(design, "participant", np.concatenate(sides)) >= FEW_PARTICIPANTS:
+        return ""
+    return (
+        "There are too few participants to know how much people differ. That takes two in each "
+        f"condition, and {FEW_PARTICIPANTS} in all."
+    )
+
+
+def one_item(design: Design, sides: Sides) -> str:
+    each = min(_distinct(design, "item", side) for side in sides)
+    if each > 1 or _distinct(design, "item", np.concatenate(sides)) == 1:
+        return ""
+    return (
+        "One of them has a single item, so technique and item cannot be told apart. Give both the "
+        "same items, or more."
+    )
+
+
+def one_order(design: Design, sides: Sides) -> str:
+    if not AsRun(design, sides).is_confounded_with(design.order):
+        return ""
+    turn = sum(n * shift.values for n, shift in enumerate(design.order, 1))
+    first, second = sorted(sides, key=lambda side: turn[side].mean())  # type: ignore[index]
+    names = [design.conditions[design.condition[side[0]]] for side in (first, second)]
+    return (
+        f"Everyone had {names[0]} before {names[1]}, so the technique cannot be told apart from "
+        f"practice or fatigue. Run more participants in the opposite order."
+    )
+
+
+def confounded_covariate(design: Design, sides: Sides) -> str:
+    as_run = AsRun(design, sides)
+    if not design.covariates or not as_run.is_confounded_with(design.adjustments):
+        return ""
+    culprits = [each.name for each in design.covariates if as_run.is_confounded_with([each])]
+    return (
+        f"The condition follows exactly from {culprits[0] if culprits else 'the covariates'}, so "
+        "the two cannot be told apart. Leave that out, or run both conditions at the same values."
+    )
+
+
+OBSTACLES: list[Callable[[Design, Sides], str]] = [
+    no_tests,
+    too_few_participants,
+    one_item,
+    one_order,
+    confounded_covariate,
+]
+
+
+def first_obstacle(design: Design, sides: Sides) -> str:
+    return next((reason for rule in OBSTACLES if (reason := rule(design, sides))), "")

@@ -1,0 +1,54 @@
+"""Does recall level off above zero, as when answers can be guessed?"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rbitlab.inference.crossed import ROUGH, Crossed
+
+_STEP = 0.1
+_HIGHEST = 0.5  # two choices
+_EVIDENCE = 1.35  # in log-likelihood: the 5% point of a test of a parameter on its boundary
+
+
+class Floor(NamedTuple):
+    chance: float
+    se: float
+
+
+def _height(fit: Crossed) -> float:
+    likelihood = fit.mixed.likelihood
+    offset = (fit.mixed.x - likelihood.center) / likelihood.width
+    return fit.mixed.loglik - offset @ offset / 2
+
+
+def _peak(chances: list[float], heights: list[float]) -> Floor | None:
+    """The top of the parabola through three points of the profile likelihood."""
+    curvature, slope, _ = np.polyfit(chances, heights, 2)
+    if not curvature < 0:
+        return None
+    top = np.clip(-slope / (2 * curvature), chances[0], chances[-1])
+    return Floor(float(top), float(np.sqrt(-0.5 / curvature)))
+
+
+def with_estimated_floor(fit: Crossed) -> Crossed | None:
+    """The model with the chance of a right guess estimated, if it then fits clearly better."""
+    fits = [fit, fit.with_floor(_STEP, tolerance=ROUGH)]
+    if not (fit.mixed.converged and _height(fits[1]) > _height(fits[0])):
+        return None
+    while _height(fits[-1]) > _height(fits[-2]):
+        if _STEP * len(fits) > _HIGHEST + 2.5 * _STEP:
+            return None  # nobody guesses that well
+        fits.append(fits[-1].with_floor(_STEP * len(fits), tolerance=ROUGH))
+    best = fits[-2]
+    chances = [_STEP * n for n in range(len(fits))]
+    coarse = _peak(chances[-3:], [_height(each) for each in fits[-3:]])
+    if not coarse or _height(best) < _height(fit) + _EVIDENCE / 2:
+        return None
+
+    # The profile is lopsided, so measure it again near its top.
+    reach = min(1.5 * coarse.se, coarse.chance)
+    chances = [coarse.chance - reach, coarse.chance, coarse.chance + reach]
+    floor = _peak(chances, [_height(best.with_floor(chance)) for chance in chances]) or coarse
+    best = best.with_floor(*floor, tolerance=1e-4)
+    return best if best.mixed.converged and _height(best) > _height(fit) + _EVIDENCE else None
