@@ -29,7 +29,7 @@ def fig2(
     gap=0.0,
     own_items=False,
 ):
-    """Gori's Fig. 2: two techniques that differ in pace, and in memory only if there is a `gap` in log10 alpha."""
+    """Gori's Fig. 2: two paces, and the same memory but for any `gap` in log10 alpha."""
     rng = np.random.default_rng(seed)
     level = model.varying[-1] if model is rb.ACTR else "alpha"
     groups = [draw_people(model, people, {level: sd}, prefix, rng) for prefix in "ab"]
@@ -159,30 +159,30 @@ DIFFERENT = {"One schedule, gap .3, SD .3": partial(fig2, paces=(10, 10), gap=0.
 
 VARIED = rb.Schedule.from_times([0, 30, 330, 400, 4000, 4100, 90_000], items=20)
 POPULATIONS = {
-    "Coverage, EF, 24 people, SD .3 and .15": (
+    "EF, 24 people, SD .3 and .15": (
         rb.EF,
         TRUTH,
         fig2_schedule(10),
         24,
         {"alpha": 0.3, "beta": 0.15},
     ),
-    "Coverage, EF, 24 people, SD .5 and 0": (rb.EF, TRUTH, fig2_schedule(10), 24, {"alpha": 0.5}),
-    "Coverage, EF, 24 people, no spread": (rb.EF, TRUTH, fig2_schedule(10), 24, {}),
-    "Coverage, EF, 12 people, SD .3 and .15": (
+    "EF, 24 people, SD .5 and 0": (rb.EF, TRUTH, fig2_schedule(10), 24, {"alpha": 0.5}),
+    "EF, 24 people, no spread": (rb.EF, TRUTH, fig2_schedule(10), 24, {}),
+    "EF, 12 people, SD .3 and .15": (
         rb.EF,
         TRUTH,
         fig2_schedule(10),
         12,
         {"alpha": 0.3, "beta": 0.15},
     ),
-    "Coverage, Weibull, 24 people": (
+    "Weibull, 24 people": (
         rb.Weibull,
         {"alpha": 0.1, "beta": 0.2, "gamma": 0.3},
         VARIED,
         24,
         {"alpha": 0.25, "beta": 0.1},
     ),
-    "Coverage, ACT-R, 24 people": (
+    "ACT-R, 24 people": (
         rb.ACTR,
         {"d": 0.4, "s": 0.5, "tau": -1.8},
         VARIED,

@@ -22,7 +22,6 @@ def written_out(factor, z):
 
 @settings(max_examples=15, deadline=None)
 @given(st.integers(1, 90), st.integers(1, 120), st.booleans(), st.integers(0, 99))
-@mock.patch.object(equations, "_CHUNK_EFFECTS", 64)
 def test_the_solution_and_its_covariances(people, items, own_items, seed):
     rng = np.random.default_rng(seed)
     person = np.sort(rng.integers(people, size=400))
@@ -32,7 +31,8 @@ def test_the_solution_and_its_covariances(people, items, own_items, seed):
     x, z, y = rng.normal(size=(3, 400)), rng.normal(size=(2, 400)), rng.normal(size=400)
     weight, prior, mean = rng.random(400), rng.random(3), rng.normal(size=3)
     covariances = [factor.starting_covariance(0.5) + 0.01 for factor in factors]
-    layout = equations.Layout(factors)
+    with mock.patch.object(equations, "_CHUNK_EFFECTS", 64):
+        layout = equations.Layout(factors)
     solution = layout.equations(x, z, weight, weight * y).solve(covariances, prior, mean)
 
     design = np.hstack([x.T, *(written_out(factor, z) for factor in factors)])
