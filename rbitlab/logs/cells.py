@@ -14,6 +14,7 @@ from rbitlab.study.writing import fold
 
 BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "undefined", "-", ".", "[]"}
+_SURELY_DECIMAL = re.compile(r"\d+\.(\d\d?|\d{4,})|(0|\d{4,})\.\d+")
 _STYLES = {
     mark: re.compile(
         rf"[+-]?([1-9]\d{{0,2}}([{group} '’]\d{{3}})+|\d*)(\{mark}\d*)?([eE][+-]?\d+)?"
@@ -87,6 +88,8 @@ def numbers(
     """
     if pd.api.types.is_numeric_dtype(column):
         return column.astype(float), pd.Series(False, column.index)
+    if decimal != "," and (plain := _plain_decimals(column.to_numpy(object))) is not None:
+        return pd.Series(plain, column.index), pd.Series(False, column.index)
     codes, distinct = pd.factorize(column.to_numpy(object))
     texts = [value if isinstance(value, str) else as_text(value) for value in distinct] + [""]
     mark = decimal or _decimal_mark(texts, column.name, commas)
@@ -101,6 +104,15 @@ def numbers(
         fold(texts[i].strip()) not in MISSING for i in np.flatnonzero(unreadable)
     ]
     return pd.Series(values[codes], column.index), pd.Series(unreadable[codes], column.index)
+
+
+def _plain_decimals(cells: np.ndarray) -> np.ndarray | None:
+    """The usual column, of numbers like 35.25, in one step."""
+    with contextlib.suppress(TypeError, ValueError):
+        # Python would read 1_2 as 12, and 1.234 alone could be thousands.
+        if any(map(_SURELY_DECIMAL.fullmatch, cells[:1000])) and "_" not in "".join(cells):
+            return np.where(cells == "", "nan", cells).astype(float)
+    return None
 
 
 def _plain(text: str) -> str:

@@ -6,13 +6,14 @@ from pathlib import PurePath
 import numpy as np
 import pandas as pd
 
-from rbitlab.logs.log import Log
+from rbitlab.logs.log import SITTING, Log
 from rbitlab.logs.phrases import listed
 from rbitlab.logs.times import Clock
 
 _COPY_MARK = re.compile(r"(?i)[ _-]*(\(\d+\)|\b(copy|kopie|copie|backup)\b( of| \d+)?|_copy)[ _-]*")
 _SAME_ROW = ("participant", "condition", "item", "block", "session", "time", "date", "rt")
 _NEARLY_ALL = 0.9
+_MOST_FALLS_IN_ORDER = 0.2
 _FEWEST_TO_TELL = 16  # rows
 
 
@@ -33,6 +34,9 @@ def leave_out_copied_files(log: Log) -> None:
     if "time" not in log:  # Many rows then look alike, so a copy must match in order too.
         log["position"] = owner.groupby(owner).cumcount()
     row = _fingerprints(log, *_SAME_ROW, "outcome", "position")
+    last = row[~owner.duplicated(keep="last")]
+    if last.is_unique and row.isin(last).sum() == len(last):
+        return  # No run's last row is in another, which is quick to see.
     # Of two versions the longer is kept, and then the one with the plainer name.
     lengths = np.array([len(log.account.run_name(run)) for run in range(len(log.account.runs))])
     order = np.lexsort((log["run"], lengths[log["run"]], -owner.map(owner.value_counts())))
@@ -119,24 +123,39 @@ def _repeats_at_one_time(log: Log) -> pd.Series:
     row = pd.util.hash_pandas_object(others.astype(str).assign(**{"": row}), index=False)
     repeats = row.duplicated().reindex(log.rows.index, fill_value=False)
     twins = row.duplicated(keep=False).reindex(log.rows.index, fill_value=False)
-    return repeats & _cannot_be_real(log, twins, repeats, row)
+    pasted, by_chance = _across_falls(log, row, repeats)
+    repeats &= ~by_chance
+    return repeats & (pasted | _cannot_be_real(log, twins, repeats))
 
 
-def _cannot_be_real(log: Log, twins: pd.Series, repeats: pd.Series, row: pd.Series) -> pd.Series:
+def _across_falls(log: Log, row: pd.Series, repeats: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Of the repeats after the clock goes back: those that were pasted, and those of a new session.
+
+    A pasted stretch repeats from its first row on. A session only matches here and there.
+    """
+    falls = log.steps(*SITTING) < 0
+    if not 0 < falls.mean() < _MOST_FALLS_IN_ORDER or log.on_clock(Clock.CALENDAR).all():
+        return repeats & False, repeats & False
+    sitting = log.groups(*SITTING)
+    stretch = falls.groupby(sitting).cumsum()
+    earlier = stretch > stretch[row.index].groupby(row).transform("min").reindex(stretch.index)
+    by_stretch = repeats.groupby([sitting, stretch])
+    # Without response times, a session's first rows can match by chance as well.
+    pasted = by_stretch.cummin() if "rt" in log else by_stretch.transform("all")
+    all_doubled = repeats.groupby(sitting).transform("mean") == 0.5
+    holds_tests = log["correct"].notna().groupby([sitting, stretch]).transform("any")
+    return earlier & pasted & holds_tests, earlier & ~pasted & ~all_doubled
+
+
+def _cannot_be_real(log: Log, twins: pd.Series, repeats: pd.Series) -> pd.Series:
     """For each participant, whether their identical rows must be copies."""
     person = log.groups("participant")
-    scored = repeats & log["correct"].notna()
     doubled = twins.groupby(person).transform("mean") > _NEARLY_ALL
-    proof = scored & doubled
+    proof = repeats & log["correct"].notna() & doubled
     if "rt" in log:
         proof |= repeats & log["rt"].notna()
     if not log.tidy:
         # Unless the clock is coarse, no item is shown twice at one moment.
         alone = ~log.rows[["participant", "time"]][~repeats].duplicated()
         proof |= repeats & (alone.mean() > _NEARLY_ALL)
-    elif log.rows.index.is_monotonic_increasing:
-        # A stretch that was pasted again stands apart from its original, and in its order.
-        number = row.index.to_series()
-        distance = (number - number.groupby(row).transform("first")).reindex(log.rows.index)
-        proof |= scored & (distance > 2) & (distance.diff() == 0)
     return proof.groupby(person).transform("any")

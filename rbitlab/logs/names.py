@@ -74,8 +74,16 @@ def unit_in(name: str) -> str | None:
 def familiar(names: Iterable[object], given: Collection[str] = ()) -> set[str]:
     """The names that could be some role's column. The more a row has, the likelier a header."""
     texts = {name.strip() for name in names if isinstance(name, str)}
-    worded = {text for text in texts if re.search(r"[^\d.,-]", text)}
-    return {name for name in worded if name in given or _KNOWN.fullmatch(key(name[:100]))}
+    return {name for name in texts if _is_worded(name) and (name in given or _is_known(name[:100]))}
+
+
+def _is_worded(text: str) -> bool:
+    return bool(text.strip("0123456789.,-"))
+
+
+@lru_cache(20_000)
+def _is_known(name: str) -> bool:
+    return bool(_KNOWN.fullmatch(key(name)))
 
 
 def candidates(patterns: str, names: Iterable[str]) -> list[list[str]]:

@@ -29,10 +29,14 @@ def settle_order(log: Log) -> None:
     falls = step < 0
     if not falls.any():
         return
-    if not is_trusted(log) and _has_restarts(log, step):
+    own_clocks = _where_conditions_restart(log, falls)
+    only_those = not (falls & ~own_clocks).any()
+    if not (only_those or is_trusted(log)) and _has_restarts(log, step):
         return
-    _mark_conditions_with_own_clocks(log, falls)
-    log.rows = log.rows.iloc[np.lexsort((log["time"], log.groups(*SITTING, "restart")))].copy()
+    if own_clocks.any():
+        log["restart"] = _count(log, own_clocks)
+    if not only_those:
+        log.rows = log.rows.iloc[np.lexsort((log["time"], log.groups(*SITTING, "restart")))].copy()
 
 
 def _has_restarts(log: Log, step: pd.Series) -> bool:
@@ -88,9 +92,10 @@ def _has_restarts(log: Log, step: pd.Series) -> bool:
 
 
 def _falls_often(log: Log, falls: pd.Series) -> bool:
-    """A session is a long stretch of rows. Sorting only some of the rows leaves many short ones."""
-    stretches = falls.groupby([log.groups(*SITTING), _count(log, falls)]).size()
-    return bool(stretches.median() < min(log["item"].nunique(), 4))
+    """A session goes through several items. Sorting leaves many stretches that hold few."""
+    items = log.groups("item").groupby([log.groups(*SITTING), _count(log, falls)]).nunique()
+    usual = log.groups("item").groupby(log.groups(*SITTING, "condition")).nunique().median()
+    return bool(items.median() < min(usual, 4))
 
 
 def _pace(log: Log) -> float:
@@ -163,13 +168,12 @@ def _mark_restarts(log: Log, falls: pd.Series, unit: str) -> None:
     log["in_blocks"] = unit == "block"
 
 
-def _mark_conditions_with_own_clocks(log: Log, falls: pd.Series) -> None:
+def _where_conditions_restart(log: Log, falls: pd.Series) -> pd.Series:
     """One condition may follow another in the rows, with a clock that begins again."""
     sitting = log.groups(*SITTING)
-    changes = log.groups("condition").groupby(sitting).diff().abs() > 0
+    changes = log.groups("condition").groupby(sitting, sort=False).diff().abs() > 0
     in_turn = changes.sum() == log.groups(*SITTING, "condition").nunique() - sitting.nunique()
-    if in_turn and (changes & falls).any():
-        log["restart"] = _count(log, changes)
+    return changes & bool(in_turn and (changes & falls).any())
 
 
 def _ask_about_durations(log: Log, falls: pd.Series) -> None:

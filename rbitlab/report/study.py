@@ -156,7 +156,7 @@ def _delays(table: Table) -> str:
     delay = table.history.feature("dt")
     codes, names = table.codes("condition")
     if len(names) == 1 or len(names) > _MOST_NAMED:
-        return _typical(delay)
+        return _typical(delay).capitalize()
     return "; ".join(
         f"{str(name)!r}: {_typical(delay[codes == code])}" for code, name in enumerate(names)
     )

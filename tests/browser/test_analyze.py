@@ -20,9 +20,10 @@ def shows(page, values, kind="scatter", column="y"):
     )
 
 
-def texts_in(svg):
-    """As a reader sees them: a zero-width space keeps Bokeh from typesetting "$$"."""
-    return {(node.text or "").replace("\u200b", "") for node in svg.iter()}
+def shows_names(svg):
+    """A long name is cut short, and a zero-width space keeps Bokeh from typesetting "$$"."""
+    texts = {(node.text or "").replace("\u200b", "")[:10] for node in svg.iter()}
+    return {name[:10] for name in NAMES} <= texts
 
 
 def test_samples_and_models_change_the_plotted_numbers(open_analysis):
@@ -62,13 +63,14 @@ def test_names_stay_text_in_the_page_and_its_downloads(open_analysis, open_page,
     page.tab.wait_live()
     for figure in ("figure 1", "figure 2"):
         svg = ElementTree.fromstring(page.download(figure))
-        assert set(NAMES) <= texts_in(svg) and not svg.findall(".//{*}script")
+        assert shows_names(svg) and not svg.findall(".//{*}script")
 
     plot = page.card("verdict").locator(".rb-figure").nth(1)
     plot.scroll_into_view_if_needed()
     x, y = page.card("verdict").evaluate("""async (card) => {
         const view = (await card.figures)[1], box = view.el.getBoundingClientRect();
-        const { x, y } = view.model.renderers.find((each) => each.name === "scatter").data_source.data;
+        const dots = view.model.renderers.find((each) => each.name === "scatter");
+        const { x, y } = dots.data_source.data;
         return [box.x + view.frame.x_scale.compute(x[0]), box.y + view.frame.y_scale.compute(y[0])];
     }""")
     page.tab.mouse.move(x, y, steps=3)
@@ -87,8 +89,8 @@ def test_names_stay_text_in_the_page_and_its_downloads(open_analysis, open_page,
     report.goto((tmp_path / "report.html").as_uri())
     report.wait_for_function("Bokeh.documents.length && Bokeh.documents[0].is_idle")
     assert report.locator(".bk-Figure").count() == 8 and len(events) == 1, events
-    svg = report.evaluate("async () => (await Bokeh.index.roots[0].export('svg').to_blob()).text()")
-    assert set(NAMES) <= texts_in(ElementTree.fromstring(svg))
+    svg = report.evaluate("async () => (await Bokeh.index.roots[1].export('svg').to_blob()).text()")
+    assert shows_names(ElementTree.fromstring(svg))
 
 
 def test_a_question_is_asked_and_answered(open_analysis):

@@ -428,3 +428,10 @@ def test_timeouts_in_a_trial_table_differ_between_people_and_restudy_does_not(cl
     same(follow(clean.assign(correct=clean["correct"].drop(timeouts)), "Are they failures"))
     restudy = clean["correct"].mask((clean["block"] == 2) & (clean["item"] == "save"))
     assert read_trials(clean.assign(correct=restudy))["correct"].count() == restudy.count()
+
+
+def test_rows_that_unmarked_sessions_share_by_chance_are_kept():
+    days = [[None, None, 1, 1, 0, 1], [1, 1, 1, 1, 1, 0], [1, 1, 1, 0, 1, 1]]
+    day = pd.DataFrame({"participant": "p1", "item": list("ababab"), "time_s": range(0, 60, 10)})
+    log = pd.concat([day.assign(correct=outcomes) for outcomes in days])
+    assert len(read_trials(log, session_gap=86400)) == len(log)
