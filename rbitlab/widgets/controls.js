@@ -1,6 +1,6 @@
 // Each control makes {element, show(value)} from its spec, and calls set(value) when the user changes it.
 
-const HANDLE_PX = 24;
+const HANDLE_PX = 24, LANE_PX = 72;
 const rounded = (value, digits = 3) => Number(value.toPrecision(digits));
 const clamp = (value, { low, high }) => Math.min(high, Math.max(low, value));
 
@@ -36,7 +36,16 @@ const CONTROLS = {
     const roundAt = (at) => clamp(rounded(low * (high / low) ** (at / stops), 2), spec);
     const valueAt = (at) => (!log ? at : at === 0 ? low : at === stops ? high : roundAt(at));
     const range = h("input", { type: "range", ...(log ? { min: 0, max: stops } : { min: low, max: high, step: spec.step }) });
-    const read = () => (whole ? Math.round(valueAt(range.valueAsNumber)) : valueAt(range.valueAsNumber));
+    // A value from elsewhere (the default, a preset, the box) takes over its nearest stop, so the track can return to it.
+    const adopted = new Map();
+    const onTrack = (at) => (whole ? Math.round(valueAt(at)) : valueAt(at));
+    const read = () => adopted.get(range.valueAsNumber) ?? onTrack(range.valueAsNumber);
+    function moveTo(value) {
+      range.value = position(value);
+      if (![range.min, range.max].includes(range.value)) adopted.set(range.valueAsNumber, value);
+    }
+    // The box starts wide enough for the track's values, and never narrows: that would move the track under the pointer.
+    let letters = Math.max(...[low, high, log ? rounded(1.1 * low, 2) : rounded(high - spec.step, 7)].map((n) => String(n).length));
     const box = h("input", { type: "text", inputmode: low < 0 ? null : "decimal", "aria-label": `${spec.label}, typed` });
     const inWords = h("span", { class: "rb-unit rb-spoken", hidden: unit !== "s" || high < 120 });
     const showTyped = typed(box, set);
@@ -44,8 +53,10 @@ const CONTROLS = {
     const show = (value) => {
       if (!Number.isFinite(value)) return;
       // Several stops of a log slider can round to one value, and the arrow keys must get past them.
-      if (read() !== value) range.value = position(value);
+      if (read() !== value) moveTo(value);
       showTyped(whole ? value : rounded(value, Math.abs(value) < 100 ? 4 : 7));
+      letters = Math.min(12, Math.max(letters, box.value.length));
+      box.style.width = `calc(${letters}ch + 8px)`;
       inWords.textContent = unit === "s" && value >= 120 ? spoken(value) : "";
       range.ariaValueText = inWords.textContent || `${box.value} ${unit}`;
       range.style.setProperty("--filled", `${(100 * (range.value - range.min)) / (range.max - range.min)}%`);
@@ -75,6 +86,16 @@ const CONTROLS = {
     const box = spec.lines > 1 ? h("textarea", { rows: spec.lines }) : h("input", { type: "text" });
     box.spellcheck = false;
     return { element: labelled(spec, box, box), show: typed(box, set) };
+  },
+
+  // A widget of ipywidgets talks to the kernel itself, which also moves it.
+  Stock(spec, set, { model, complain }) {
+    const holder = h("div");
+    const view = showWidget(model, spec.widget, holder);
+    view.catch(complain);
+    const element = h("div", { class: "rb-control rb-Stock", role: "group", "aria-label": spec.label },
+      !spec.described && h("span", { class: "rb-unit" }, spec.label), holder);
+    return { element, show() {}, remove: () => view.then((shown) => shown.remove()) };
   },
 
   Times(spec, set, { figure }) {
@@ -110,19 +131,21 @@ const CONTROLS = {
     function place() {
       if (!view) return;
       while (layer.children.length > times.length) layer.lastChild.remove();
-      // A handle that would cover an earlier one takes the lowest free row, in the plot's lower half.
+      // A handle that would cover an earlier one takes the first free row.
       const lastInRow = [];
       const rows = times.map(pixelOf).map((pixel) => {
         const row = [...lastInRow, -Infinity].findIndex((last) => pixel - last >= HANDLE_PX);
         lastInRow[row] = pixel;
         return row;
       });
-      const rise = Math.min(HANDLE_PX, view.frame.bbox.height / 2 / lastInRow.length);
+      // The rows lie in a lane between the axis and its numbers, where they hide no data.
+      const drop = Math.min(HANDLE_PX, (LANE_PX - HANDLE_PX) / (lastInRow.length - 1));
+      view.model.below[0].major_label_standoff = Math.round(HANDLE_PX + drop * (lastInRow.length - 1));
       times.forEach((time, i) => {
         const each = layer.children[i] ?? layer.appendChild(handle(i));
         each.setAttribute("aria-valuenow", time);
         each.ariaValueText = spoken(time);
-        Object.assign(each.style, { left: `${pixelOf(time)}px`, top: `${view.frame.bbox.bottom - rise * rows[i]}px` });
+        Object.assign(each.style, { left: `${pixelOf(time)}px`, top: `${view.frame.bbox.bottom + drop * rows[i]}px` });
       });
     }
     figure(spec.plot).then((found) => {

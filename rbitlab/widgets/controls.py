@@ -2,11 +2,12 @@
 
 import io
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal
 
 from rbitlab.errors import InputError, require
+from rbitlab.widgets.typed import listed, readings
 
 
 @dataclass
@@ -42,6 +43,12 @@ class Control:
         """What the study receives."""
         return value
 
+    def show(self, value: Any) -> None:
+        """Follow a change of value. Our own controls do that in the browser."""
+
+    def watch(self, moved: Callable[[Any], None]) -> None:
+        """Call `moved` with each new value. Our own controls report from the browser."""
+
     def fallback(self) -> Any:
         """The default, where neither the control nor the study gives one."""
         return ""
@@ -50,15 +57,10 @@ class Control:
         """What the browser needs to build the control."""
         return {"kind": type(self).__name__, **vars(self)}
 
-    def _number(self, value: Any, low: float, high: float) -> float:
-        try:
-            number = float(value)
-        except (TypeError, ValueError):
-            number = math.nan
-        require(
-            low <= number <= high, f"{self.label} must be a number from {low:.10g} to {high:.10g}."
-        )
-        return number
+    def _number(self, value: Any, low: float, high: float, unit: str = "") -> float:
+        allowed = [number for number in readings(str(value), unit) if low <= number <= high]
+        require(allowed, f"{self.label} must be a number from {low:.10g} to {high:.10g}.")
+        return allowed[0]
 
 
 @dataclass
@@ -100,7 +102,7 @@ class Slider(Control):
         )
 
     def clean(self, value: Any) -> float:
-        number = self._number(value, self.low, self.high)
+        number = self._number(value, self.low, self.high, self.unit)
         return round(number) if self.whole else number
 
     def fallback(self) -> float:
@@ -268,7 +270,7 @@ class Times(Control):
 
     def clean(self, value: Any) -> list[float]:
         typed = isinstance(value, str) or not isinstance(value, Iterable)
-        times = str(value).replace(",", " ").split() if typed else list(value)
+        times = listed(str(value), self.label) if typed else list(value)
         require(
             self.fewest <= len(times) <= self.most,
             f"{self.label}: give {self.fewest} to {self.most} times.",

@@ -11,13 +11,16 @@ from typing import Any
 import numpy as np
 import traitlets
 
-from rbitlab.errors import InputError, require
-from rbitlab.widgets.base import Download, Widget, download, plain_message, script
+from rbitlab.errors import require
+from rbitlab.text import number, with_minus_signs
+from rbitlab.widgets.base import Widget, plain_message, script
+from rbitlab.widgets.controls import Slider
 from rbitlab.widgets.explorer import Explorer
 from rbitlab.widgets.listing import code_html, source
 from rbitlab.widgets.markdown import markdown_html
+from rbitlab.widgets.typed import readings
 
-_NOT_YET = "Not yet. A hint may help."
+_MOST_SETTINGS_NAMED = 3
 # By prompt, so that running a cell again replaces its exercise.
 ON_THIS_PAGE: dict[str, "Exercise"] = {}
 # Says whether something holds of an explorer's controls and result.
@@ -52,9 +55,11 @@ class Exercise(Widget):
         By its message, an answer that commits each known mistake.
     attempts : list of (str, Feedback)
         What the student has answered so far.
+    draft : str
+        What stands in the answer's box, checked or not.
     """
 
-    _esm = script("exercises.js")
+    _esm = script("kept.js", "exercises.js")
     feedback = traitlets.Dict().tag(sync=True)
 
     def __init__(
@@ -71,9 +76,12 @@ class Exercise(Widget):
         self.right = right
         self.wrong = dict(wrong)
         self.attempts: list[tuple[str, Feedback]] = []
+        self.draft = ""
+        self._attempts_lost = 0  # of those before a reload, only the last is restored
         spec = {
             "kind": type(self).__name__,
-            "key": f"{zlib.crc32(prompt.encode()):08x}",
+            # A kept answer is dropped when its exercise is rewritten.
+            "key": f"{zlib.crc32((prompt + solution_html).encode()):08x}",
             "prompt": markdown_html(prompt),
             "hints": [markdown_html(hint) for hint in hints],
             "solution": solution_html,
@@ -87,8 +95,28 @@ class Exercise(Widget):
         return feedback
 
     def on_check(self, answer: Any) -> None:
-        feedback = self.check(answer)
-        self.feedback = vars(feedback) | {"answer": answer, "attempt": len(self.attempts)}
+        self.check(answer)
+        self._show_last_attempt()
+
+    def on_draft(self, text: str) -> None:
+        self.draft = str(text)
+
+    def on_restore(self, draft: str, checked: dict[str, Any] | None) -> None:
+        """Take back what the browser kept of an earlier visit."""
+        self.on_draft(draft)
+        if checked and not self.attempts:
+            feedback = Feedback(bool(checked["right"]), str(checked["message"]))
+            self._attempts_lost = int(checked["attempt"]) - 1
+            self.attempts.append((str(checked["written"]), feedback))
+            self._show_last_attempt()
+
+    @property
+    def attempt_count(self) -> int:
+        return self._attempts_lost + len(self.attempts)
+
+    def _show_last_attempt(self) -> None:
+        written, feedback = self.attempts[-1]
+        self.feedback = vars(feedback) | {"written": written, "attempt": self.attempt_count}
 
     def _judge(self, answer: Any) -> Feedback:
         raise NotImplementedError
@@ -121,26 +149,22 @@ class Question(Exercise):
     tolerance: float
 
     def _judge(self, answer: Any) -> Feedback:
-        value = _typed_number(str(answer), self.spec["unit"])
-        if self._near(value, self.right):
+        # An answer above 1 is no share, so "2.2%" can only mean 2.2 percentage points.
+        unit = self.spec["unit"] or ("%" if abs(self.right) > 1 else "")
+        values = readings(str(answer), unit)
+        require(values, "Type one number, such as 0.25 or 1200.")
+        if self._near(values, self.right):
             return _RIGHT
         for message, wrong in self.wrong.items():
-            if self._near(value, wrong):
+            if self._near(values, wrong):
                 return Feedback(False, message)
-        return Feedback(False, _NOT_YET)
+        if self.spec["unit"] == "%" and self._near(values, self.right / 100):
+            return Feedback(False, "That is the share. Multiply it by 100 to give a percentage.")
+        side = "high" if values[0] > self.right else "low"
+        return Feedback(False, with_minus_signs(f"Not yet: {number(values[0])} is too {side}."))
 
-    def _near(self, value: float, target: float) -> bool:
-        return abs(value - target) <= self.tolerance * abs(target)
-
-
-def _typed_number(typed: str, unit: str) -> float:
-    """The number, with or without its unit. Where there is no unit, 25% is 0.25."""
-    text = typed.strip().replace("−", "-").removesuffix(unit)
-    try:
-        value = float(text.removesuffix("%"))
-    except ValueError:
-        raise InputError("Type one number, such as 0.25 or 1200.") from None
-    return value / 100 if text.endswith("%") and not unit else value
+    def _near(self, values: list[float], target: float) -> bool:
+        return any(abs(value - target) <= self.tolerance * abs(target) for value in values)
 
 
 class Task(Exercise):
@@ -160,10 +184,41 @@ class Task(Exercise):
         for message, is_made in self.mistakes.items():
             if is_made(now):
                 return Feedback(False, message)
-        return _RIGHT if self.goal(now) else Feedback(False, _NOT_YET)
+        return _RIGHT if self.goal(now) else Feedback(False, self._settings_that_are_off())
+
+    def _settings_that_are_off(self) -> str:
+        """They are set against the worked solution, as other settings may meet the goal too."""
+        controls = self.explorer.controls
+        differences = []
+        for name in dict.fromkeys([*self.right, *controls]):
+            control = controls[name]
+            now = self.explorer.values[name]
+            wanted = control.clean(self.right[name]) if name in self.right else control.default
+            if now == wanted or not control.linked:
+                continue
+            how = "different"
+            if type(control) is Slider:
+                how = "higher" if wanted > now else "lower"
+            differences.append(f"“{control.label}” is {how}")
+        if not differences:
+            return "Not yet. A hint may help."
+        named = " and ".join(differences[:_MOST_SETTINGS_NAMED])
+        return f"Not yet. In the worked solution, {named}."
+
+    def _show_last_attempt(self) -> None:
+        with self.hold_sync():
+            super()._show_last_attempt()
+            self.mark_if_outdated()
+
+    def mark_if_outdated(self, _change: object = None) -> None:
+        """Feedback is about the settings that were checked, and lapses when they change."""
+        outdated = bool(self.feedback) and self.feedback["written"] != self._written(None)
+        if outdated != self.feedback.get("outdated", False):
+            self.feedback = self.feedback | {"outdated": outdated}
 
     def _written(self, answer: Any) -> str:
-        return ", ".join(f"{name} = {value}" for name, value in self.explorer.values.items())
+        values = self.explorer.status["values"]
+        return ", ".join(f"{name} = {value}" for name, value in values.items())
 
 
 class Code(Exercise):
@@ -374,6 +429,7 @@ def task(
     wrong = {message: settings for message, (_, settings) in mistakes.items()}
     made = Task(prompt, answer, wrong, hints, markdown_html(solution), {"explorer": explorer.name})
     made.explorer = explorer
+    explorer.observe(made.mark_if_outdated, "status")
     made.goal = goal
     made.mistakes = {message: is_made for message, (is_made, _) in mistakes.items()}
     return made
@@ -430,38 +486,3 @@ def exercise(
     made.cases = cases
     made.tolerance = tolerance
     return made
-
-
-def _answers() -> str:
-    parts = ["# My answers"]
-    for prompt, each in ON_THIS_PAGE.items():
-        parts += [f"## {each.spec['kind']}", prompt]
-        if not each.attempts:
-            parts.append("Not answered.")
-            continue
-        written, feedback = each.attempts[-1]
-        parts.append(f"```\n{written.rstrip()}\n```")
-        parts.append(f"Attempt {len(each.attempts)}: {feedback.message}")
-    return "\n\n".join(parts) + "\n"
-
-
-def hand_in(lesson: str) -> Download:
-    """Make a button that saves the latest answer to everything on the page, as Markdown.
-
-    Parameters
-    ----------
-    lesson : str
-        The start of the file's name.
-
-    Returns
-    -------
-    Download
-        The widget, to end a cell with.
-
-    Examples
-    --------
-    >>> from rbitlab.widgets import hand_in
-    >>> hand_in("lesson-1").spec["filename"]
-    'lesson-1-answers.md'
-    """
-    return download(f"{lesson}-answers.md", _answers, "Download my answers")

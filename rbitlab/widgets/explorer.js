@@ -1,5 +1,6 @@
 // The panel around a study: controls, figures, the sentence and the folds.
 
+const HOLD_MS = 8000;
 const same = (a, b) => String(a) === String(b);
 
 function readLink({ name, controls }) {
@@ -17,6 +18,16 @@ function writeLink({ name, controls }, values) {
     else url.searchParams.set(key, value);
   }
   if (linksWork()) history.replaceState(history.state, "", url);
+}
+
+/** Holds the panel in view while the page above it is still growing, until the visitor takes over. */
+function stayAt(panel, signal) {
+  const growth = new ResizeObserver(() => panel.scrollIntoView());
+  growth.observe(document.querySelector("main") ?? document.body);
+  const release = () => growth.disconnect();
+  for (const type of ["wheel", "keydown", "pointerdown"]) addEventListener(type, release, { signal, capture: true });
+  // A drag of the scroll bar sends none of those events, so the hold also ends by itself.
+  setTimeout(release, HOLD_MS);
 }
 
 function render({ model, el }) {
@@ -49,6 +60,7 @@ function render({ model, el }) {
     Object.assign(values, changes);
     Object.assign(unsent, changes);
     root.dataset.state = "busy";
+    linkNotice.textContent = "";
     showValues();
     if (!sending) send();
   }
@@ -155,10 +167,13 @@ function render({ model, el }) {
     showNumbers();
   }
 
+  const linkNotice = h("p", { class: "rb-note rb-link-notice", role: "status" });
   async function copyLink() {
     writeLink(spec(), values);
+    history.replaceState(history.state, "", `#panel-${name}`);
     const copied = await navigator.clipboard?.writeText(location.href).then(() => true, () => false);
-    complain(copied ? "Link copied. It restores these settings." : "Copy the address of this page: it restores these settings.");
+    linkNotice.textContent = copied ? "Link copied. It restores these settings." : "Copy the address of this page: it restores these settings.";
+    linkNotice.scrollIntoView({ block: "nearest" });
   }
 
   const output = h("div", { class: "rb-output" }, maths, markup, h("div", { class: "rb-figures" }, frames), sentence, notes,
@@ -172,11 +187,12 @@ function render({ model, el }) {
         h("div", { class: "rb-buttons rb-presets", role: "group", "aria-label": "Presets" }, presetButtons), seedPlace),
       panel, h("div", { class: "rb-buttons rb-run" }, run, staleNote)),
     h("div", { class: "rb-working" }, h("div", {}, bar, button("Cancel", () => ask(model, "cancel").catch(complain)))),
-    notice, error, output, folds);
+    notice, error, output, folds, linkNotice);
   root.figures = figures;
   run.hidden = live;
   staleNote.hidden = true;
   el.append(root);
+  if (linksWork() && location.hash === `#panel-${name}`) stayAt(root, removal.signal);
 
   model.on("change:spec", buildControls);
   model.on("change:status", showStatus);

@@ -4,6 +4,7 @@ import inspect
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import nullcontext
+from functools import partial
 from typing import Any, Self
 
 import traitlets
@@ -16,6 +17,7 @@ from rbitlab.widgets.bridge import Bridge, bokehjs
 from rbitlab.widgets.controls import Control, Seed, Upload, as_control
 from rbitlab.widgets.listing import code_html, source_with_helpers
 from rbitlab.widgets.runner import Runner
+from rbitlab.widgets.stock import from_stock
 
 _MOST_ROWS = 300
 # A page's explorers make their first results in turn, so that the top one appears soonest.
@@ -89,8 +91,10 @@ class Explorer(Widget):
                     self.controls.pop(name, None)
                     self.values.pop(name, None)
                 else:
-                    self.controls[name] = as_control(name, given, self._study_default(name))
-                    self.values[name] = self.controls[name].default
+                    control = as_control(name, from_stock(given), self._study_default(name))
+                    control.watch(partial(self._moved, name))
+                    self.controls[name] = control
+                    self.values[name] = control.default
             specs = [control.spec() | {"name": name} for name, control in self.controls.items()]
             self.spec = self.spec | {"controls": specs}
             self._publish()
@@ -98,7 +102,8 @@ class Explorer(Widget):
     def set(self, **values: Any) -> Self:
         """Move controls from Python, and run the study."""
         with self._lock:
-            self.values |= self._cleaned(values)
+            for name, value in self._cleaned(values).items():
+                self._take(name, value)
             self.on_run()
         return self
 
@@ -141,7 +146,7 @@ class Explorer(Widget):
         with self._lock:
             for name in values.keys() & self.controls.keys():
                 try:
-                    self.values[name] = self.controls[name].clean(values[name])
+                    self._take(name, self.controls[name].clean(values[name]))
                     changed = True
                 except InputError as error:
                     refusals.append(f"{error} It was left as it was.")
@@ -188,6 +193,15 @@ class Explorer(Widget):
     def _repr_mimebundle_(self, **kwargs: Any) -> Any:
         ENDING_A_CELL.add(self.name)
         return super()._repr_mimebundle_(**kwargs)
+
+    def _take(self, name: str, value: Any) -> None:
+        self.values[name] = value
+        self.controls[name].show(value)
+
+    def _moved(self, name: str, value: Any) -> None:
+        """A widget of ipywidgets has changed, unless it is only following `_take`."""
+        if name in self.values and value != self.values[name]:
+            self.on_set({name: value})
 
     def _study_default(self, name: str) -> Any:
         parameter = self._parameters.get(name)
@@ -284,7 +298,8 @@ def explore(
         With False, changes wait for a Run button.
     **controls
         One for each argument of the study that the user may set: a `Control`, a tuple
-        `(low, high[, step])` for a slider, or a list or dict for a choice.
+        `(low, high[, step])` for a slider, a list or dict for a choice, or a widget of
+        ipywidgets that has a `value`.
 
     Returns
     -------

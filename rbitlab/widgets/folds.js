@@ -9,10 +9,11 @@ function linkedExplorers() {
 }
 
 function render({ model, el }) {
+  const { title } = model.get("spec");
   const views = [];
   const body = h("div", { class: "rb-deeper-body" });
-  const heading = h("summary", { class: "mathjax_ignore" }, h("span", {}, "Going deeper:"), ` ${model.get("spec").title}`);
-  const root = h("details", { class: "rb-deeper", "data-state": "unbuilt" }, heading, body);
+  const heading = h("summary", { class: "mathjax_ignore" }, h("span", {}, "Going deeper:"), ` ${title}`);
+  const root = h("details", { class: "rb-deeper", "data-state": "unbuilt", "data-title": title }, heading, body);
 
   async function fill() {
     root.dataset.state = "busy";
@@ -37,6 +38,8 @@ function render({ model, el }) {
   });
   el.append(root);
 
+  // Answers from an earlier visit can be handed in only once their exercises are on the page.
+  root.open = Object.values(keptAnswers()).some((answer) => answer?.folds?.includes(title));
   const names = linkedExplorers();
   // A fold that cannot be built says so when it is opened by hand.
   if (names.length) ask(model, "holds", { names }).then((held) => (root.open ||= held), () => {});

@@ -15,7 +15,7 @@ Part = str | ipywidgets.DOMWidget
 class Fold(Widget):
     """The widget that `deeper` makes. Its `on_` methods answer the browser."""
 
-    _esm = script("folds.js")
+    _esm = script("kept.js", "folds.js")
 
     def __init__(self, title: str, build: Callable[[], Sequence[Part]]) -> None:
         self.title = title

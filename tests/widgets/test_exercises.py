@@ -1,7 +1,12 @@
 import pytest
 
 from rbitlab import InputError
-from rbitlab.widgets import exercise, hand_in, question
+from rbitlab.plots import View
+from rbitlab.widgets import exercise, explain, explore, hand_in, question, task
+
+
+def handed_in():
+    return hand_in("lesson").on_download("lesson-answers.md").decode()
 
 
 def double(x):
@@ -17,6 +22,15 @@ def double(x):
         ("s", 510, "510 s"),
         ("%", 25, "25 %"),
         ("", 0, "0"),
+        ("", 2166, "2,166"),
+        ("", 2.166, "2,166"),
+        ("s", 86400, "86 400 s"),
+        ("", 0.47, "0,47"),
+        ("", -1.8, "– 1,8"),
+        ("", 0.022, "2,2 %"),
+        ("points", 2.2, "2.2%"),
+        ("", 2.2, "2.2%"),
+        ("", 1e-5, "1e−5"),
     ],
 )
 def test_a_number_may_be_typed_in_the_usual_ways(unit, answer, typed):
@@ -25,9 +39,57 @@ def test_a_number_may_be_typed_in_the_usual_ways(unit, answer, typed):
 
 def test_what_is_typed_is_never_evaluated():
     asked = question("?", answer=2, solution="", mistakes={})
-    assert not asked.check("nan").right
-    with pytest.raises(InputError, match="one number"):
-        asked.check("1+1")
+    for typed in ("1+1", "nan", "", "1,2,3"):
+        with pytest.raises(InputError, match="one number"):
+            asked.check(typed)
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [("90", "90 is too high"), ("−3", "−3 is too low"), ("0.4", "Multiply it by 100")],
+)
+def test_an_unlisted_mistake_is_told_its_direction(typed, message):
+    asked = question("?", answer=40, unit="%", solution="", mistakes={})
+    assert message in asked.check(typed).message
+
+
+@pytest.fixture
+def long_session():
+    def session(items=10, pace="quick"):
+        return items * {"quick": 5, "slow": 10}[pace]
+
+    explorer = explore(session, View(), items=(1, 50), pace=["quick", "slow"])
+    return task(
+        "Last 100 s.",
+        explorer,
+        goal=lambda now: now.result == 100,
+        answer={"items": 20},
+        solution="",
+        mistakes={},
+    )
+
+
+def test_a_failed_task_names_the_settings_that_are_off(long_session):
+    assert long_session.check({"items": 30, "pace": "slow"}).message == (
+        "Not yet. In the worked solution, “Items” is lower and “Pace” is different."
+    )
+    assert long_session.check({"pace": "slow"}).right
+
+
+def test_a_tasks_feedback_lapses_when_its_controls_change_but_is_handed_in(long_session):
+    long_session.explorer.set(items=20).wait()
+    long_session.on_check(None)
+    assert long_session.feedback["right"] and not long_session.feedback.get("outdated")
+    long_session.explorer.set(items=21).wait()
+    assert long_session.feedback["outdated"]
+    assert "items = 20, pace = quick\n```\n\nAttempt 1: That is right." in handed_in()
+
+
+def test_what_is_typed_but_not_checked_is_handed_in_as_text():
+    asked = explain("Why so?", "Because.")
+    asked.check("First thought.")
+    asked.on_draft("Second ``` thought.")
+    assert "Why so?\n\n````\nSecond ``` thought.\n````\n\nTyped, but not checked." in handed_in()
 
 
 @pytest.mark.parametrize(
@@ -52,7 +114,7 @@ def test_the_answers_to_hand_in_hold_the_latest_attempt():
     asked = question("Six times seven?", answer=42, solution="", mistakes={})
     asked.check("13"), asked.check("42")
     exercise("Double.", answer=double, cases=[(3,)], mistakes={}).check(double)
-    text = hand_in("lesson").on_download("lesson-answers.md").decode()
+    text = handed_in()
     assert (
         "Six times seven?\n\n```\n42\n```\n\nAttempt 2: That is right." in text
         and "def double(x):" in text
