@@ -167,7 +167,7 @@ function render({ model, el }) {
     showNumbers();
   }
 
-  const linkNotice = h("p", { class: "rb-note rb-link-notice", role: "status" });
+  const linkNotice = h("p", { class: "rb-link-notice", role: "status" });
   async function copyLink() {
     writeLink(spec(), values);
     history.replaceState(history.state, "", `#panel-${name}`);
