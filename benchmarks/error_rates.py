@@ -1,6 +1,6 @@
 """How often the default `compare` says "differ", and how often `fit`'s intervals hold the truth.
 
-python benchmarks/error_rates.py [--runs 500] [--first-seed 0] [WORD ...]
+python benchmarks/error_rates.py [--runs 500] [--first-seed 0] [--share 1/2] [WORD ...]
 
 Words select the rows whose names contain them. Rows on real data need it in ../shared/data.
 """
@@ -102,11 +102,13 @@ if __name__ == "__main__":
     parser.add_argument("words", nargs="*")
     parser.add_argument("--runs", type=int, default=500)
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--share", default="1/1", help="such as 2/3: the second of three processes")
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.runs)
     error = np.sqrt(0.05 * 0.95 / options.runs)
     print(f"{options.runs} runs a row; a rate near 5% or 95% has a standard error of {error:.1%}")
-    for name, measure, design in rows():
+    part, parts = map(int, options.share.split("/"))
+    for name, measure, design in list(rows())[part - 1 :: parts]:
         if not options.words or any(word in name for word in options.words):
             start = time.process_time()
             shares = ", ".join(

@@ -13,7 +13,7 @@ import pandas as pd
 
 
 def statsmodels_ef(forgot, k, delay, guess=None, newton=True):
-    """[estimate or standard error, parameter] for log10 alpha and beta, from the observed information.
+    """[estimate or error, parameter] for log10 alpha and beta, by the observed information.
 
     Newton's method is its quickest here. The default, IRLS, gives the expected information instead.
     """
@@ -51,7 +51,7 @@ def pyrbit_ef(forgot, k, delay, guess=(1e-3, 0.5)):
 
 
 def ef_columns(trials):
-    """What a regression needs of a trial table: failure, repetitions and delay on each scored trial."""
+    """What a regression needs: failure, repetitions and delay on each scored trial."""
     trials = trials.sort_values("time_s")
     traces = trials.groupby(["participant", "item"], sort=False)["time_s"]
     columns = np.array([1 - trials["correct"], traces.cumcount() - 1, traces.diff()], float)
@@ -84,7 +84,8 @@ def pyrbit_actr(recall, ages):
 def pyrbit_information(items, times, truth, runs, seed, lean):
     """[run, parameter, parameter]: each simulated participant's observed information.
 
-    `gen_hessians`, pyrbit's way to the figure, is told to skip its fits. `lean` calls only its inner sum.
+    `gen_hessians`, pyrbit's way to the figure, is told to skip its fits.
+    `lean` calls only its inner sum.
     """
     from pyrbit import ef, information, mem_utils
 
@@ -134,11 +135,10 @@ if __name__ == "__main__":
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
     while sys.stdin.buffer.peek(1):
         name, arguments = pickle.load(sys.stdin.buffer)
-        # Tables travel as plain columns, since the two environments have different versions of pandas.
+        # Tables travel as plain columns, since the environments' versions of pandas differ.
         arguments = [pd.DataFrame(each) if isinstance(each, dict) else each for each in arguments]
-        warnings.simplefilter(
-            "ignore"
-        )  # both peers warn where no maximum exists; an import undoes this
+        # Both peers warn where no maximum exists, and an import undoes this filter.
+        warnings.simplefilter("ignore")
         start = time.process_time()
         result = globals()[name](*arguments)
         pickle.dump((time.process_time() - start, result), answers, protocol=4)

@@ -1,4 +1,4 @@
-"""rbitlab beside its peers, on the same work. Each race yields rows, and says whether the answers agree."""
+"""rbitlab beside its peers. Each race yields rows, and says whether the answers agree."""
 
 import os
 import pickle
@@ -34,13 +34,20 @@ INSTALLS = {
     ],
     "statsmodels": [["statsmodels"]],
 }
-LME4 = """
-suppressMessages(library(lme4)); d <- read.csv(commandArgs(TRUE)[1])
-spent <- system.time({
-  m <- glmer(forgot ~ k + log(delay) + (k | participant), d, binomial("cloglog"), nAGQ = %d)
-  errors <- sqrt(diag(as.matrix(vcov(m))))
-})
-cat(spent[1] + spent[2], fixef(m), errors, attr(VarCorr(m)[[1]], "stddev"), format(packageVersion("lme4")))
+# Each peer's package and fit, and how to get its coefficients, their covariance and the variances.
+MIXED_PEERS = {
+    "lme4": ("glmer", "fixef(m)", "vcov(m)", "VarCorr(m)"),
+    "glmmTMB": ("glmmTMB", "fixef(m)$cond", "vcov(m)$cond", "VarCorr(m)$cond"),
+}
+MIXED_IN_R = """
+suppressMessages(library({package})); d <- read.csv(commandArgs(TRUE)[1])
+formula <- forgot ~ k + log(delay) + (k | participant) + (1 | item)
+spent <- system.time({{
+  m <- {}(formula, d, binomial("cloglog"))
+  found <- c({}, sqrt(diag(as.matrix({}))))
+}})
+sd <- lapply({}, attr, "stddev")
+cat(spent[1] + spent[2], found, sd$participant, sd$item, format(packageVersion("{package}")))
 """
 
 
@@ -60,7 +67,7 @@ class Row(NamedTuple):
 
 @cache
 def peer(name):
-    """A function that runs one of peers.py in this peer's environment, which is made on first use."""
+    """Runs a function of peers.py in this peer's environment, which is made on first use."""
     folder = ENVIRONMENTS / name
     python, installed = folder / "bin" / "python", folder / "installed"
     if not installed.exists():
@@ -112,7 +119,7 @@ def each_timed(function, inputs):
 
 
 def matching(ours, theirs, least):
-    """Of fits [fit, estimate or error, parameter], those whose intervals match to 2% of their width."""
+    """How many of [fit, estimate or error, parameter] have intervals that match to 2%."""
     share = (np.abs(ours - theirs).transpose(0, 2, 1) @ [1, 1.96] < 0.02 * 3.92 * ours[:, 1]).all(1)
     return f"{share.sum():,} of {len(share):,} fits match", share.mean() >= least
 
@@ -172,11 +179,11 @@ def fig4(rng):
             theirs += spent * runs / count
             low, high = result.limits("log")[:, :count]
             answers = np.stack([(low + high) / 2, (high - low) / 3.919928], 1)
-            if (
-                size > 10
-            ):  # ten trials often have no maximum, and the three then stop in different places
+            # Ten trials often have no maximum, and the three then stop in different places.
+            if size > 10:
                 pairs += list(np.stack([answers, found], 1)[~result.penalized[:count]])
-        share = f"{min(counts)}{f' to {max(counts)}' * (min(counts) < max(counts))} of 1,000 studies a size"
+        fewest_and_most = " to ".join(map(str, sorted({min(counts), max(counts)})))
+        share = f"{fewest_and_most} of 1,000 studies a size"
         agreement = matching(*np.swapaxes(pairs, 0, 1), least)
         yield Row(
             "Fig. 4, whole",
@@ -272,8 +279,9 @@ def mixed(_rng):
 
     def fit(_):
         seconds, found = timed(rb.fit, rb.Weibull, trials)
-        errors, spread = np.sqrt(np.diag(found.x_covariance)), [*found.spread.values()]
-        return seconds, np.r_[found.x * to_ln, errors * to_ln, spread * to_ln[:2]]
+        errors = np.sqrt(np.diag(found.x_covariance))
+        spread = [*found.spread.values(), *found.item_spread.values()]
+        return seconds, np.r_[found.x * to_ln, errors * to_ln, spread * to_ln[[0, 1, 0]]]
 
     ours, (answer, *_) = each_timed(fit, range(3))
     traces = trials.sort_values("time_s", kind="stable").groupby(["participant", "item"])["time_s"]
@@ -282,31 +290,20 @@ def mixed(_rng):
     )
     with tempfile.NamedTemporaryFile(suffix=".csv") as file:
         table.dropna(subset=["forgot", "delay"]).to_csv(file.name)
-        for nodes, how, target, reach in [
-            (1, "", 20, 0.2),
-            (0, ", its rougher `nAGQ = 0`", None, 1),
-        ]:
-            command = [program("Rscript"), "-e", LME4 % nodes, file.name]
-            *printed, version = subprocess.run(
-                command, capture_output=True, text=True, check=True
-            ).stdout.split()
+        for package, calls in MIXED_PEERS.items():
+            script = MIXED_IN_R.format(*calls, package=package)
+            done = subprocess.run(
+                [program("Rscript"), "-e", script, file.name], capture_output=True
+            )
+            if done.returncode:
+                raise Absent(f"R could not fit with {package}")
+            *printed, version = done.stdout.decode().split()
             theirs, found = float(printed[0]), np.array(printed[1:], float)
-            gap, rest = (
-                (abs(answer - found)[:3] / found[3:6]).max(),
-                abs(answer / found - 1)[3:].max(),
-            )
-            agreement = (
-                f"within {gap:.2f} SE; SEs and SDs within {rest:.0%}",
-                gap < reach and rest < 0.1,
-            )
-            yield Row(
-                "Mixed Weibull fit of `lkt.csv`",
-                ours,
-                f"lme4 {version}{how}",
-                theirs,
-                target,
-                *agreement,
-            )
+            gap = (abs(answer - found)[:3] / found[3:6]).max()
+            rest = abs(answer / found - 1)[3:].max()
+            agreement = f"within {gap:.2f} SE; SEs and SDs within {rest:.0%}"
+            job, agrees = "Crossed Weibull fit of `lkt.csv`", gap < 0.2 and rest < 0.1
+            yield Row(job, ours, f"{package} {version}", theirs, 30, agreement, agrees)
 
 
 def posterior(rng):

@@ -1,6 +1,7 @@
 """rbitlab beside its peers on the same work, how it scales, and how quickly its pages answer.
 
-Prints Markdown tables, and fails if an answer differs from a peer's. Needs Linux and the `test` extra.
+Prints Markdown tables, and fails if an answer differs from a peer's.
+Needs Linux and the `test` extra.
 """
 
 import argparse
@@ -142,8 +143,9 @@ def hardware(seed, load):
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
     return (
-        f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores, {memory:.0f} GB, load average "
-        f"{load:.1f} at the start. Python {platform.python_version()}, NumPy {np.__version__}. Seed {seed}."
+        f"{model[1] if model else platform.machine()}, {os.cpu_count()} cores, {memory:.0f} GB, "
+        f"load average {load:.1f} at the start. Python {platform.python_version()}, "
+        f"NumPy {np.__version__}. Seed {seed}."
     )
 
 
@@ -174,7 +176,7 @@ def write(name, table):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    choice = f"tables ({', '.join(TABLES)}), or part of a row's name (fig4, 02, compare, lkt); default: all"
+    choice = f"tables ({', '.join(TABLES)}), or part of a row's name (fig4, 02, lkt); default: all"
     parser.add_argument("words", nargs="*", metavar="WORD", help=choice)
     parser.add_argument(
         "--write", action="store_true", help="put the tables into docs/benchmarks.md"

@@ -1,4 +1,4 @@
-"""CPU time and peak memory of every public function and command, each in a fresh process. Needs Linux."""
+"""CPU time and peak memory of every public function and command, each in a fresh process."""
 
 import re
 import resource
@@ -24,21 +24,28 @@ PEOPLE, SPREAD = (4, 24, 240), {"alpha": 0.3, "beta": 0.15}
 TIMED = rb.PPE.with_rt()
 REAL = ["slimstampen.csv", "anki_reviews.csv", "omni.csv", "lkt.csv"]
 # Runs a command as `python -m rbitlab` would, and then reports on its own process.
-_COMMAND = "import sys, rbitlab.cli; rbitlab.cli.main(); print(open('/proc/self/status').read(), file=sys.stderr)"
+_COMMAND = """
+import sys, rbitlab.cli
+rbitlab.cli.main()
+print(open("/proc/self/status").read(), file=sys.stderr)
+"""
 
 
-def irregular_study(people, rng, items=26, exposures=8, spread=1):
-    """Two groups, in which everyone has their own order, pace and pauses, so that no two trials merge."""
+def irregular_study(people, rng, items=26, exposures=8, spread=1, conditions=2, model=rb.EF):
+    """Everyone has their own order, pace and pauses, and each group is slower than the last."""
     tables, block = [], np.repeat(np.arange(exposures), items)
     for person in range(people):
         item = np.concatenate([rng.permutation(items) for _ in range(exposures)])
         pauses = np.diff(block, prepend=0) * rng.lognormal(np.log(100 * 1.6**block), 0.5)
-        times = np.cumsum(rng.lognormal(np.log(5), 0.3, len(block)) + pauses)
-        plan, own = (
-            rb.Schedule(item, times, block > 0, block),
-            {p: spread * sd for p, sd in SPREAD.items()},
-        )
-        table = rb.simulate(rb.EF, TRUTH, plan, 1, own, "AB"[person % 2], rng)
+        group = person % conditions
+        pace = 5 + 3 * group / (conditions - 1)
+        times = np.cumsum(rng.lognormal(np.log(pace), 0.3, len(block)) + pauses)
+        plan = rb.Schedule(item, times, block > 0, block)
+        if model is rb.EF:
+            truth, own = TRUTH, {name: spread * sd for name, sd in SPREAD.items()}
+        else:
+            truth, own = model.defaults, {"tau": 0.05, "F": 0.2}
+        table = rb.simulate(model, truth, plan, 1, own, chr(ord("A") + group), rng)
         tables.append(table.assign(participant=f"p{person}"))
     return pd.concat(tables, ignore_index=True)
 
@@ -47,9 +54,9 @@ def blocks(items, **options):
     return rb.Schedule.blocks(items, 5, [10, 200, 200, 600, 600, 3600, 200], **options)
 
 
-def log_of(people, rng):
+def log_of(people, rng, **design):
     """A name and the bytes of a file, as `read_trials` takes them."""
-    return "log.csv", irregular_study(people, rng).to_csv(index=False).encode()
+    return "log.csv", irregular_study(people, rng, **design).to_csv(index=False).encode()
 
 
 def collins(people, rng):
@@ -114,6 +121,20 @@ JOBS = {
     **{f"`fit`, `{name}`": (STUDY, partial(rb.fit, model)) for name, model in MODELS.items()},
     "`compare`": (STUDY, rb.compare),
     "Whole default analysis, file to report": (LOG, whole_analysis),
+    "Whole analysis, by items": (
+        Input("items", (5, 26, 260), lambda n, rng: log_of(24, rng, items=n)),
+        whole_analysis,
+    ),
+    "Whole analysis, by conditions": (
+        Input(
+            "conditions of 12 people", (2, 2, 20), lambda n, rng: log_of(12 * n, rng, conditions=n)
+        ),
+        whole_analysis,
+    ),
+    "Whole analysis, with response times": (
+        LOG._replace(make=partial(log_of, model=TIMED)),
+        whole_analysis,
+    ),
     "`posterior`, PPE with times": (COLLINS, partial(rb.posterior, TIMED)),
     "`bayes_factor`, PPE and P&A": (COLLINS, partial(rb.bayes_factor, rb.PPE, rb.PA)),
     "`fit_rates`": (
@@ -153,7 +174,7 @@ def peak(status=None):
 
 
 def measure(calls, budget=0.3):
-    """The mean CPU time of as many calls as start within the budget, and the process's peak so far."""
+    """The mean CPU time of the calls that start within the budget, and the peak memory so far."""
     seconds, begun = [], time.process_time()
     for call in calls:
         start = time.process_time()

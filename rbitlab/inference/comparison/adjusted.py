@@ -6,7 +6,7 @@ model's own parameters, its misfit, and the adjustments for order and covariates
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,14 +15,15 @@ from rbitlab.inference.comparison import misfit
 from rbitlab.inference.comparison.design import Design, Pair
 from rbitlab.inference.crossed import ITEMS, PEOPLE, Crossed, level_parameters
 from rbitlab.inference.expected import recall_over_outcomes
-from rbitlab.inference.mixed.effects import people_and_items
+from rbitlab.inference.mixed.effects import Nested
 from rbitlab.inference.mixed.equations import Layout
-from rbitlab.inference.mixed.linear import Estimate, LinearFit, fit_linear
+from rbitlab.inference.mixed.linear import LinearFit, fit_linear
 
 _SHIFT_SD = 10.0  # the weak prior of a condition's shift, on the scale of the predictor
 _FIRST_SIZE = 0.1
 _TOLERANCE = 0.05
-_MOST_TESTS = 4000
+_FEWEST_TESTS, _MOST_TESTS = 500, 12_000
+_NUDGE = 1e-5
 
 
 class Effect(NamedTuple):
@@ -36,11 +37,28 @@ class Effect(NamedTuple):
     schedule_se: float  # of the schedule's share of the observed gap
 
 
-def _sample(tests: Array) -> Array:
+class _Tests(NamedTuple):
+    """`nodes` are each test's predictor, one SD of its uncertainty to either side."""
+
+    link: Any
+    nodes: Array
+    slope: Array  # of the predictor, by a shift
+
+    def recall(self, shifts: Array) -> Array:
+        """The mean over the tests, after each of several further shifts."""
+        return self.link.recall(self.nodes + shifts[:, None, None] * self.slope).mean((1, 2))
+
+    def steepness(self) -> Array:
+        """Of each test's recall, by its predictor."""
+        return self.link.slope(self.nodes).mean(0)
+
+
+def _sample(tests: Array, pairs: int = 1) -> Array:
     """Enough to average over. All of them would make many pairs cost more than their fits."""
-    if len(tests) <= _MOST_TESTS:
+    size = max(_MOST_TESTS // pairs, _FEWEST_TESTS)
+    if len(tests) <= size:
         return tests
-    return np.random.default_rng(0).choice(tests, _MOST_TESTS, replace=False)
+    return tests[np.random.default_rng(0).choice(len(tests), size, replace=False)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,18 +146,12 @@ class Adjusted:
         if not self.stratum.any():
             return mixed.layout, mixed.covariances
         cell = self.stratum * len(self.design.conditions) + condition
-        by_stratum = people_and_items(
-            mixed.factors[PEOPLE].level,
-            mixed.factors[ITEMS].level,
-            person_columns=[self._level],
-            item_columns=[self._level],
-            groups=[condition, self.stratum, cell],
-        )
+        groupings = {PEOPLE: [self.stratum, cell], ITEMS: [self.stratum]}
         factors, covariances = [], []
-        for fitted, covariance, finer in zip(
-            mixed.factors, mixed.covariances, by_stratum, strict=True
-        ):
-            factors.append(fitted.with_nested(finer.nested))
+        for number, groups in groupings.items():
+            fitted, covariance = mixed.factors[number], mixed.covariances[number]
+            finer = [Nested(self._level, group) for group in groups] if fitted.size else []
+            factors.append(fitted.with_nested(finer))
             start = factors[-1].starting_covariance(0.1)
             start[: fitted.size, : fitted.size] = covariance
             covariances.append(start)
@@ -185,53 +197,52 @@ class Adjusted:
             contrast[start + condition] = weight
         return contrast
 
-    def _recall(self, tests: Array, shift: float, slope: bool = False) -> Array:
-        """On these tests, of their own participants and items, had the fit given them `shift`."""
+    def _at_shift(self, tests: Array, shift: float) -> _Tests:
+        """These tests, of their own participants and items, had the fit given them `shift`."""
         mixed = self.fit.mixed
-        link = mixed.likelihood.outcomes.take(tests).link
+        slope = self._slope[tests] * self._carry_over
         change = shift - self._fitted_shifts[self.design.condition[tests]]
-        eta = mixed.point.eta[tests] + self._slope[tests] * change * self._carry_over
+        eta = mixed.point.eta[tests] + slope * change
         nodes = eta + np.outer([-1, 1], np.sqrt(mixed.variance[tests]))
-        return (link.slope(nodes) if slope else link.recall(nodes)).mean(0)
+        return _Tests(mixed.likelihood.outcomes.take(tests).link, nodes, slope)
 
     def effect(self, pair: Pair, sides: tuple[Array, Array], stratum: int) -> Effect:
         """The gap in the shifts is tested, and then put into points of recall."""
         contrast = self._contrast({pair[0]: 1, pair[1]: -1}, stratum)
         gap = self.linear.estimate(contrast)
-        sides = _sample(sides[0]), _sample(sides[1])
-        tests, middle = np.concatenate(sides), self._fitted_shifts[list(pair)].mean()
+        first, second = (_sample(side, len(self.design.pairs)) for side in sides)
+        tests = np.concatenate([first, second])
+        midway = self._at_shift(tests, self._fitted_shifts[list(pair)].mean())
+        gaps = np.array([gap.value, *gap.limits, gap.value + _NUDGE])
+        value, one_limit, other_limit, nudged = midway.recall(gaps / 2) - midway.recall(-gaps / 2)
 
-        def advantage(gap: float) -> float:
-            first, second = (
-                self._recall(tests, middle + gap / 2),
-                self._recall(tests, middle - gap / 2),
-            )
-            return float(np.mean(first - second))
-
-        low, high = sorted(map(advantage, gap.limits))
-        steepness = (advantage(gap.value + 1e-4) - advantage(gap.value - 1e-4)) / 2e-4
-
-        # The schedule's share is the gap that the two schedules make at the mean shift.
-        schedule = np.zeros_like(contrast)
+        # The schedule's share is the gap that the two schedules make at that midway shift.
+        signs = np.repeat([1 / len(first), -1 / len(second)], [len(first), len(second)])
+        weights = signs * midway.steepness()
+        schedule = self._contrast(dict.fromkeys(pair, 0.5), stratum) * (
+            weights @ self._slope[tests]
+        )
         count = len(self.curves) + len(self.fit.model.params)
-        for sign, side in zip((1, -1), sides, strict=True):
-            slopes = self._recall(side, middle, slope=True)
-            level = self._contrast(dict.fromkeys(pair, 0.5), stratum) * (self._slope[side] @ slopes)
-            schedule += sign * level / len(side)
-            schedule[:count] += sign * self._schedule_columns[:count, side] @ slopes / len(side)
-        schedule_se = float(np.sqrt(schedule @ self.linear.solution.covariance @ schedule))
+        schedule[:count] = self._schedule_columns[:count, tests] @ weights
         return Effect(
-            advantage(gap.value), low, high, gap.p_value, steepness * contrast, schedule_se
+            advantage=float(value),
+            low=float(min(one_limit, other_limit)),
+            high=float(max(one_limit, other_limit)),
+            p_value=gap.p_value,
+            gradient=(nudged - value) / _NUDGE * contrast,
+            schedule_se=float(np.sqrt(schedule @ self.linear.solution.covariance @ schedule)),
         )
 
     def common_recall(self, condition: int) -> tuple[float, float, float]:
         """A condition's recall, had it met all of the first stratum's tests, with its 95% limits."""
         tests = _sample(np.flatnonzero(self.stratum == 0))
+        own = self._at_shift(tests, self._fitted_shifts[condition])
         # To first order, the mean recall moves with this sum of the coefficients.
-        weights = self._recall(tests, self._fitted_shifts[condition], slope=True)
-        total = weights @ self._slope[tests]
+        weights = own.steepness() / (own.steepness() @ self._slope[tests])
         contrast = self._contrast({condition: 1}, 0)
-        contrast[: len(self._schedule_columns)] = self._schedule_columns[:, tests] @ weights / total
-        shift: Estimate = self.linear.estimate(contrast)
-        low, high = sorted(self._recall(tests, limit).mean() for limit in shift.limits)
-        return float(self._recall(tests, shift.value).mean()), float(low), float(high)
+        contrast[: len(self._schedule_columns)] = self._schedule_columns[:, tests] @ weights
+        shift = self.linear.estimate(contrast)
+        value, *limits = own.recall(
+            np.array([shift.value, *shift.limits]) - self._fitted_shifts[condition]
+        )
+        return float(value), float(min(limits)), float(max(limits))

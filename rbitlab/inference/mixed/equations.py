@@ -51,7 +51,16 @@ class Solution(NamedTuple):
     covariance: Array
     factors: list[Posterior]
     explained: float  # the solution times the right-hand side
-    log_determinant: float  # of G (Z'WZ + G⁻¹)
+    reduced: Array  # the smaller factor's Z'WZ + G⁻¹, once the larger is eliminated
+    larger: int
+
+    def log_determinant(self) -> float:
+        """Of G (Z'WZ + G⁻¹)."""
+        total = np.linalg.slogdet(self.reduced)[1]
+        total -= np.linalg.slogdet(self.factors[self.larger].conditional)[1].sum()
+        for factor in self.factors:
+            total -= len(factor.effects) * np.linalg.slogdet(factor.precision)[1]
+        return float(total)
 
 
 class Layout:
@@ -235,20 +244,13 @@ class Equations:
             inverse[own, :count],
             precisions[small],
         )
-        log_determinant = (
-            np.linalg.slogdet(totals[large])[1].sum()
-            + np.linalg.slogdet(matrix[count:, count:])[1]
-            + sum(
-                len(total) * np.linalg.slogdet(covariance)[1]
-                for total, covariance in zip(totals, covariances, strict=True)
-            )
-        )
         return Solution(
             dense[:count],
             inverse[:count, :count],
             [eliminated, kept] if large == 0 else [kept, eliminated],
             float(explained + dense @ right_side),
-            float(log_determinant),
+            matrix[count:, count:],
+            large,
         )
 
     def _dense_places(self) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -51,11 +52,15 @@ class LinearFit:
     scale: float
     residual_df: float
 
+    @cached_property
+    def _degrees_of_freedom(self) -> variances.Satterthwaite:
+        factors = self.equations.layout.factors
+        return variances.Satterthwaite(factors, self.solution, self.residual_df)
+
     def estimate(self, contrast: Array) -> Estimate:
         """Of `contrast @ x`, with Satterthwaite's degrees of freedom."""
         solution = self.solution
-        factors = self.equations.layout.factors
-        df = variances.degrees_of_freedom(factors, solution, contrast, self.residual_df)
+        df = self._degrees_of_freedom(contrast)
         variance = self.scale * contrast @ solution.covariance @ contrast
         return Estimate(float(contrast @ solution.x), float(np.sqrt(variance)), df)
 

@@ -134,9 +134,13 @@ class Mixed:
         extra = variances.covariance_from_variances(self.factors, self.solution)
         return self.solution.covariance + extra
 
+    @cached_property
+    def _satterthwaite(self) -> variances.Satterthwaite:
+        return variances.Satterthwaite(self.factors, self.solution)
+
     def degrees_of_freedom(self, contrast: Array) -> float:
         """Satterthwaite's, raised as far as the variance is the trials' own, which is known."""
-        df = variances.degrees_of_freedom(self.factors, self.solution, contrast)
+        df = self._satterthwaite(contrast)
         alike = self.equations.fixed[:, :-1] + np.diag(self.prior_precision)
         from_trials = contrast @ np.linalg.solve(alike, contrast)
         return df / max(1 - from_trials / (contrast @ self.solution.covariance @ contrast), 1e-6)
@@ -165,7 +169,7 @@ class Mixed:
     def loglik(self) -> float:
         """The marginal log-likelihood, as its variational lower bound."""
         penalty = self.penalties(0).sum() + self.penalties(1).sum()
-        return float(self.trial_logliks.sum() - penalty - self.solution.log_determinant / 2)
+        return float(self.trial_logliks.sum() - penalty - self.solution.log_determinant() / 2)
 
     @property
     def column_terms(self) -> list[Term]:

@@ -34,13 +34,12 @@ def _information(factor: Factor, posterior: Posterior) -> Array:
     P allows for all other unknowns and Q for none, which is exact in a balanced design: n
     participants in two groups give n - 2 degrees of freedom.
     """
-    size, basis = factor.size, factor.basis
-    full = _projection(posterior, posterior.covariance).reshape(factor.levels, -1)
-    alone = _projection(posterior, posterior.conditional).reshape(factor.levels, -1)
-    products = (full.T @ alone).reshape(size, size, size, size)
-    flat_basis = basis.reshape(len(basis), -1)
-    information = flat_basis @ products.transpose(1, 2, 0, 3).reshape(size**2, -1) @ flat_basis.T
-    return (information + information.T) / 4 + np.eye(len(basis)) / _PRIOR_MEAN**2
+    component, row, column = np.nonzero(factor.basis)
+    full = _projection(posterior, posterior.covariance)[:, row[:, None], column]
+    alone = _projection(posterior, posterior.conditional)[:, column[:, None], row]
+    membership = component == np.arange(len(factor.basis))[:, None]
+    information = membership @ np.sum(full * alone, axis=0) @ membership.T
+    return (information + information.T) / 4 + np.eye(len(information)) / _PRIOR_MEAN**2
 
 
 def _nearest_valid(covariance: Array, information: Array, main: int) -> Array:
@@ -82,31 +81,37 @@ def update(
     return Update(updated, float(gain))
 
 
-def degrees_of_freedom(
-    factors: Sequence[Factor], solution: Solution, contrast: Array, residual_df: float = np.inf
-) -> float:
-    """Satterthwaite's, for `contrast @ x`: how well its own variance is known.
+class Satterthwaite:
+    """The degrees of freedom of any `contrast @ x`: how well its own variance is known.
 
     `residual_df` is finite where the residual variance was estimated too.
     """
-    variance = contrast @ solution.covariance @ contrast
-    uncertainty = 1e-300
-    # Of the log residual variance, less what the other variances can mimic of it.
-    scale_gradient, scale_information = variance, residual_df / 2
-    for factor, posterior in zip(factors, solution.factors, strict=True):
-        if not factor.size:
-            continue
-        influence = posterior.with_fixed @ contrast @ posterior.precision
-        gradient = np.tensordot(factor.basis, influence.T @ influence)
-        inverse = np.linalg.inv(_information(factor, posterior))
-        uncertainty += gradient @ inverse @ gradient
-        overlap = (
-            np.tensordot(factor.basis, _projection(posterior, posterior.covariance).sum(0)) / 2
-        )
-        scale_gradient -= overlap @ inverse @ gradient
-        scale_information -= overlap @ inverse @ overlap
-    uncertainty += scale_gradient**2 / max(scale_information, 0.5)
-    return float(np.clip(2 * variance**2 / uncertainty, 1, 1e9))
+
+    def __init__(
+        self, factors: Sequence[Factor], solution: Solution, residual_df: float = np.inf
+    ) -> None:
+        self.covariance = solution.covariance
+        self.parts = []
+        # About the log residual variance, less what the other variances can mimic of it.
+        self.scale_information = residual_df / 2
+        for factor, posterior in zip(factors, solution.factors, strict=True):
+            if factor.size:
+                basis = factor.basis.reshape(len(factor.basis), -1)
+                inverse = np.linalg.inv(_information(factor, posterior))
+                overlap = basis @ _projection(posterior, posterior.covariance).sum(0).ravel() / 2
+                self.scale_information -= overlap @ inverse @ overlap
+                self.parts.append((posterior, basis, inverse, overlap))
+
+    def __call__(self, contrast: Array) -> float:
+        variance = contrast @ self.covariance @ contrast
+        uncertainty, scale_gradient = 1e-300, variance
+        for posterior, basis, inverse, overlap in self.parts:
+            influence = posterior.with_fixed @ contrast @ posterior.precision
+            gradient = basis @ (influence.T @ influence).ravel()
+            uncertainty += gradient @ inverse @ gradient
+            scale_gradient = scale_gradient - overlap @ inverse @ gradient
+        uncertainty += scale_gradient**2 / max(self.scale_information, 0.5)
+        return float(np.clip(2 * variance**2 / uncertainty, 1, 1e9))
 
 
 def covariance_from_variances(factors: Sequence[Factor], solution: Solution) -> Array:
