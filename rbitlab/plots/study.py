@@ -1,6 +1,6 @@
 """The study as understood: one participant's timeline, and the delays in each condition."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -108,7 +108,7 @@ class Design(View):
             return times
         places = np.cumsum(np.where(breaks, active / 4, steps))
         first_ends = breaks.argmax() - 1
-        marked = [0, first_ends] if places[first_ends] > places[-1] / 6 else [0]
+        marked: list[Any] = [0, first_ends] if places[first_ends] > places[-1] / 6 else [0]
         marked += list(np.flatnonzero(breaks))
         axis.categories(map(duration, times[marked]), at=list(places[marked]))
         axis.label = "Time, with breaks shortened"

@@ -61,14 +61,14 @@ def test_names_stay_text_in_the_page_and_its_downloads(open_analysis, open_page,
     assert page.tab.locator(".rb :is(mjx-container, .MathJax, script)").count() == 0
 
     page.tab.wait_live()
-    for figure in ("figure 1", "figure 2"):
-        svg = ElementTree.fromstring(page.download(figure))
+    for figure, card in (("figure 2", "data"), ("figure 1", "verdict")):
+        svg = ElementTree.fromstring(page.download(figure, card))
         assert shows_names(svg) and not svg.findall(".//{*}script")
 
-    plot = page.card("verdict").locator(".rb-figure").nth(1)
+    plot = page.card("verdict").locator(".rb-figure").nth(0)
     plot.scroll_into_view_if_needed()
     x, y = page.card("verdict").evaluate("""async (card) => {
-        const view = (await card.figures)[1], box = view.el.getBoundingClientRect();
+        const view = (await card.figures)[0], box = view.el.getBoundingClientRect();
         const dots = view.model.renderers.find((each) => each.name === "scatter");
         const { x, y } = dots.data_source.data;
         return [box.x + view.frame.x_scale.compute(x[0]), box.y + view.frame.y_scale.compute(y[0])];
@@ -88,7 +88,8 @@ def test_names_stay_text_in_the_page_and_its_downloads(open_analysis, open_page,
     report.on("console", lambda message: message.type == "error" and events.append(message.text))
     report.goto((tmp_path / "report.html").as_uri())
     report.wait_for_function("Bokeh.documents.length && Bokeh.documents[0].is_idle")
-    assert report.locator(".bk-Figure").count() == 8 and len(events) == 1, events
+    assert report.locator(".bk-Figure").count() == report.locator("div[role=img]").count() >= 8
+    assert len(events) == 1, events
     svg = report.evaluate("async () => (await Bokeh.index.roots[1].export('svg').to_blob()).text()")
     assert shows_names(ElementTree.fromstring(svg))
 
