@@ -32,9 +32,8 @@ def test_samples_and_models_change_the_plotted_numbers(open_analysis):
     page.tab.get_by_label("simulated sample").select_option("Three techniques")
     page.tab.get_by_label("Model", exact=True).select_option("ACT-R")
     expected = rb.compare(samples.three_techniques(), rb.ACTR)
-    page.tab.until(
-        lambda: shows(page.tab, expected.summary()[["rate", "predicted"]].to_numpy().ravel())
-    )
+    answers = np.array([expected.deciding.as_run.advantage, expected.deciding.adjusted.advantage])
+    page.tab.until(lambda: shows(page.tab, 100 * answers * np.sign(answers[0])))
     page.tab.until(lambda: shows(page.tab, expected.estimates["Menus"].population.estimates[:, 1]))
     page.tab.until(lambda: shows(page.tab, expected.adequacy.calibration["observed"]))
     assert page.verdict()[1].startswith(expected.reason)
@@ -71,7 +70,8 @@ def test_names_stay_text_in_the_page_and_its_downloads(open_analysis, open_page,
         const view = (await card.figures)[0], box = view.el.getBoundingClientRect();
         const dots = view.model.renderers.find((each) => each.name === "scatter");
         const { x, y } = dots.data_source.data;
-        return [box.x + view.frame.x_scale.compute(x[0]), box.y + view.frame.y_scale.compute(y[0])];
+        const { x_scale, y_scale } = view.frame;
+        return [box.x + x_scale.compute(x[0]), box.y + y_scale.compute(y[0])];
     }""")
     page.tab.mouse.move(x, y, steps=3)
     expect(page.tab.locator(".bk-tooltip-content").first).to_contain_text(NAMES[0])
@@ -103,7 +103,10 @@ def test_a_question_is_asked_and_answered(open_analysis):
     expect(page.card("data").locator(".rb-question")).to_contain_text("Column 'time' has no unit")
     expect(page.card("verdict").locator("h2")).to_be_hidden()
     page.tab.get_by_label("What unit are the times in?").select_option("ms")
-    assert page.verdict() == ("Cannot tell", rb.compare(trials).reason)
+    assert page.verdict() == (
+        "Recall differed, but the schedule may be why",
+        rb.compare(trials).reason,
+    )
     page.tab.get_by_label("Does a failed test refresh memory?").select_option(
         "No: there is no feedback"
     )
@@ -132,6 +135,30 @@ def test_a_log_is_put_right_with_the_keyboard(open_analysis):
     expect(card.locator(".rb-facts")).to_contain_text("1: 'Soon'")
     own = trials[trials["participant"] == trials["participant"][0]]
     page.tab.until(lambda: shows(page.tab, own["time_s"] - own["time_s"].min(), column="x"))
+
+
+def test_tests_guessing_covariates_and_a_second_factor_by_keyboard(open_analysis):
+    trials = samples.three_techniques().query("condition != 'Menus'")
+    person = trials["participant"].str[1:].astype(int)
+    trials = trials.assign(hand=np.where(person % 2, "left", "right"), age=20 + person)
+    page = open_analysis().upload(("log.csv", trials.to_csv(index=False).encode()))
+    page.verdict()
+    card, keyboard = page.card("verdict"), page.tab.keyboard
+    card.get_by_label("Tests that count").focus()
+    keyboard.press("ArrowDown")
+    keyboard.press("Tab")
+    keyboard.type("1/10")
+    keyboard.press("Tab")
+    keyboard.press("End")
+    card.get_by_text("Adjust for").click()
+    card.get_by_label("age", exact=True).press("Space")
+    expected = rb.compare(trials, tests="last", chance=0.1, by="hand", covariates="age")
+    expect(card).to_contain_text(expected.reason)
+    expect(page.card("second_factor")).to_contain_text(expected.interaction_reason)
+    expect(page.card("methods")).to_contain_text("The chance c of a right guess was 0.1")
+
+    page.tab.type_in(card.get_by_label("Chance of a right guess"), "4")
+    expect(card).to_contain_text("Give 0.25 for four choices")
 
 
 def test_real_data_gives_the_reference_pooled_fits(open_analysis, shared):

@@ -23,6 +23,17 @@ def refusal(*arguments):
     return stopped.value.code
 
 
+def test_the_flags_choose_what_to_compare(tmp_path, capsys):
+    trials = samples.three_techniques().query("condition != 'Menus'")
+    person = trials["participant"].str[1:].astype(int)
+    trials.assign(hand=person % 2, age=20 + person).to_csv(tmp_path / "log.csv", index=False)
+    flags = ["--tests", "last", "--covariate", "age", "--by", "hand", "--chance", "1/10"]
+    main(["analyze", str(tmp_path / "log.csv"), "--model", "EF", *flags])
+    printed = capsys.readouterr().out
+    assert "tests='last', covariates=['age'], by='hand', chance=0.1" in printed
+    assert "The second factor: hand" in printed
+
+
 def test_it_prints_the_report_and_saves_it(log, tmp_path, capsys):
     study = replace(Study.read([log]), wording=in_flags)
     main(["analyze", log, "--report", str(tmp_path / "out.html")])

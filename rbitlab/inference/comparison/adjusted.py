@@ -234,7 +234,7 @@ class Adjusted:
         )
 
     def common_recall(self, condition: int) -> tuple[float, float, float]:
-        """A condition's recall, had it met all of the first stratum's tests, with its 95% limits."""
+        """A condition's recall, had it met all the first stratum's tests, with 95% limits."""
         tests = _sample(np.flatnonzero(self.stratum == 0))
         own = self._at_shift(tests, self._fitted_shifts[condition])
         # To first order, the mean recall moves with this sum of the coefficients.
