@@ -45,7 +45,9 @@ def run(args: argparse.Namespace) -> None:
     analysis = analysis.with_pooled() if args.pooled else analysis
     # Not every terminal has an α.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    for part in text_parts(analysis):
-        print(part, flush=True)
-    if args.report:
-        args.report.write_text(as_html(analysis), encoding="utf-8")
+    try:
+        for part in text_parts(analysis):
+            print(part, flush=True)
+    finally:  # also when `| head` has closed the pipe
+        if args.report:
+            args.report.write_text(as_html(analysis), encoding="utf-8")

@@ -8,7 +8,7 @@ from rbitlab import report
 from rbitlab.cli import main
 from rbitlab.inference.analysis import Study, analyze
 from rbitlab.logs.flags import in_flags
-from rbitlab.study.samples import separate_delays
+from rbitlab.study.samples import separate_delays, three_techniques
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def refusal(*arguments):
 
 
 def test_the_flags_choose_what_to_compare(tmp_path, capsys):
-    trials = samples.three_techniques().query("condition != 'Menus'")
+    trials = three_techniques().query("condition != 'Menus'")
     person = trials["participant"].str[1:].astype(int)
     trials.assign(hand=person % 2, age=20 + person).to_csv(tmp_path / "log.csv", index=False)
     flags = ["--tests", "last", "--covariate", "age", "--by", "hand", "--chance", "1/10"]
