@@ -75,6 +75,6 @@ class TimeChecks(Printable):
             return []
         return [
             f"The fitted distribution of response times is off by up to {100 * self.misfit:.0f} "
-            "points, so the intervals may be too narrow. Try another family in with_rt, or a "
-            "deadline."
+            "points, so the intervals may be too narrow. Lean on the fit of accuracy alone, or "
+            "fit the times in Python with another distribution or a deadline."
         ]

@@ -83,7 +83,8 @@ def _feedback(analysis: Analysis) -> Iterator[str]:
         kind = "failed tests" if only_failures else "trials"
         yield f"{(~traces.exposure).sum():,} {kind} did not count as exposures."
     elif "exposure" in analysis.table.frame:
-        yield "Every trial counted as an exposure, failed tests included."
+        if "refresh_on_failure" not in analysis.study.reading.options:  # or the reader says so
+            yield "By the log, every trial was an exposure, failed tests included."
     elif lacking:
         several = len(analysis.table.codes("condition")[1]) > 1
         where = f" in {listed(map(str, lacking))}" if several else ""
