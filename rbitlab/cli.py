@@ -26,6 +26,13 @@ def _copy(args: argparse.Namespace) -> None:
     print(f"Copied {len(copied)} notebook{'s' * (len(copied) != 1)} to {args.folder}")
 
 
+def _export(args: argparse.Namespace) -> None:
+    from rbitlab.serving.export.site import export  # Bokeh takes a moment to import
+
+    for page in export(args.folder, args.notebooks):
+        print(f"Wrote {page}", flush=True)
+
+
 def _analyze(args: argparse.Namespace) -> None:
     from rbitlab.report.command import run  # the engine takes a moment to import
 
@@ -82,6 +89,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     copy.set_defaults(run=_copy)
     copy.add_argument("folder", type=Path, metavar="DIR")
+
+    export = commands.add_parser("export", help="write the lessons as pages that need no server")
+    export.set_defaults(run=_export)
+    export.add_argument("folder", type=Path, metavar="DIR")
+    export.add_argument(
+        "--notebooks", type=Path, default=NOTEBOOKS, metavar="FOLDER", help="your copy of them"
+    )
 
     analyze = commands.add_parser(
         "analyze", help="fit, check and compare the conditions of a study"

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import jinja2
 from jupyter_core.utils import ensure_async
 from jupyter_server.base.handlers import JupyterHandler
 from jupyter_server.services.contents.filemanager import FileContentsManager
@@ -21,14 +20,9 @@ from voila.notebook_renderer import NotebookRenderer
 from voila.utils import get_page_config
 
 from rbitlab import glossary
+from rbitlab.serving.common import ONE_THREAD, STATIC, TEMPLATE_FOLDER, TEMPLATES
 from rbitlab.serving.pages import Page, find_pages
 
-# The matrices are tiny, and a room full of kernels would fight over the cores.
-ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OPENBLAS", "MKL", "OMP")}
-_HERE = Path(__file__).parent
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(_HERE / "templates"), autoescape=True
-)
 _EXTENSIONS = [
     "anywidget",
     "@jupyter-widgets/jupyterlab-manager",
@@ -51,6 +45,10 @@ class Site:
     # Held from counting the kernels until starting one, so that a rush cannot pass the limit.
     start_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
+    @property
+    def glossary_url(self) -> str:
+        return f"{self.gallery_url}glossary"
+
 
 class _Notebooks(FileContentsManager):
     def mark_trusted_cells(self, nb: Any, path: str = "") -> None:
@@ -66,7 +64,7 @@ class SiteHandler(JupyterHandler):
 
     def show(self, template: str, **values: Any) -> None:
         self.finish(
-            _TEMPLATES.get_template(template).render(site=self.site, base=self.base_url, **values)
+            TEMPLATES.get_template(template).render(site=self.site, base=self.base_url, **values)
         )
 
     def write_error(self, status_code: int, **kwargs: Any) -> None:
@@ -132,7 +130,7 @@ class PageHandler(SiteHandler):
             voila_configuration=voila,
             traitlet_config=Config(),
             notebook_path=f"{page.name}.ipynb",
-            template_paths=[str(_HERE / "templates")],
+            template_paths=[str(TEMPLATE_FOLDER)],
             contents_manager=_Notebooks(root_dir=str(self.site.folder)),
             kernel_spec_manager=self.kernel_spec_manager,
             base_url=self.base_url,
@@ -186,7 +184,7 @@ def routes(site: Site, base_url: str) -> list[tuple]:
     """Tornado's rules for the gallery, the pages and their static files."""
     return [
         (re.escape(site.gallery_url.rstrip("/")) + "/?", GalleryHandler),
-        (re.escape(site.gallery_url) + "glossary", GlossaryHandler),
+        (re.escape(site.glossary_url), GlossaryHandler),
         (re.escape(site.pages_url) + r"([^/]+)\.ipynb", PageHandler),
-        (re.escape(base_url) + "rbitlab/static/(.*)", _Assets, {"path": str(_HERE / "static")}),
+        (re.escape(base_url) + "rbitlab/static/(.*)", _Assets, {"path": str(STATIC)}),
     ]

@@ -28,7 +28,8 @@ from voila.tornado.kernel_websocket_handler import VoilaKernelWebsocketHandler
 from voila.voila_identity_provider import VoilaIdentityProvider
 
 from rbitlab.errors import InputError, require
-from rbitlab.serving.handlers import ONE_THREAD, GalleryHandler, Site, SiteHandler, routes
+from rbitlab.serving.common import ONE_THREAD
+from rbitlab.serving.handlers import GalleryHandler, Site, SiteHandler, routes
 from rbitlab.serving.pages import find_pages
 
 _HEADERS = {

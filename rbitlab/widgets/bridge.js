@@ -30,6 +30,17 @@ function fitText({ model, bbox }, height) {
   axis.major_label_orientation = (widest(names) + 8) * names.length > room ? 0.6 : "horizontal";
 }
 
+/** Draws a document's figures, one in each holder. Resolves to Bokeh's views, and those of the figures. */
+async function showDocument(Bokeh, doc, holders) {
+  const views = await Bokeh.embed.add_document_standalone(doc, holders[0], holders);
+  const plots = doc.roots().map((root) => views.get_one(root));
+  for (const plot of plots) {
+    const { height } = plot.model;
+    plot.repainted.connect(() => fitText(plot, height));
+  }
+  return { views, plots };
+}
+
 /** Shows the kernel's figures in `holders` and keeps them current. Resolves to their Bokeh views. */
 function embedFigures(model, holders, signal, complain) {
   let doc, version;
@@ -37,16 +48,11 @@ function embedFigures(model, holders, signal, complain) {
     const [Bokeh, snapshot] = await Promise.all([loadBokeh(model), ask(model, "document")]);
     doc = Bokeh.require("document").Document.from_json(JSON.parse(snapshot.json));
     version = snapshot.version;
-    const views = await Bokeh.embed.add_document_standalone(doc, holders[0], holders);
+    const { views, plots } = await showDocument(Bokeh, doc, holders);
     signal.addEventListener("abort", () => {
       views.clear();
       Bokeh.documents.splice(Bokeh.documents.indexOf(doc), 1);
     });
-    const plots = doc.roots().map((root) => views.get_one(root));
-    for (const plot of plots) {
-      const { height } = plot.model;
-      plot.repainted.connect(() => fitText(plot, height));
-    }
     return plots;
   })();
 

@@ -1,7 +1,3 @@
-const TITLES = {
-  Prediction: "Predict first (or skip)", Question: "Work it out", Explanation: "Say it in your own words", Task: "Try it", Code: "Write the code",
-};
-
 // Each kind makes the row in which it is answered.
 const ANSWERING = {
   Prediction(spec, check, { model }) {
@@ -43,11 +39,6 @@ const ANSWERING = {
   Code: () => [],
 };
 
-function foldsAround(element) {
-  const nearest = element.parentElement?.closest(".rb-deeper");
-  return nearest ? [nearest, ...foldsAround(nearest)] : [];
-}
-
 /** What a kind says of the kernel's feedback, and how it is coloured. */
 function wording(kind, { right, message, outdated }) {
   if (kind === "Prediction") return ["Noted. Now find out with the controls."];
@@ -66,12 +57,12 @@ function render({ model, el }) {
   const solution = h("div", { innerHTML: spec.solution });
   const hints = spec.hints.map((hint, i) => fold(spec.hints.length > 1 ? `Hint ${i + 1}` : "Hint", h("div", { innerHTML: hint })));
   const help = spec.kind === "Explanation"
-    ? h("div", { class: "rb-model-answer", hidden: true }, h("p", { class: "rb-kicker" }, "A model answer"), solution)
-    : h("div", { class: "rb-folds" }, hints, fold(spec.kind === "Prediction" ? "Show the answer" : "Worked solution", solution));
+    ? h("div", { class: "rb-model-answer", hidden: true }, h("p", { class: "rb-kicker" }, spec.solution_heading), solution)
+    : h("div", { class: "rb-folds" }, hints, fold(spec.solution_heading, solution));
   const unkept = h("p", { class: "rb-aside", hidden: true }, "This browser does not keep answers, so download yours before you leave.");
   const card = h("div", { class: `rb rb-card rb-exercise rb-${spec.kind}`, "data-key": spec.key, "data-lm-suppress-shortcuts": true });
   card.append(
-    h("p", { class: "rb-kicker" }, TITLES[spec.kind]),
+    h("p", { class: "rb-kicker" }, spec.heading),
     h("div", { innerHTML: spec.prompt }),
     h("div", { class: "rb-buttons" }, ANSWERING[spec.kind](spec, check, { model, el, card })),
     feedback, unkept, help,

@@ -61,6 +61,8 @@ class Exercise(Widget):
 
     _esm = script("kept.js", "exercises.js")
     feedback = traitlets.Dict().tag(sync=True)
+    heading: str
+    solution_heading = "Worked solution"
 
     def __init__(
         self,
@@ -82,6 +84,8 @@ class Exercise(Widget):
             "kind": type(self).__name__,
             # A kept answer is dropped when its exercise is rewritten.
             "key": f"{zlib.crc32((prompt + solution_html).encode()):08x}",
+            "heading": self.heading,
+            "solution_heading": self.solution_heading,
             "prompt": markdown_html(prompt),
             "hints": [markdown_html(hint) for hint in hints],
             "solution": solution_html,
@@ -129,6 +133,9 @@ class Exercise(Widget):
 class Prediction(Exercise):
     """The widget that `predict` makes."""
 
+    heading = "Predict first (or skip)"
+    solution_heading = "Show the answer"
+
     def _judge(self, answer: str) -> Feedback:
         if answer == self.right:
             return _RIGHT
@@ -138,6 +145,9 @@ class Prediction(Exercise):
 class Explanation(Exercise):
     """The widget that `explain` makes. Any words are accepted: the student does the comparing."""
 
+    heading = "Say it in your own words"
+    solution_heading = "A model answer"
+
     def _judge(self, answer: str) -> Feedback:
         require(str(answer).strip(), "Write your own answer first. One sentence is enough.")
         return Feedback(True, "Your answer is kept, not marked. Compare it with the model answer.")
@@ -146,6 +156,7 @@ class Explanation(Exercise):
 class Question(Exercise):
     """The widget that `question` makes."""
 
+    heading = "Work it out"
     tolerance: float
 
     def _judge(self, answer: Any) -> Feedback:
@@ -170,6 +181,7 @@ class Question(Exercise):
 class Task(Exercise):
     """The widget that `task` makes."""
 
+    heading = "Try it"
     explorer: Explorer
     goal: Condition
     mistakes: dict[str, Condition]
@@ -224,6 +236,7 @@ class Task(Exercise):
 class Code(Exercise):
     """The widget that `exercise` makes."""
 
+    heading = "Write the code"
     cases: Sequence[tuple[Any, ...]]
     tolerance: float
 

@@ -33,6 +33,13 @@ class _Renderer(mistune.HTMLRenderer):
         return rf'<span class="math">\({escape(latex, quote=False)}\)</span>'
 
 
+class _CellRenderer(_Renderer):
+    def heading(self, text: str, level: int, **attrs: Any) -> str:
+        """With the id that Jupyter gives it, so that links to a section work."""
+        place = mistune.util.striptags(text).replace(" ", "-")
+        return f'<h{level} id="{place}">{text}</h{level}>\n'
+
+
 def _keep_as(kind: str) -> Any:
     """A rule for Mistune, which keeps the LaTeX that it matched away from the other rules."""
 
@@ -50,9 +57,17 @@ def _maths(parser: mistune.Markdown) -> None:
         parser.inline.register(f"maths_{kind}", pattern, _keep_as(kind), before="link")
 
 
-_PARSER = mistune.create_markdown(renderer=_Renderer(), plugins=["table", _maths])
+_IN_A_WIDGET = mistune.create_markdown(renderer=_Renderer(), plugins=["table", _maths])
+_IN_A_CELL = mistune.create_markdown(
+    renderer=_CellRenderer(escape=False, allow_harmful_protocols=["data:image/"]),
+    plugins=["strikethrough", "table", "url", _maths],
+)
 
 
-def markdown_html(text: str) -> str:
-    """The text as HTML, less the indentation of a string that stands inside a function."""
-    return str(_PARSER(inspect.cleandoc(text)))
+def markdown_html(text: str, as_a_cell: bool = False) -> str:
+    """The text as HTML.
+
+    A widget's text loses the indentation of a string that stands inside a function. A notebook's
+    cell may hold HTML of its own.
+    """
+    return str(_IN_A_CELL(text) if as_a_cell else _IN_A_WIDGET(inspect.cleandoc(text)))

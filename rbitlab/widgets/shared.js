@@ -69,3 +69,9 @@ async function showWidget(model, id, holder) {
   view.trigger("displayed");
   return view;
 }
+
+/** Each "Going deeper" that holds the element, from the nearest outwards. */
+function foldsAround(element) {
+  const nearest = element.parentElement?.closest(".rb-deeper");
+  return nearest ? [nearest, ...foldsAround(nearest)] : [];
+}

@@ -1,0 +1,1 @@
+"""`rbitlab export`: the gallery and the lessons as static pages."""
