@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 
 from rbitlab.logs.questions import Wording, in_python
 from rbitlab.logs.reading import Reading, read_log
+from rbitlab.study.samples import CREDITS, SAMPLES
 from rbitlab.study.trials import Table
 
 _MOST_NAMES_IN_A_TITLE = 3
@@ -28,9 +29,11 @@ class Study:
     code : str
         Python lines that load it as `trials`.
     about : str
-        The truth behind a simulated study. Empty for a real one.
+        What a sample is, with the truth behind a simulated one. Empty for a user's own log.
     wording : callable
         Puts advice in the terms of Python, the command or the page.
+    credit : str
+        Whose data a real sample holds. Empty for any other study.
 
     Examples
     --------
@@ -43,6 +46,7 @@ class Study:
     code: str
     about: str = ""
     wording: Wording = in_python
+    credit: str = ""
 
     @classmethod
     def read(cls, files: list[Any], **keywords: Any) -> "Study":
@@ -63,6 +67,18 @@ class Study:
         description = re.split(r"\n *\w+\n *-{3,}\n", str(make.__doc__))[0]  # up to a heading
         about = " ".join(description.split())
         return cls(read_log(make()), f"Simulated data: {name}", code, about)
+
+    @classmethod
+    def sample(cls, name: str) -> "Study":
+        """One of `rbitlab.study.samples.SAMPLES`, real or simulated."""
+        study = cls.simulated(name, SAMPLES[name])
+        if credit := CREDITS.get(SAMPLES[name]):
+            return replace(study, title=name, credit=credit)
+        return study
+
+    @property
+    def is_simulated(self) -> bool:
+        return bool(self.about) and not self.credit
 
     @cached_property
     def table(self) -> Table:

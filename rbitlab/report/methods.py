@@ -56,11 +56,13 @@ def _data(analysis: Analysis) -> Iterator[str]:
     table, reading = analysis.table, analysis.study.reading
     nouns = ("participant", "item", "condition")
     sizes = listed(_count(len(table.codes(noun)[1]), noun) for noun in nouns)
-    kind = "simulated scored" if analysis.study.about else "scored"
+    kind = "simulated scored" if analysis.study.is_simulated else "scored"
     yield (
         f"We analyzed {len(table.correct):,} {kind} trials ({sizes}) with rbitlab "
         f"{version('rbitlab')}. An item's first exposure was not scored."
     )
+    if analysis.study.credit:
+        yield f"The data are from {analysis.study.credit}."
     if reading.left_out:
         parts = "; ".join(f"{part.rows:,} ({part.reason})" for part in reading.left_out)
         yield f"Rows left out of the log: {parts}."

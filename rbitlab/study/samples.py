@@ -55,10 +55,10 @@ def omni() -> pd.DataFrame:
 
 
 def _groups(
-    arms: dict[str, tuple[float, Schedule]], beta: float, within: bool = False
+    arms: dict[str, tuple[float, Schedule]], beta: float, within: bool = False, seed: int = _SEED
 ) -> pd.DataFrame:
     """24 people in each arm, which has its own log10 alpha and schedule."""
-    rng = np.random.default_rng(_SEED)
+    rng = np.random.default_rng(seed)
     tables = []
     everyone = draw_people(EF, 24, _SPREAD, "p", rng)
     for name, (log_alpha, schedule) in arms.items():
@@ -69,10 +69,19 @@ def _groups(
     return pd.concat(tables, ignore_index=True).assign(origin="simulated")
 
 
-def bodyloci() -> pd.DataFrame:
-    """A simulated replica of the BodyLoci study (Gori et al., Appendix A).
+def bodyloci(seconds: float = 10, rng: int = _SEED) -> pd.DataFrame:
+    """A simulated replica of the BodyLoci study (Gori et al., Appendix A), at an exaggerated pace.
 
-    In truth both techniques are remembered equally well, but a BodyLoci trial takes a second more.
+    In truth both techniques are remembered equally well. But BodyLoci is slower, so its tests come
+    later, and the first test differs through pace alone. A gesture here takes 10 s, against 4 s in
+    a marking menu. At the real study's 5 s, the gap would be too small to see with 24 people.
+
+    Parameters
+    ----------
+    seconds : float
+        How long a BodyLoci gesture takes.
+    rng : int
+        The seed.
 
     Returns
     -------
@@ -86,12 +95,12 @@ def bodyloci() -> pd.DataFrame:
     """
     pauses = [30, 30, 30, 30, 30, 86_400, 30, 30]
     tests = [1, 3, 5, 6, 8]
-    paces = {"BodyLoci": 5 + 8, "Marking menu": 4 + 8}  # the gesture, and the wait between trials
+    paces = {"BodyLoci": seconds + 8, "Marking menu": 4 + 8}  # with 8 s between trials
     arms = {
         name: (-2.5, Schedule.blocks(20, pace, pauses, tests, refresh_on_failure=False))
         for name, pace in paces.items()
     }
-    return _groups(arms, 0.77, within=True)
+    return _groups(arms, 0.77, within=True, seed=rng)
 
 
 def three_techniques() -> pd.DataFrame:
@@ -143,4 +152,12 @@ SAMPLES: dict[str, Callable[[], pd.DataFrame]] = {
     "Three techniques": three_techniques,
     "Delays that do not overlap": separate_delays,
     "Response times": response_times,
+    "Real: quiz or restudy (Hopper)": hopper,
+    "Real: words after a delay (NYU)": omni,
+}
+# Whose data each real sample holds. The other samples are simulated.
+CREDITS: dict[Callable[[], pd.DataFrame], str] = {
+    hopper: "experiment LB4L2 by William Hopper, University of Massachusetts Amherst "
+    "(wjhopper/FAM, CC0)",
+    omni: "the NYU Computation and Cognition Lab (NYUCCL/omni_releases, MIT licence)",
 }

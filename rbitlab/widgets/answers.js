@@ -13,7 +13,7 @@ export default {
     const download = downloadButton(model, filename, label, (text) => (problem.textContent = text));
     el.append(h("div", { class: "rb" },
       h("div", { class: "rb-buttons" }, download, linksWork() && button("Erase my answers", erase)),
-      linksWork() && h("p", { class: "rb-aside" }, "Your answers stay in this browser until you erase them."),
+      linksWork() && h("p", { class: "rb-small" }, "Your answers stay in this browser until you erase them."),
       problem));
   },
 };

@@ -59,7 +59,7 @@ function render({ model, el }) {
   const help = spec.kind === "Explanation"
     ? h("div", { class: "rb-model-answer", hidden: true }, h("p", { class: "rb-kicker" }, spec.solution_heading), solution)
     : h("div", { class: "rb-folds" }, hints, fold(spec.solution_heading, solution));
-  const unkept = h("p", { class: "rb-aside", hidden: true }, "This browser does not keep answers, so download yours before you leave.");
+  const unkept = h("p", { class: "rb-small", hidden: true }, "This browser does not keep answers, so download yours before you leave.");
   const card = h("div", { class: `rb rb-card rb-exercise rb-${spec.kind}`, "data-key": spec.key, "data-lm-suppress-shortcuts": true });
   card.append(
     h("p", { class: "rb-kicker" }, spec.heading),

@@ -264,7 +264,7 @@ def _opener(chromium, request):
         def open_page(name, query="", *, phone=False, server=None, live=True, before=None):
             """Open a notebook by name, or a URL, as a new visitor. `before(page)` runs first."""
             url = name
-            if not name.startswith("http"):
+            if not name.startswith(("http", "file:")):
                 url = (
                     f"{(server or request.getfixturevalue('server')).url}voila/render/{name}.ipynb"
                 )

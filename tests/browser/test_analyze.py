@@ -29,7 +29,7 @@ def shows_names(svg):
 def test_samples_and_models_change_the_plotted_numbers(open_analysis):
     page = open_analysis()
     assert page.verdict()[1] == rb.compare(samples.bodyloci()).reason
-    page.tab.get_by_label("simulated sample").select_option("Three techniques")
+    page.tab.get_by_label("Or a sample").select_option("Three techniques")
     page.tab.get_by_label("Model", exact=True).select_option("ACT-R")
     expected = rb.compare(samples.three_techniques(), rb.ACTR)
     answers = np.array([expected.deciding.as_run.advantage, expected.deciding.adjusted.advantage])

@@ -85,11 +85,11 @@ class DataCard(Card):
         self._deliver = deliver
         self._files: list[tuple[str, bytes]] = []
         self._header: list[str] = []
-        self._sample = lru_cache(1)(lambda name: Study.simulated(name, SAMPLES[name]))
+        self._sample = lru_cache(1)(Study.sample)
         upload = Upload(
             label="Your log: CSV, TSV, XLSX or JSON; one file or many", max_mb=MAX_BYTES // 10**6
         )
-        sample = Choice(list(SAMPLES), label="Or a simulated sample", when={"files": [[]]})
+        sample = Choice(list(SAMPLES), label="Or a sample, simulated or real", when={"files": [[]]})
         super().__init__("data", self._read, _DataView(), files=upload, sample=sample)
 
     def _read(self, files: list[tuple[str, bytes]], sample: str, **values: Any) -> _Read:
