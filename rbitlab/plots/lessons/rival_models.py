@@ -9,11 +9,21 @@ from rbitlab.aliases import Array
 from rbitlab.inference.results import share_interval
 from rbitlab.plots.axis import log_time_axis, recall_axis
 from rbitlab.plots.plot import Plot
-from rbitlab.plots.style import INK
+from rbitlab.plots.style import BLUE, GREEN, GREY, INK, RED
 from rbitlab.plots.view import View
 from rbitlab.text import duration
 
 _NO_CHANGE = 0.05  # points of recall, which round to 0.0
+# Models that agree on what spacing does share a colour. The second of each pair is dashed.
+_LOOKS = {
+    "EF": (BLUE, "solid", "circle"),
+    "Weibull": (BLUE, "dashed", "triangle"),
+    "ACT-R": (RED, "solid", "circle"),
+    "Practice": (RED, "dashed", "triangle"),
+    "P&A": (GREEN, "solid", "circle"),
+    "PPE": (GREEN, "dashed", "triangle"),
+}
+_LEAD_THAT_COUNTS = 3
 
 
 def _test_names(count: int) -> list[str]:
@@ -36,21 +46,24 @@ class Spacing(View):
     >>> result = {"gap": 600, "tests": {"PPE": [0.7, 0.6]}}
     >>> result |= {"gaps": [10, 600], "final": {"PPE": [0.4, 0.6]}}
     >>> plots.Spacing().sentence(result)
-    'Against gaps of 10 s, a gap of 10 min raises final recall under PPE (by 20.0 points).'
+    'Compared with 10 s, a gap of 10 min raises final recall under PPE (by 20.0 points).'
     """
 
     def __init__(self) -> None:
         gap = log_time_axis("Gap between practices")
-        self.tests = Plot("One schedule, six models", "Test", recall_axis())
+        self.tests = Plot("Each test, at your gap", "Test", recall_axis())
         self.final = Plot("The final test, at every gap", gap, recall_axis())
 
     def draw(self, result: RecallByGap) -> None:
         self.final.x.low, self.final.x.high = result["gaps"][[0, -1]]
-        self.final.rule(x=result["gap"])
+        self.final.rule(x=result["gap"], label="Your gap")
         for name, recall in result["tests"].items():
+            color, dash, marker = _LOOKS.get(name, (None, "solid", "circle"))
+            places = range(len(recall))
             tips = [f"{name}: {p:.0%}" for p in recall]
-            self.tests.series(range(len(recall)), recall, name, tips=tips)
-            self.final.line(result["gaps"], result["final"][name], name)
+            self.tests.line(places, recall, name, color, width=1.5, dash=dash)
+            self.tests.dots(places, recall, name, color, marker=marker, tips=tips)
+            self.final.line(result["gaps"], result["final"][name], name, color, dash=dash)
         self.tests.x.categories(_test_names(len(recall)))
 
     def sentence(self, result: RecallByGap) -> str:
@@ -65,7 +78,7 @@ class Spacing(View):
             if gain > _NO_CHANGE:
                 raised.append(f"{name} (by {gain:.1f} points)")
             elif gain < -_NO_CHANGE:
-                lowered.append(f"{name} (by {-gain:.1f})")
+                lowered.append(f"{name} (by {-gain:.1f} points)")
             else:
                 unchanged.append(name)
         effects = {
@@ -76,7 +89,7 @@ class Spacing(View):
         found = ". It ".join(
             f"{effect} under {', '.join(names)}" for effect, names in effects.items() if names
         )
-        return f"Against gaps of {duration(shortest)}, a gap of {duration(result['gap'])} {found}."
+        return f"Compared with {duration(shortest)}, a gap of {duration(result['gap'])} {found}."
 
     def table(self, result: RecallByGap) -> dict[str, list[Any]]:
         return {
@@ -92,6 +105,65 @@ def _gains_over_massed(result: RecallByGap) -> dict[str, float]:
         name: 100 * (recall[-1] - result["final"][name][0])
         for name, recall in result["tests"].items()
     }
+
+
+class RealRanking(TypedDict):
+    shown: str  # the name of the model to draw
+    groups: pd.DataFrame  # by delay group: "delay", "observed", and each model's mean prediction
+    log_loss: dict[str, float]  # by model, with "Constant" among them
+
+
+class RivalsOnRealLearners(View):
+    """One model's predictions of real learners, and every model's score. Draws a `RealRanking`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from rbitlab import plots
+    >>> groups = pd.DataFrame({"delay": [600, 86_400], "observed": [0.6, 0.5], "EF": [0.9, 0.6]})
+    >>> result = {"shown": "EF", "groups": groups, "log_loss": {"EF": 0.8, "Constant": 0.7}}
+    >>> plots.RivalsOnRealLearners().sentence(result)
+    "After 10 min, EF predicts 90% and the learners recalled 60%. ... worse than the constant..."
+    """
+
+    def __init__(self) -> None:
+        self.recall = Plot("Predicted and real recall", "Delay", recall_axis("Recall"))
+        self.scores = Plot("How wrong is each model?", "Log-loss (lower is better)", "")
+
+    def draw(self, result: RealRanking) -> None:
+        groups, shown = result["groups"], result["shown"]
+        places = range(len(groups))
+        self.recall.x.categories(map(_rough_duration, groups["delay"]))
+        self.recall.series(places, groups[shown], f"{shown} predicts", BLUE)
+        self.recall.dots(places, groups["observed"], "Real learners", INK, 11, marker="square")
+
+        scores = pd.Series(result["log_loss"]).sort_values(ascending=False)
+        self.scores.y.categories(scores.index)
+        self.scores.rule(x=scores["Constant"])
+        for row, (name, score) in enumerate(scores.items()):
+            color = BLUE if name == shown else GREY
+            self.scores.dots(score, row, color=color, size=11, tips=[f"{name}: {score:.3f}"])
+
+    def sentence(self, result: RealRanking) -> str:
+        groups, shown, scores = result["groups"], result["shown"], result["log_loss"]
+        worst = groups.loc[(groups[shown] - groups["observed"]).abs().idxmax()]
+        standing = "better" if scores[shown] < scores["Constant"] else "worse"
+        return (
+            f"After {_rough_duration(worst['delay'])}, {shown} predicts {worst[shown]:.0%} and the "
+            f"learners recalled {worst['observed']:.0%}. That is its largest miss. Its log-loss is "
+            f"{scores[shown]:.3f}, which is {standing} than the constant's "
+            f"{scores['Constant']:.3f}."
+        )
+
+    def table(self, result: RealRanking) -> dict[str, list[Any]]:
+        scores = pd.Series(result["log_loss"]).sort_values()
+        return {"model": list(scores.index), "log-loss": list(scores)}
+
+
+def _rough_duration(seconds: float) -> str:
+    """To the nearest minute, or to the nearest day from half a day up."""
+    unit = 86_400 if seconds > 43_200 else 60
+    return duration(unit * round(seconds / unit))
 
 
 class Imitation(TypedDict):
@@ -120,7 +192,7 @@ class TellingApart(View):
     def __init__(self) -> None:
         gap = log_time_axis("Gap of the second list")
         self.tests = Plot("The rival's best imitation", "Test", recall_axis())
-        self.evidence = Plot("Evidence against the rival", gap, "Expected lead in log-likelihood")
+        self.evidence = Plot("Evidence against the rival", gap, "Lead of the true model")
 
     def draw(self, result: Imitation) -> None:
         truth, rival = result["recall"]
@@ -130,9 +202,9 @@ class TellingApart(View):
             self.tests.line(places, imitated, label, width=1.5)
         self.tests.x.categories(_test_names(len(places)))
         self.evidence.x.low, self.evidence.x.high = result["gaps"][[0, -1]]
-        self.evidence.rule(y=[0, 3])
+        self.evidence.rule(y=_LEAD_THAT_COUNTS, label="A lead that begins to count")
         self.evidence.line(result["gaps"], result["evidence"], color=INK)
-        self.evidence.dots(result["gap"], result["lead"], color=INK, size=11)
+        self.evidence.dots(result["gap"], result["lead"], "Your gap", INK, size=11)
 
     def sentence(self, result: Imitation) -> str:
         truth, rival = result["recall"]
