@@ -26,6 +26,7 @@ def test_the_schedule_and_the_priors_move_the_plots(open_page):
             lambda: assert_allclose(root.evaluate(DOTS, plot), expected, atol=tolerance) is None
         )
 
+    page.get_by_text("When every parameter is unknown").first.click()
     truth = {"a": 0.5, "b": 0.06, "m": 0.02, "s": 0.04, "tau": 0.45, "F": 14, "f": 2.4, "K": 25}
     trials = simulate_collins(ppe, truth, rng=1).query("schedule == 'Long ten'")
     check(
@@ -41,4 +42,5 @@ def test_the_schedule_and_the_priors_move_the_plots(open_page):
     evidence = [
         rb.posterior(model, trials, 2, widen=w).log_evidence for model, w in ((ppe, 4), (rival, 1))
     ]
+    page.get_by_text("How a Bayes factor can mislead").first.click()
     check("verdict", "Width of PPE's priors", "×4", 0, -np.diff(evidence), 1.5)

@@ -1,14 +1,15 @@
-"""Lesson 9: predictions of accuracy and response time, and Bayes factors as the priors change."""
+"""Lesson 9: a prior and its posteriors, predictions of a later day, and Bayes factors."""
 
 from typing import TypedDict
 
 import numpy as np
 import pandas as pd
 
+from rbitlab.aliases import Array
 from rbitlab.inference.bayes.bayes_factors import CLEAR, BayesFactor
 from rbitlab.plots.axis import Axis, recall_axis
 from rbitlab.plots.plot import Plot
-from rbitlab.plots.style import BLUE, INK, RED
+from rbitlab.plots.style import BLUE, GREEN, GREY, INK, RED
 from rbitlab.plots.view import View
 
 # Tables from `Posterior.predict`, by the name of a fit. For each measure that the fit predicts,
@@ -26,6 +27,90 @@ def _one_table(tables: Predictions, index_names: list[str]) -> pd.DataFrame:
         return " ".join(_COLUMN_WORDS.get(word, word) for word in column.split("_"))
 
     return pd.concat(tables, names=index_names).rename(columns=in_words)
+
+
+class Beliefs(TypedDict):
+    correct: Array  # the answers seen so far
+    seconds: Array  # their response times
+    tests: int  # in the whole session
+    decays: Array  # a grid
+    mastered: Array  # whether each of the decays counts as mastery
+    truth: float
+    beliefs: dict[str, Array]  # the prior and then the posteriors, as probabilities on the grid
+
+
+class PriorToPosterior(View):
+    """A learner's answers, and what they make of a prior for the decay. Draws `Beliefs`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rbitlab import plots
+    >>> result = {"correct": np.array([1, 1]), "mastered": np.array([True, False])}
+    >>> result["beliefs"] = {"Prior": np.array([0.5, 0.5]), "From speed": np.array([0.9, 0.1])}
+    >>> plots.PriorToPosterior().sentence(result)
+    'The learner got 2 of 2 right. The probability of mastery was 50% ... It is now 90% from speed.'
+    """
+
+    def __init__(self) -> None:
+        self.answers = Plot("The learner's answers", "Test", Axis("Response time (s)", 0, None))
+        self.beliefs = Plot("Which decay is plausible?", "Decay", Axis("Plausibility", 0, None))
+
+    def draw(self, result: Beliefs) -> None:
+        self.answers.x.categories(range(1, result["tests"] + 1))
+        self.answers.y.high = max(5, 1.1 * result["seconds"].max(initial=0))
+        self.answers.rule(y=0)  # keeps the plot in its place before the first answer
+        for label, outcome, marker in (("Right", 1, "circle"), ("Wrong", 0, "x")):
+            tests = np.flatnonzero(result["correct"] == outcome)
+            self.answers.dots(tests, result["seconds"][tests], label, INK, 9, marker=marker)
+
+        decays = result["decays"]
+        plot = self.beliefs
+        plot.x.low, plot.x.high = decays[[0, -1]]
+        # In multiples of a flat prior, which then has a height of 1.
+        heights = {name: belief * len(decays) for name, belief in result["beliefs"].items()}
+        plot.y.high = top = max(6, 1.15 * max(height.max() for height in heights.values()))
+        zone = decays[result["mastered"]]
+        plot.band(zone, 0, top, color=GREEN, alpha=0.12)
+        plot.text(zone[0] + 0.003, 0.95 * top, "Mastery", align="left")
+        for color, (name, height) in zip((GREY, RED, BLUE), heights.items(), strict=False):
+            plot.line(decays, height, name, color, width=5 if color == GREY else 2.2)
+        plot.rule(x=result["truth"], label="True decay", color=INK)
+
+    def sentence(self, result: Beliefs) -> str:
+        (_, before), *after = _chances_of_mastery(result).items()
+        correct = result["correct"]
+        if not len(correct):
+            return (
+                "With no answers, each posterior equals the prior. The probability of mastery is "
+                f"{before:.0%}."
+            )
+        now = ", and ".join(f"{_probability(chance)} {name.lower()}" for name, chance in after)
+        return (
+            f"The learner got {correct.sum():.0f} of {len(correct)} right. The probability of "
+            f"mastery was {before:.0%} under the prior. It is now {now}."
+        )
+
+    def table(self, result: Beliefs) -> dict[str, list[str] | list[float]]:
+        chances = _chances_of_mastery(result)
+        return {
+            "belief": list(chances),
+            "mean decay": [
+                float(belief @ result["decays"]) for belief in result["beliefs"].values()
+            ],
+            "probability of mastery": list(chances.values()),
+        }
+
+
+def _chances_of_mastery(result: Beliefs) -> dict[str, float]:
+    return {name: belief[result["mastered"]].sum() for name, belief in result["beliefs"].items()}
+
+
+def _probability(chance: float) -> str:
+    """As a percentage, but never rounded to a certainty."""
+    if chance > 0.99:
+        return "over 99%"
+    return "under 1%" if chance < 0.01 else f"{chance:.0%}"
 
 
 class LearningCurves(View):
@@ -82,7 +167,7 @@ def _rmsd(table: pd.DataFrame, measure: str) -> float:
 
 
 class DayThree(View):
-    """Two models' predictions of day 3, against what happened. Draws `Predictions` by schedule.
+    """Two models' predictions of day 3, with a dot for each schedule. Draws `Predictions`.
 
     Examples
     --------
@@ -95,22 +180,21 @@ class DayThree(View):
     """
 
     def __init__(self) -> None:
-        time = Axis("Response time (s)", 0, 6.3)
+        predicted = Axis("Predicted mean time (s)", 0, 6.3)
+        observed = Axis("Observed mean time (s)", 0, 6.3)
         self.panels = [
-            Plot("Accuracy on day 3", recall_axis("Recall"), "", height=500, width=330),
-            Plot("Speed on day 3", time, "", height=500, width=330),
+            Plot("Accuracy on day 3", recall_axis("Predicted recall"), recall_axis("Observed")),
+            Plot("Speed on day 3", predicted, observed),
         ]
 
     def draw(self, result: Predictions) -> None:
-        *_, last = result.values()
-        rows = np.arange(len(last))[::-1]  # the first schedule at the top
         for plot, measure in zip(self.panels, _MEASURES, strict=True):
-            for dodge, (name, table) in zip((0.18, -0.18), result.items(), strict=True):
-                y = rows + dodge
-                plot.dots(table[measure], y, name, size=6)
-                plot.segments(table[f"{measure}_low"], y, table[f"{measure}_high"], y, label=name)
-            plot.dots(last[f"{measure}_observed"], rows, "Observed", INK, marker="x", size=9)
-            plot.y.categories(last.index[::-1])
+            ends = [0, plot.x.high or 1]
+            plot.line(ends, ends, color=GREY, dash="dashed", width=1)
+            for marker, (name, table) in zip(("circle", "triangle"), result.items(), strict=True):
+                tips = [f"{name}: {schedule}" for schedule in table.index]
+                observed = table[f"{measure}_observed"]
+                plot.dots(table[measure], observed, name, alpha=0.75, marker=marker, tips=tips)
 
     def sentence(self, result: Predictions) -> str:
         sentences = []
@@ -141,6 +225,45 @@ def _favoured(log_factor: float, factor: BayesFactor) -> str:
     else:
         side = "neither model"
     return f"{side} (ln BF = {log_factor:+.1f})"
+
+
+class EvidenceByMeasure(View):
+    """One Bayes factor for each measure. Draws a dict of `ChosenPriors`, by the measure's name.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> from rbitlab import plots
+    >>> schedule = rb.Schedule.evenly_spaced(6, gap=100, items=10)
+    >>> trials = rb.simulate(rb.EF, rb.EF.defaults, schedule, rng=1)
+    >>> factor = rb.bayes_factor(rb.EF, rb.Weibull, trials, rng=1)
+    >>> plots.EvidenceByMeasure().sentence({"Accuracy": {"factor": factor, "widths": (1, 1)}})
+    'Judged by accuracy, the data favour ...'
+    """
+
+    def __init__(self) -> None:
+        self.plot = Plot("", "What the models must predict", "ln Bayes factor", height=280)
+
+    def draw(self, result: dict[str, ChosenPriors]) -> None:
+        first, second = (model.name for model in next(iter(result.values()))["factor"].models)
+        self.plot.title = f"Above 0 favours {first}, and below 0 {second}"
+        self.plot.x.categories(result)
+        self.plot.rule(y=0)
+        self.plot.bars(range(len(result)), list(map(_log_factor, result.values())), width=0.4)
+
+    def sentence(self, result: dict[str, ChosenPriors]) -> str:
+        return " ".join(
+            f"Judged by {measure.lower()}, the data favour "
+            f"{_favoured(_log_factor(chosen), chosen['factor'])}."
+            for measure, chosen in result.items()
+        )
+
+    def table(self, result: dict[str, ChosenPriors]) -> dict[str, list[str] | list[float]]:
+        return {"judged by": list(result), "ln BF": list(map(_log_factor, result.values()))}
+
+
+def _log_factor(chosen: ChosenPriors) -> float:
+    return chosen["factor"].at(*chosen["widths"])["marginal"]
 
 
 class PriorSensitivity(View):
