@@ -1,6 +1,6 @@
-"""Lesson 10: a new model's derivatives, its fit, and a schedule planned with it."""
+"""Lesson 10: a new model's curve, its fit, its information, and a schedule planned with it."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,8 @@ from rbitlab.aliases import Array
 from rbitlab.inference.results import Fit
 from rbitlab.memory.model import Model
 from rbitlab.memory.param import Param
-from rbitlab.memory.symbols import LATEX_NAMES
+from rbitlab.memory.symbols import LATEX_NAMES, survival
+from rbitlab.planning.fisher import Information
 from rbitlab.planning.recovery import Coverage
 from rbitlab.plots.axis import Axis, log_time_axis, recall_axis
 from rbitlab.plots.plot import Plot
@@ -19,14 +20,22 @@ from rbitlab.plots.view import View
 from rbitlab.study.schedule import Schedule
 from rbitlab.text import duration
 
+_MOSTLY = 0.5  # of the simulated studies
+
 
 def _latex(expression: sp.Expr) -> str:
     return sp.latex(expression, symbol_names=LATEX_NAMES, ln_notation=True)
 
 
+def _equation(model: Model) -> str:
+    if isinstance(model.recall, survival):
+        return rf"p = e^{{-u}}, \quad u = {_latex(model.recall.args[0])}"
+    return f"p = {_latex(model.recall)}"
+
+
 class Sensitivities(TypedDict):
-    model: Model  # of the form exp(-u)
-    derivatives: dict[Param, sp.Expr]  # of ln u
+    model: Model
+    derivatives: NotRequired[dict[Param, sp.Expr]]  # of ln u, where recall is exp(-u)
     delays: Array
     recall: Array  # at each delay
     effects: dict[Param, Array]  # the points of recall that 10% more of the parameter adds
@@ -48,7 +57,10 @@ class Derivatives(View):
     def __init__(self) -> None:
         self.recall = Plot("Forgetting curve", log_time_axis(), recall_axis(), height=280)
         self.effects = Plot(
-            "Effect of 10% more", log_time_axis(), "Change in recall (points)", height=280
+            "If one parameter were 10% larger",
+            log_time_axis(),
+            "Change in recall (points)",
+            height=280,
         )
 
     def draw(self, result: Sensitivities) -> None:
@@ -59,9 +71,8 @@ class Derivatives(View):
             self.effects.line(result["delays"], effect, f"{param.letter}, {param.meaning}")
 
     def maths(self, result: Sensitivities) -> dict[str, str]:
-        hazard = result["model"].recall.args[0]
-        equations = {"The model": rf"p = e^{{-u}}, \quad u = {_latex(hazard)}"}
-        for param, derivative in result["derivatives"].items():
+        equations = {"The model": _equation(result["model"])}
+        for param, derivative in result.get("derivatives", {}).items():
             name = rf"\frac{{\partial\ln u}}{{\partial {_latex(param)}}}"
             equations[f"Derivative by {param.letter}"] = f"{name}={_latex(derivative)}"
         return equations
@@ -75,7 +86,7 @@ class Derivatives(View):
             else:
                 idle.append(f"It does not respond to {param.letter} at all.")
         most = f"Within the plotted delays, recall responds most {', '.join(peaks)}."
-        return " ".join([most, *idle])
+        return " ".join([most, *idle] if peaks else idle)
 
     def table(self, result: Sensitivities) -> dict[str, Array]:
         effects = {
@@ -83,6 +94,100 @@ class Derivatives(View):
             for param, effect in result["effects"].items()
         }
         return {"delay (s)": result["delays"], "recall": result["recall"]} | effects
+
+
+class HazardDerivatives(TypedDict):
+    model: Model
+    gradient: sp.Matrix  # of ln u, by the model's parameters in order
+    hessian: sp.Matrix
+
+
+class SymbolicHessian(View):
+    """A model's first and second derivatives, as equations. Draws `HazardDerivatives`.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> from rbitlab import plots
+    >>> plots.SymbolicHessian().sentence({"model": rb.EF})
+    'The rows, and the columns of G, are in the order α, β.'
+    """
+
+    def maths(self, result: HazardDerivatives) -> dict[str, str]:
+        return {
+            "The model": _equation(result["model"]),
+            "First derivatives of ln u": f"g = {_latex(result['gradient'])}",
+            "Second derivatives of ln u": f"G = {_latex(result['hessian'])}",
+        }
+
+    def sentence(self, result: HazardDerivatives) -> str:
+        letters = ", ".join(param.letter for param in result["model"].params)
+        return f"The rows, and the columns of G, are in the order {letters}."
+
+
+class ExpectedPeaks(View):
+    """How sharply the log-likelihood will peak in each parameter. Draws `rb.information`'s result.
+
+    Parameters
+    ----------
+    participants : int
+        The number of identical participants in the study.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> from rbitlab import plots
+    >>> found = rb.information(rb.EF, rb.EF.defaults, rb.Schedule.blocks(10, 5, [60, 120]))
+    >>> plots.ExpectedPeaks(participants=24).sentence(found)
+    'You can expect a standard error of 0.036 for log₁₀ α, 0.071 for β.'
+    """
+
+    def __init__(self, participants: int = 1) -> None:
+        self.participants = participants
+        error = Axis("Distance from the true value", -0.5, 0.5)
+        self.plot = Plot("The expected peak", error, Axis("Log-likelihood, from its peak", -8, 0.5))
+
+    def _errors(self, result: Information) -> dict[Param, float]:
+        """Infinite only for the parameters that take part in a direction with no curvature."""
+        matrix = self.participants * result.matrix("display")
+        scale = np.sqrt(np.diag(matrix)).clip(1e-150)
+        curvatures, directions = np.linalg.eigh(matrix / np.outer(scale, scale))
+        flat = curvatures < 1e-9
+        variances = (directions[:, ~flat] ** 2 / curvatures[~flat]).sum(1)
+        hidden = (np.abs(directions[:, flat]) > 1e-4).any(1)
+        errors = np.where(hidden, np.inf, np.sqrt(variances) / scale)
+        return dict(zip(result.model.params, errors, strict=True))
+
+    def draw(self, result: Information) -> None:
+        distance = np.linspace(-0.5, 0.5, 401)
+        for place, (param, error) in enumerate(self._errors(result).items()):
+            height = -((distance / error) ** 2) / 2
+            # Flat lines coincide, so each later line is thinner.
+            self.plot.line(distance, height.clip(-20), param.label, width=4 - 1.2 * place)
+
+    def maths(self, result: Information) -> dict[str, str]:
+        labels = ", ".join(param.label for param in result.model.params)
+        rows = (
+            " & ".join(f"{entry:z.0f}" for entry in row)
+            for row in -self.participants * result.matrix("display")
+        )
+        matrix = r"\begin{pmatrix}" + r" \\ ".join(rows) + r"\end{pmatrix}"
+        return {"The model": _equation(result.model), f"Its expected Hessian, for {labels}": matrix}
+
+    def sentence(self, result: Information) -> str:
+        errors = self._errors(result)
+        known = [f"{error:.2g} for {p.label}" for p, error in errors.items() if error < 100]
+        unknown = [p.label for p, error in errors.items() if error >= 100]
+        sentences = []
+        if known:
+            sentences.append(f"You can expect a standard error of {', '.join(known)}.")
+        if unknown:
+            sentences.append(f"This schedule cannot estimate {' and '.join(unknown)}.")
+        return " ".join(sentences)
+
+    def table(self, result: Information) -> dict[str, list[str] | list[float]]:
+        errors = self._errors(result)
+        return {"parameter": [p.label for p in errors], "standard error": list(errors.values())}
 
 
 class FitByTest(TypedDict):
@@ -112,6 +217,9 @@ class FitAndData(View):
         self.plot.x.categories(map(duration, result["delays"]))
         self.plot.line(places, result["predicted"], "Your model")
         self.plot.dots(places, result["observed"], "Observed", color=INK)
+
+    def maths(self, result: FitByTest) -> dict[str, str]:
+        return {"The model": _equation(result["fit"].model)}
 
     def sentence(self, result: FitByTest) -> str:
         fit = result["fit"]
@@ -147,6 +255,18 @@ def _unidentified(check: Coverage) -> list[str]:
     return [param.letter for param, error in errors if np.isinf(error).all()]
 
 
+def _obstacle(check: Coverage) -> str:
+    """Why the estimates mean nothing, however little they vary. Otherwise it is empty."""
+    if check.penalized.mean() > _MOSTLY:
+        return (
+            f"in {check.penalized.sum()} of {check.runs} studies the answers were nearly all wrong "
+            "or all right, so the likelihood had no peak and the estimates mean little"
+        )
+    if unidentified := _unidentified(check):
+        return f"{' and '.join(unidentified)} cannot be estimated, so there are no honest intervals"
+    return ""
+
+
 class PlansChecked(View):
     """Two schedules' delays, and the coverage that each gives. Draws `CheckedSchedules`.
 
@@ -157,7 +277,7 @@ class PlansChecked(View):
     >>> schedule = rb.Schedule.evenly_spaced(5, gap=100, items=30)
     >>> check = rb.coverage(rb.EF, rb.EF.defaults, schedule, runs=50, rng=1)
     >>> plots.PlansChecked().sentence({"schedules": {"Even": schedule}, "checks": {"Even": check}})
-    'Even: the estimates have an SD of ... for log₁₀ α, ... for β (0 of 50 fits failed).'
+    'Even: the estimates typically miss by ... for log₁₀ α, ... for β (0 of 50 fits failed).'
     """
 
     def __init__(self) -> None:
@@ -171,7 +291,7 @@ class PlansChecked(View):
             schedule = result["schedules"][label]
             delays = np.diff(schedule.time[schedule.item == 0])
             self.delays.series(range(len(delays)), delays, label, tips=list(map(duration, delays)))
-            if not _unidentified(check):
+            if not _obstacle(check):
                 rows = check.summary()
                 x = np.arange(len(rows)) + dodge
                 low, high = rows["coverage_low"], rows["coverage_high"]
@@ -183,13 +303,13 @@ class PlansChecked(View):
     def sentence(self, result: CheckedSchedules) -> str:
         sentences = []
         for label, check in result["checks"].items():
-            unidentified = " and ".join(_unidentified(check))
-            if unidentified:
-                found = f"{unidentified} cannot be estimated, so there are no honest intervals"
-            else:
-                sds = zip(check.model.params, check.summary()["sd"], strict=True)
-                listed = ", ".join(f"{sd:.2g} for {param.label}" for param, sd in sds)
-                found = f"the estimates have an SD of {listed}"
+            found = _obstacle(check)
+            if not found:
+                # The root mean square counts bias too, which an SD would hide.
+                misses = np.sqrt(((check.estimates() - check.truths()) ** 2).mean())
+                pairs = zip(check.model.params, misses, strict=True)
+                listed = ", ".join(f"{miss:.2g} for {param.label}" for param, miss in pairs)
+                found = f"the estimates typically miss by {listed}"
             failed = f"{check.failed.sum()} of {check.runs} fits failed"
             sentences.append(f"{label}: {found} ({failed}).")
         return " ".join(sentences)
@@ -198,7 +318,9 @@ class PlansChecked(View):
         summaries = {
             label: check.summary()
             for label, check in result["checks"].items()
-            if not _unidentified(check)
+            if not _obstacle(check)
         }
+        if not summaries:
+            return pd.DataFrame()
         table = pd.concat(summaries, names=["schedule"])
         return table[["bias", "sd", "coverage", "coverage_low", "coverage_high"]]
