@@ -1,16 +1,23 @@
 """Lesson 11: how often each analysis finds a difference."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import pandas as pd
 
+from rbitlab.inference.results import share_interval
 from rbitlab.planning.plan import percent
 from rbitlab.planning.sample_size import METHODS, Power
 from rbitlab.plots.axis import Axis, recall_axis
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.power import draw_power, failure_notes, power_plot
+from rbitlab.plots.style import BLUE, GREY, INK
 from rbitlab.plots.view import View
 
 # The result of `rb.power` for one sample size, at each value of some setting.
 Sweep = dict[float, Power]
+
+_T_TEST = "overall t-test"
 
 
 def _by_method(sweep: Sweep, setting: str = "setting") -> pd.DataFrame:
@@ -24,6 +31,91 @@ def _how_simulated(power: Power) -> str:
         f"Each setting has {power.runs:,} simulated studies, and the bands are 95% Monte Carlo "
         "intervals."
     )
+
+
+class StudiesOneByOne(View):
+    """Many runs of one study, and which found a difference.
+
+    It draws a DataFrame with each run's `difference` in recall, and the `low` and `high` ends of
+    its 95% interval.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from rbitlab import plots
+    >>> studies = pd.DataFrame({"difference": [0.1, 0.2], "low": [-0.1, 0.1], "high": [0.3, 0.3]})
+    >>> plots.StudiesOneByOne().sentence(studies)
+    'On average, A leads by 15 points. The difference is significant in 1 of the 2 studies...'
+    """
+
+    def __init__(self) -> None:
+        gap = Axis("Recall of A minus B (points)", -40, 60)
+        self.plot = Plot("The same study, run many times", "Study", gap, height=300)
+
+    def draw(self, result: pd.DataFrame) -> None:
+        self.plot.x.low, self.plot.x.high = 0, len(result) + 1
+        self.plot.rule(y=0, color=INK)
+        found = _significant(result)
+        for label, rows, color in (("p < 0.05", found, BLUE), ("Not significant", ~found, GREY)):
+            x = np.flatnonzero(rows) + 1
+            points = 100 * result[rows]
+            self.plot.dots(x, points["difference"], label, color, size=7 if color == BLUE else 4)
+            self.plot.segments(x, points["low"], x, points["high"], color=color)
+
+    def sentence(self, result: pd.DataFrame) -> str:
+        found, runs = _significant(result).sum(), len(result)
+        low, high = share_interval(found, runs)
+        return (
+            f"On average, A leads by {100 * result['difference'].mean():z.0f} points. The "
+            f"difference is significant in {found} of the {runs} studies, which is "
+            f"{found / runs:.0%}. In very many studies it would be between about {low:.0%} and "
+            f"{high:.0%}."
+        )
+
+    def table(self, result: pd.DataFrame) -> pd.DataFrame:
+        return result
+
+
+def _significant(studies: pd.DataFrame) -> pd.Series:
+    return (studies["low"] > 0) | (studies["high"] < 0)
+
+
+class PowerOfTTest(View):
+    """The t-test's power. Draws a dict of `Power` by the recall that the schedule holds.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> from rbitlab import plots
+    >>> first, second = {"alpha": 0.01, "beta": 0.4}, {"alpha": 0.02, "beta": 0.4}
+    >>> sweep = {}
+    >>> for recall in (0.3, 0.9):
+    ...     schedule = rb.Schedule.constant_recall(rb.EF, first, recall, exposures=5, items=5)
+    ...     sweep[recall] = rb.power(rb.EF, first, second, schedule, sizes=[6], rng=1)
+    >>> plots.PowerOfTTest().sentence(sweep)
+    'In this simulation, power is highest when recall is held at 30%, ...'
+    """
+
+    def __init__(self) -> None:
+        held = recall_axis("Recall at the tests (left is harder)")
+        self.plot = Plot("Power of the t-test", held, Axis("Power", 0, 1, unit="%"), height=300)
+
+    def draw(self, result: Sweep) -> None:
+        draw_power(self.plot, list(result), _by_method(result).loc[_T_TEST], "t-test")
+
+    def sentence(self, result: Sweep) -> str:
+        power = _by_method(result).loc[_T_TEST, "power"]
+        best, easiest = power.idxmax(), max(result)
+        opening = f"In this simulation, power is highest when recall is held at {best:.0%}"
+        if (power > 0.99).sum() > 1:
+            opening = f"Several schedules give almost full power. One holds recall at {best:.0%}"
+        return (
+            f"{opening}, where the power is {percent(power[best])}. At {easiest:.0%} recall it is "
+            f"{percent(power[easiest])}. {_how_simulated(result[best])}"
+        )
+
+    def table(self, result: Sweep) -> pd.DataFrame:
+        return _by_method(result, "recall").loc[_T_TEST, ["power", "low", "high"]]
 
 
 class PowerByRecall(View):
@@ -46,7 +138,7 @@ class PowerByRecall(View):
         label = "Recall that the schedule holds"
         mean_p = Axis("Mean p-value (log scale)", high=1, log=True)
         significant = Axis("Studies with p < 0.05", 0, 1, unit="%")
-        self.p = Plot("Mean p-value (Fig. 12)", recall_axis(label), mean_p)
+        self.p = Plot("Mean p-value", recall_axis(label), mean_p)
         self.power = Plot("Power", recall_axis(label), significant)
 
     def draw(self, result: Sweep) -> None:
@@ -121,6 +213,11 @@ class FalsePositives(View):
 class PowerCurves(View):
     """Each analysis's power against the number of participants. Draws the result of `rb.power`.
 
+    Parameters
+    ----------
+    methods : list of str
+        The analyses to show. By default, all.
+
     Examples
     --------
     >>> import rbitlab as rb
@@ -132,19 +229,31 @@ class PowerCurves(View):
     True
     """
 
-    def __init__(self) -> None:
-        self.plot = power_plot("Power, by analysis")
+    def __init__(self, methods: Sequence[str] = METHODS) -> None:
+        self.methods = list(methods)
+        self.plot = power_plot("Power, by analysis" if len(methods) > 1 else "Power")
 
     def draw(self, result: Power) -> None:
-        self.plot.rule(y=result.target)
-        for method in METHODS:
+        for method in self.methods:
             draw_power(self.plot, result.sizes, result.curve.loc[method], method)
+        self.plot.rule(y=result.target, label=f"The goal of {result.target:.0%}")
 
     def sentence(self, result: Power) -> str:
-        return result.headline()
+        if len(self.methods) > 1:
+            return result.headline()
+        needed = result.needed[self.methods[0]]
+        if needed is None:
+            return f"Even {max(result.sizes):,} participants for each technique are too few."
+        in_all = needed if result.within else 2 * needed
+        return (
+            f"For {result.target:.0%} power, you need about {needed:,} participants for each "
+            f"technique, which is {in_all:,} people in all."
+        )
 
     def table(self, result: Power) -> pd.DataFrame:
-        return result.summary()
+        if len(self.methods) > 1:
+            return result.summary().loc[self.methods]
+        return result.curve.loc[self.methods[0], ["power", "low", "high"]]
 
     def notes(self, result: Power) -> list[str]:
-        return result.notes() + failure_notes(result)
+        return result.notes() + failure_notes(result) if len(self.methods) > 1 else []
