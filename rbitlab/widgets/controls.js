@@ -85,6 +85,9 @@ const CONTROLS = {
   Text(spec, set) {
     const box = spec.lines > 1 ? h("textarea", { rows: spec.lines }) : h("input", { type: "text" });
     box.spellcheck = false;
+    // Enter adds a line here, so a pause in the typing sends the text.
+    let pause;
+    if (spec.lines > 1) box.addEventListener("input", () => (clearTimeout(pause), (pause = setTimeout(() => set(box.value), 900))));
     return { element: labelled(spec, box, box), show: typed(box, set) };
   },
 

@@ -16,6 +16,7 @@ MARKS = """async (root, [plot, kind]) => {
 
 def panel(page, name):
     found = page.locator(f".rb-explorer[data-name={name}]")
+    found.scroll_into_view_if_needed()
     expect(found).to_have_attribute("data-state", "ready")
     return found
 
@@ -41,6 +42,7 @@ def test_rival_models(open_page):
     spacing.get_by_role("slider", name="Final wait").press("End")
     expect(spacing.get_by_role("textbox", name="Final wait")).to_have_value("86400")
 
+    page.get_by_text("Would the true model win?").first.click()
     contest = panel(page, "model_recovery")
 
     def wins():
@@ -63,8 +65,11 @@ def test_build_your_own_model(open_page):
     assert_plotted(page, derive, 0, "multi_line", lambda marks: marks["ys"][0], power_law)
 
     planner = panel(page, "plan_and_check")
-    planner.get_by_role("button", name="Slowing forgetting").click()
+    expect(planner.get_by_label("Learning", exact=True)).to_have_value("Diminishing gains")
+    planner.get_by_label("Forgetting", exact=True).select_option("Slowing (power)")
     expect(planner).to_contain_text("Even: γ cannot be estimated")
+    expect(derive.get_by_role("slider", name="γ weight of delay")).to_be_visible()
+    expect(panel(page, "try_a_fit")).to_contain_text("γ = 0.")
 
 
 @pytest.fixture(scope="module")
@@ -91,9 +96,10 @@ def test_typed_rates_give_back_their_parameters(lesson_12):
 
 
 def test_typed_studies_are_pooled_as_statsmodels_does(lesson_12):
+    lesson_12.get_by_text("Combine papers of your own").first.click()
     page, forest = lesson_12, panel(lesson_12, "your_studies")
     studies = "<b>A</b>: −2.1, 0.1\n\n$x$ (2019): -2.6 0.05\nC: -2.9 0.2\nD: -2.4 0.1"
-    page.type_in(forest.get_by_role("textbox"), studies, then="Tab")
+    page.type_in(forest.get_by_role("textbox"), studies, then=None)
     theirs = combine_effects(
         np.array([-2.1, -2.6, -2.9, -2.4]), np.array([0.1, 0.05, 0.2, 0.1]) ** 2, use_t=True
     )

@@ -1,7 +1,7 @@
 """A posterior from what a paper prints: its schedule, and the recall rate of each test block."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from scipy.special import ndtr, ndtri
 from rbitlab.aliases import Array, Progress, Rng
 from rbitlab.errors import require
 from rbitlab.inference.published.abc import ROUND, abc_smc, distances
-from rbitlab.inference.published.replicas import Replicas
+from rbitlab.inference.published.replicas import MOST_PEOPLE, Replicas
 from rbitlab.inference.results import Problem
 from rbitlab.memory.checks import as_numbers, generator, require_count, require_progress
 from rbitlab.memory.model import Model, checked_model
@@ -38,6 +38,8 @@ class RatesPosterior(Printable):
 
     `theta` holds draws [parameter, draw] on the fitting scale, and `spreads` those of the unknown
     SDs. `replicated` is [study, block]: the rates of studies simulated from the accepted particles.
+    `open_ends` names the ends ("low", "high") of each parameter's interval that only the prior
+    would set, because every rate is at the ceiling or the floor.
     """
 
     model: Model
@@ -47,6 +49,7 @@ class RatesPosterior(Printable):
     replicated: Array
     effective_draws: float
     problems: tuple[Problem, ...]
+    open_ends: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @property
     def x(self) -> Array:
@@ -105,6 +108,7 @@ class RatesPosterior(Printable):
         Returns
         -------
         DataFrame
+            An interval runs to the end of the parameter's range at each of its `open_ends`.
 
         Examples
         --------
@@ -115,7 +119,13 @@ class RatesPosterior(Printable):
         ['estimate', 'low', 'high']
         """
         points = np.column_stack([np.median(self.theta, 1), hdi(self.theta, level)])
-        rows = [p.rescale(x, scale)[0] for p, x in zip(self.model.params, points, strict=True)]
+        for name, ends in self.open_ends.items():
+            place = self.model.index(name)
+            low, high = np.quantile(self.theta[place], [1 - level, level])
+            points[place, 1] = -np.inf if "low" in ends else low
+            points[place, 2] = np.inf if "high" in ends else high
+        with np.errstate(invalid="ignore"):  # the slopes at infinity are not used
+            rows = [p.rescale(x, scale)[0] for p, x in zip(self.model.params, points, strict=True)]
         index = pd.Index(self.model.names, name="parameter")
         return pd.DataFrame(
             [[x, *sorted(ends)] for x, *ends in rows], index, ["estimate", "low", "high"]
@@ -165,6 +175,34 @@ def _uninformed(model: Model, z: Array) -> list[Problem]:
         for name, sd in zip(model.names, z.std(0), strict=False)
         if sd > 0.6
     ]
+
+
+def _open_ends(model: Model, z: Array) -> dict[str, tuple[str, ...]]:
+    """For rates that are all at one extreme, from draws `z` whose priors are standard normal.
+
+    The parameter that moved furthest could move further still, and then the others have no effect.
+    """
+    moved = z.mean(0)[: len(model.params)]
+    furthest = np.abs(moved).argmax()
+    ends: dict[str, tuple[str, ...]] = dict.fromkeys(model.names, ("low", "high"))
+    ends[model.names[furthest]] = ("low",) if moved[furthest] < 0 else ("high",)
+    return ends
+
+
+def _unbounded(open_ends: Mapping[str, tuple[str, ...]], extreme: str) -> list[Problem]:
+    problems = []
+    for name, ends in open_ends.items():
+        if len(ends) == 1:
+            message = (
+                f"Every rate is at the {extreme}, so they bound {name} on one side only, and even "
+                "that limit leans on the priors. It takes a test that some pass and some fail."
+            )
+            problems.append(Problem(message, "one-sided", name))
+        else:
+            problems.append(
+                Problem(f"These rates do not determine {name}.", "not identified", name)
+            )
+    return problems
 
 
 def _decimals_shown(rates: Array) -> int:
@@ -249,6 +287,8 @@ def fit_rates(
     )
     # Where all participants are alike, one simulated person stands for them.
     people = participants if unknown or known.any() or sds is not None else 1
+    if sds is None:  # printed SDs include each person's own luck, so they need everyone
+        people = min(people, MOST_PEOPLE)
     replicas = Replicas(model, schedule, people)
     observed = _proportions("rates", rates, len(replicas.blocks))
     if decimals is None:
@@ -272,7 +312,7 @@ def fit_rates(
         theta = np.array(prior.theta(z.T))
         sd = np.tile(known[:, None], len(z))
         sd[[model.index(p.name) for p in unknown]] = theta[count:]
-        mean, scatter = replicas.rates(theta[:count], sd, participants // people, rng)
+        mean, scatter = replicas.rates(theta[:count], sd, participants, rng)
         return mean, summarize(mean, scatter) - target
 
     report = progress or (lambda share: None)
@@ -294,7 +334,12 @@ def fit_rates(
     theta = np.array(prior.theta(z.T))
     spreads = {param.name: sd for param, sd in zip(unknown, theta[count:], strict=True)}
     effective = 1 / (particles.weights**2).sum()
-    problems += _uninformed(model, z)
+    open_ends = {}
+    if observed.min() == 1 or observed.max() <= chance:
+        open_ends = _open_ends(model, z)
+        problems += _unbounded(open_ends, "ceiling" if observed.min() == 1 else "floor")
+    else:
+        problems += _uninformed(model, z)
     return RatesPosterior(
-        model, observed, theta[:count], spreads, replicated, effective, tuple(problems)
+        model, observed, theta[:count], spreads, replicated, effective, tuple(problems), open_ends
     )

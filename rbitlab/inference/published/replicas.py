@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from rbitlab.aliases import Array
 from rbitlab.errors import require
@@ -18,6 +19,7 @@ from rbitlab.study.simulation import is_sequential, with_outcomes
 
 MAX_PATHS = 512  # up to one test
 MAX_COUNTS = 20_000  # participants times paths, in one replica
+MOST_PEOPLE = 100  # so many simulated people can stand for a larger study
 _BATCH_COUNTS = 100_000  # a batch's arrays stay in the processor's cache
 
 
@@ -73,6 +75,19 @@ def _kinds_of_item(schedule: Schedule, whole: Traces) -> list[list[Array]]:
     return list(kinds.values())
 
 
+def _as_steady_as(normal: Array, copies: Array, rng: np.random.Generator) -> Array:
+    """Give draws [..., person] the mean and variance of a sample with one draw for each copy."""
+    count = copies.sum()
+    # Evenly spaced quantiles, in the order of the draws, keep one outlier from counting many times.
+    ranks = normal.argsort(-1).argsort(-1)
+    normal = ndtri((np.arange(len(copies)) + 0.5) / len(copies))[ranks]
+    centered = normal - np.average(normal, -1, copies, keepdims=True)
+    standard = centered / np.sqrt(np.average(centered**2, -1, copies, keepdims=True))
+    shape = (*normal.shape[:-1], 1)
+    mean = rng.standard_normal(shape) / np.sqrt(count)
+    return mean + standard * np.sqrt(rng.chisquare(count - 1, shape) / count)
+
+
 class Replicas:
     """`blocks` are those with tests, and `sizes` their numbers of tests for one participant."""
 
@@ -97,27 +112,36 @@ class Replicas:
                 )
             self.kinds.append((len(items), tests))
 
-    def rates(self, theta: Array, spread: Array, copies: int, rng: np.random.Generator) -> Array:
-        """[mean or SD over people, replica, block], from arrays [parameter, replica]."""
+    def rates(
+        self, theta: Array, spread: Array, participants: int, rng: np.random.Generator
+    ) -> Array:
+        """[mean or SD over people, replica, block], from arrays [parameter, replica].
+
+        The simulated people share the study's `participants` between them.
+        """
         size = _BATCH_COUNTS // self.work
         ddof = 1 if self.people > 1 else 0
+        copies = np.diff(np.arange(self.people + 1) * participants // self.people)
         parts = []
         for start in range(0, theta.shape[1], size):
             batch = slice(start, start + size)
             normal = rng.standard_normal((*theta[:, batch].shape, self.people))
+            if 1 < self.people < participants:
+                normal = _as_steady_as(normal, copies, rng)
             people = theta[:, batch, None] + spread[:, batch, None] * normal
             each = self.recalled(people, copies, rng)
-            parts.append([each.mean(1), each.std(1, ddof=ddof)])
-        return np.concatenate(parts, axis=1) / (copies * self.sizes)
+            mean = each.sum(1) / (participants * self.sizes)
+            parts.append([mean, (each / copies[:, None]).std(1, ddof=ddof) / self.sizes])
+        return np.concatenate(parts, axis=1)
 
-    def recalled(self, theta: Array, copies: int, rng: np.random.Generator) -> Array:
+    def recalled(self, theta: Array, copies: Array | int, rng: np.random.Generator) -> Array:
         """[replica, person, block], from `theta` [parameter, replica, person].
 
-        A person stands for `copies` identical participants.
+        Each person stands for their number of `copies`, which are identical participants.
         """
         recalled = np.zeros((*theta.shape[1:], len(self.blocks)))
         for items, tests in self.kinds:
-            branches = np.full((*theta.shape[1:], 1), items * copies)
+            branches = np.full((*theta.shape[1:], 1), items * np.reshape(copies, (-1, 1)))
             for test in tests:
                 counts = test.paths.merge(branches)
                 ((eta,),) = test.jets(list(theta[..., None]), 0)

@@ -36,33 +36,43 @@ class PosteriorFromRates(View):
 
     def __init__(self) -> None:
         self.rates = Plot("Can the model give these rates?", "Test", recall_axis("Recall"))
-        self.draws = Plot("The parameters that could", "", "")
+        self.draws = Plot("The parameters that could give them", "", "")
 
     def draw(self, result: RatesPosterior) -> None:
         tests = range(len(result.rates))
         low, high = np.quantile(result.replicated, [0.025, 0.975], axis=0)
         bottom, top = low - _THINNEST_BAR / 2, high + _THINNEST_BAR / 2
         self.rates.x.categories(range(1, len(tests) + 1))
-        self.rates.bars(tests, top, "95% of replicas", BLUE, width=0.4, bottom=bottom, alpha=0.35)
+        self.rates.bars(
+            tests, top, "95% of simulated studies", BLUE, width=0.4, bottom=bottom, alpha=0.35
+        )
         self.rates.dots(tests, result.rates, "The paper", INK)
         pair = result.model.params[:2]
         if len(pair) == 2:
             self.draws.x.label, self.draws.y.label = map(parameter_label, pair)
             x, y = result.draws("display").to_numpy()[:_MOST_DRAWS, :2].T
-            self.draws.dots(x, y, "Posterior draws", BLUE, size=4, alpha=0.3)
+            self.draws.dots(x, y, "Guesses that were kept", BLUE, size=4, alpha=0.3)
 
     def sentence(self, result: RatesPosterior) -> str:
+        sentences = []
         rows = zip(result.model.params, self.table(result).to_numpy(), strict=True)
-        return " ".join(
-            f"{param.label} is {estimate:.2f} (95% interval {low:.2f} to {high:.2f}; SE {se:.2g})."
-            for param, (estimate, low, high, se) in rows
-        )
+        for param, (estimate, low, high, se) in rows:
+            ends = result.open_ends.get(param.name, ())
+            if len(ends) == 2:
+                found = "cannot be estimated"
+            elif ends:
+                found = f"is at most {high:.2f}" if "low" in ends else f"is at least {low:.2f}"
+            else:
+                found = f"is {estimate:.2f} (95% interval {low:.2f} to {high:.2f}; SE {se:.2g})"
+            sentences.append(f"{param.label} {found}.")
+        return " ".join(sentences)
 
     def notes(self, result: RatesPosterior) -> list[str]:
         return result.notes()
 
     def table(self, result: RatesPosterior) -> pd.DataFrame:
-        return result.summary(scale="display").assign(se=result.draws("display").std())
+        table = result.summary(scale="display")
+        return table.assign(se=np.nan if result.open_ends else result.draws("display").std())
 
 
 class Forest(View):
@@ -93,7 +103,9 @@ class Forest(View):
         table = result.summary()
         row_of_mean = len(result.studies)
         plot.x.label = f"{result.param.label}, with 95% interval"
-        plot.y.categories(table.index[::-1])
+        names = list(table.index)
+        names[row_of_mean] = "Mean of all"
+        plot.y.categories(names[::-1])
         for row, (x, low, high, weight, source) in enumerate(table.to_numpy()):
             y = len(table) - 1 - row
             if row == row_of_mean:
@@ -111,12 +123,15 @@ class Forest(View):
         mean, low, high = result.summary().iloc[len(result.studies), :3]
         return (
             f"Over {result.count} studies, {result.param.label} is {mean:.2f} (95% interval "
-            f"{low:.2f} to {high:.2f}). The SD between studies is τ = {result.tau:.2g}, and "
-            f"I² = {result.i2:.0%}."
+            f"{low:.2f} to {high:.2f}). Their true values differ with an estimated SD of "
+            f"{result.tau:.2f}."
         )
 
     def notes(self, result: MetaAnalysis) -> list[str]:
         return list(result.problems)
 
     def table(self, result: MetaAnalysis) -> pd.DataFrame:
-        return result.summary()
+        table = result.summary()
+        is_mean = np.arange(len(table)) == len(result.studies)
+        table["I²"] = np.where(is_mean, f"{result.i2:.0%}", "")
+        return table.rename(index={"Pooled": "Mean of all"})

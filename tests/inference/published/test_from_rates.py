@@ -195,3 +195,32 @@ def test_bad_input(change, message):
     arguments = {"model": rb.EF, "rates": [0.6, 0.5, 0.35], "schedule": SHORT, "participants": 10}
     with pytest.raises(rb.InputError, match=message):
         rb.fit_rates(**arguments | change)
+
+
+def test_a_hundred_people_stand_for_a_larger_study():
+    theta, spread = np.tile([[-2.0], [0.5]], 3000), np.tile([[0.4], [0.2]], 3000)
+    rng = np.random.default_rng(1)
+    few, everyone = (
+        Replicas(rb.EF, SHORT, people).rates(theta, spread, 450, rng)[0] for people in (100, 450)
+    )
+    np.testing.assert_allclose(few.mean(0), everyone.mean(0), atol=0.003)
+    np.testing.assert_allclose(few.std(0), everyone.std(0), rtol=0.1)
+
+
+def test_a_study_of_thousands_is_fitted():
+    rates = [0.6, 0.5, 0.35]
+    small, large = (
+        rb.fit_rates(rb.EF, rates, SHORT, count, spread={"alpha": 0.3}, rng=1, decimals=4)
+        for count in (50, 20_000)
+    )
+    assert np.isfinite(large.summary()).all(axis=None)
+    assert large.replicated.std(0).max() < small.replicated.std(0).max()
+
+
+@pytest.mark.parametrize(("rate", "end", "limit"), [(1, "low", -np.inf), (0, "high", np.inf)])
+def test_rates_at_one_extreme_bound_one_side(rate, end, limit):
+    fitted = rb.fit_rates(rb.EF, [rate] * 3, SHORT, 10, spread={}, rng=1)
+    alpha, beta = (row for _, row in fitted.summary(scale="fitting").iterrows())
+    assert alpha[end] == limit and np.isfinite(alpha.drop(end)).all()
+    assert np.isinf(beta[["low", "high"]]).all()
+    assert ("alpha", "one-sided") in {(each.parameter, each.kind) for each in fitted.problems}
