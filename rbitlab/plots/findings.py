@@ -6,6 +6,7 @@ import numpy as np
 from contourpy import contour_generator
 
 from rbitlab.inference.analysis import Analysis
+from rbitlab.inference.comparison.adequacy import Adequacy
 from rbitlab.inference.comparison.verdict import CANNOT_TELL, Judgement
 from rbitlab.inference.rates import learning_curve
 from rbitlab.inference.results import Estimates
@@ -165,13 +166,16 @@ class ModelCheck(View):
         self.rivals = Plot("Rivals, on held-out data", "", "Log-loss per trial (lower is better)")
 
     def draw(self, result: Analysis) -> None:
+        self.draw_adequacy(result.adequacy)
+
+    def draw_adequacy(self, adequacy: Adequacy) -> None:
         self.bins.line([0, 1], [0, 1], color=GREY, dash="dashed", width=1)
-        for label, bins in result.adequacy.calibration.groupby("condition", sort=False):
+        for label, bins in adequacy.calibration.groupby("condition", sort=False):
             self.bins.segments(
                 bins.predicted, bins.low, bins.predicted, bins.high, label=str(label)
             )
             self.bins.dots(bins.predicted, bins.observed, str(label), size=7)
-        rivals = result.adequacy.summary()
+        rivals = adequacy.summary()
         loss = rivals["log_loss"].drop("Constant")
         self.rivals.x.categories(loss.index)
         self.rivals.rule(y=rivals["log_loss"]["Constant"], label="A constant")
