@@ -78,6 +78,11 @@ class Covariate(NamedTuple):
         numbers = values.to_numpy(float)
         return cls(column, param, numbers.mean(), numbers.std())
 
+    def is_usable(self, table: Table) -> Array:
+        """By test: whether its value is a number, or a level that the fit knows."""
+        values = table.column(self.column)
+        return (values.astype(str).isin(self.levels) if self.levels else values.notna()).to_numpy()
+
     def shifts(self, table: Table) -> list[Shift]:
         """On the tests of this table, or of another."""
         values = _checked(table, self.column)

@@ -116,13 +116,15 @@ class Crossed:
         free = distinct if hold else np.ones_like(distinct)
         return cls(model, setting, fit_mixed(likelihood, columns, factors, free, tolerance), free)
 
-    def with_floor(self, chance: float, se: float = 0.0, tolerance: float = 1e-3) -> "Crossed":
-        """The same model, fitted again with this chance of a right guess."""
-        setting = self.setting.with_floor(chance, se)
+    def in_setting(self, setting: Setting, tolerance: float = 1e-3) -> "Crossed":
+        """The same model, fitted again to the same tests under other assumptions."""
         likelihood = likelihood_of(self.model, setting)
         mixed = self.mixed
         mixed = fit_mixed(likelihood, mixed.columns, mixed.factors, self.free, tolerance, mixed)
         return replace(self, setting=setting, mixed=mixed)
+
+    def with_floor(self, chance: float, se: float = 0.0, tolerance: float = 1e-3) -> "Crossed":
+        return self.in_setting(self.setting.with_floor(chance, se), tolerance)
 
     def differ(self, factor: int) -> bool:
         """Whether the trials could show how PEOPLE, or ITEMS, differ."""

@@ -7,7 +7,7 @@ import numpy as np
 from rbitlab.inference.crossed import ROUGH, Crossed
 
 _STEP = 0.1
-_HIGHEST = 0.5  # two choices
+_HIGHEST = 0.75  # the search must pass 0.5, the floor of two choices, to find a peak there
 _EVIDENCE = 1.35  # in log-likelihood: the 5% point of a test of a parameter on its boundary
 
 
@@ -37,7 +37,7 @@ def with_estimated_floor(fit: Crossed) -> Crossed | None:
     if not (fit.mixed.converged and _height(fits[1]) > _height(fits[0])):
         return None
     while _height(fits[-1]) > _height(fits[-2]):
-        if _STEP * len(fits) > _HIGHEST + 2.5 * _STEP:
+        if _STEP * len(fits) > _HIGHEST:
             return None  # nobody guesses that well
         fits.append(fits[-1].with_floor(_STEP * len(fits), tolerance=ROUGH))
     best = fits[-2]
@@ -47,7 +47,7 @@ def with_estimated_floor(fit: Crossed) -> Crossed | None:
         return None
 
     # The profile is lopsided, so measure it again near its top.
-    reach = min(1.5 * coarse.se, coarse.chance)
+    reach = min(1.5 * coarse.se, coarse.chance, 0.95 - coarse.chance)
     chances = [coarse.chance - reach, coarse.chance, coarse.chance + reach]
     floor = _peak(chances, [_height(best.with_floor(chance)) for chance in chances]) or coarse
     best = best.with_floor(*floor, tolerance=1e-4)

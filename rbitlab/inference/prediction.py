@@ -34,14 +34,29 @@ class Predictor:
 
     def __call__(self, trials: pd.DataFrame) -> pd.Series:
         require(isinstance(trials, pd.DataFrame), "Give the trials to predict as a DataFrame.")
+        require(
+            "correct" in trials or not self.model.uses_outcomes,
+            f"{self.model.name} counts earlier answers, so it needs the column 'correct'. "
+            "Fill in the answers that you expect, and leave the study trials empty.",
+        )
         table = Table.unscored(trials if "correct" in trials else trials.assign(correct=np.nan))
         if "exposure" not in trials:
             table = without_feedback(table, self.setting.no_feedback)
         table = replace(table, tests=np.flatnonzero(table.traces.depth > 0))
+        table = table.only(self._predictable(table))
         recall = np.full(len(trials), np.nan)
         if len(table.tests):
             recall[table.scored_rows] = self._recall(table)
         return pd.Series(recall, trials.index, name="recall")
+
+    def _predictable(self, table: Table) -> Array:
+        """Study trials often lack a covariate or a chance. If all trials do, that is an error."""
+        usable = np.ones(len(table.tests), bool)
+        for covariate in self.covariates:
+            usable &= covariate.is_usable(table)
+        if isinstance(self.chance, str):
+            usable &= table.column(self.chance).notna().to_numpy()
+        return usable | ~np.isnan(table.correct) | ~usable.any()
 
     def _recall(self, table: Table) -> Array:
         shifts = [shift for covariate in self.covariates for shift in covariate.shifts(table)]

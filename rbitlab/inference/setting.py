@@ -55,6 +55,13 @@ class Setting:
     def with_floor(self, chance: float, se: float = 0.0) -> "Setting":
         return replace(self, chance=chance, chance_se=se)
 
+    def lacking_feedback_behind(self, floor: float) -> "Setting | None":
+        """Lucky guesses look like recovery. Where they hid that all lack feedback, that setting."""
+        lacking = conditions_without_feedback(self.logged, floor)
+        if self.no_feedback or set(lacking) != set(self.logged.codes("condition")[1]):
+            return None
+        return replace(self, no_feedback=lacking)
+
     @property
     def assumptions(self) -> list[Problem]:
         """What was read from the answers, because nobody said."""
@@ -63,10 +70,11 @@ class Setting:
             several = len(self.logged.labelled["condition"][1]) > 1
             where = f" in {listed(map(str, self.no_feedback))}" if several else ""
             recovery = np.mean(list(self.no_feedback.values()))
+            recall = "recall beyond guessing" if np.any(self.chance) else "recall"
             message = (
                 f"The log does not say whether mistakes got feedback. Only {recovery:.0%} of "
-                f"failed tests{where} were followed by recall, so a failed test was taken not to "
-                "refresh memory. If the answer was shown, say so when the log is read."
+                f"failed tests{where} were followed by {recall}, so the estimates take a failed "
+                "test not to refresh memory. If the answer was shown, say so when the log is read."
             )
             assumptions.append(Problem(message, "no feedback"))
         if self.chance_se:

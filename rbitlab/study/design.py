@@ -67,20 +67,33 @@ def final_test(table: Table) -> Final | None:
     then a success by design.
     """
     last = last_tests(table)
-    if "phase" in table.frame:
-        phase, phases = pd.factorize(table.column("phase").astype(str))
-        closing = np.bincount(phase[last]).argmax()
-        if len(phases) > 1 and np.mean(phase[last] == closing) > _NEARLY_ALL:
-            return Final("final test", phase == closing)
+    if (closing := _closing_phase(table, last)) is not None:
+        return Final("final test", closing)
 
     traces = table.traces
     after_a_break = traces.rested[table.tests] > traces.rested[table.tests - 1]
     delayed = _last_of_each_trace(table, after_a_break)
-    # Where every test follows a break, as with flashcards, none stands out as delayed.
-    stands_out = delayed.sum() > _NEARLY_ALL * last.sum() and after_a_break.mean() <= 0.5
+    # Not everyone comes back. Where every test follows a break, none stands out as delayed.
+    stands_out = delayed.sum() > last.sum() / 2 and after_a_break.mean() < _NEARLY_ALL
     if stands_out and _is_a_block(table, delayed):
         return Final("delayed test", delayed)
-    return Final("final test", last) if _is_a_block(table, last) else None
+    return Final("last test", last) if _is_a_block(table, last) else None
+
+
+def _closing_phase(table: Table, last: Array) -> Array | None:
+    """The tests of a phase that no other follows, even if some participants never reached it."""
+    if "phase" not in table.frame:
+        return None
+    phase, phases = pd.factorize(table.column("phase"), use_na_sentinel=False)
+    if len(phases) < 2:
+        return None
+    endings = np.bincount(phase[last], minlength=len(phases))
+    for code in np.argsort(-endings):
+        closes = last[_last_of_each_trace(table, phase == code)].mean() > _NEARLY_ALL
+        # A phase that only one condition has is a label of that condition.
+        if closes and np.ptp(table.codes("condition")[0][phase == code]) > 0:
+            return phase == code
+    return None
 
 
 def _is_a_block(table: Table, chosen: Array) -> bool:
@@ -96,6 +109,7 @@ def _is_a_block(table: Table, chosen: Array) -> bool:
         return True
     unit = table.codes("participant")[0] * len(conditions) + condition
     time = table.traces.time[table.tests]
+    # The test just before each chosen one, in the same trace.
     precedes = np.append(chosen[1:], False) & ~last_tests(table)
     latest = np.full(unit.max() + 1, -np.inf)
     np.maximum.at(latest, unit[precedes], time[precedes])

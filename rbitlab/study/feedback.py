@@ -61,7 +61,8 @@ def conditions_without_feedback(table: Table, chance: float | Array = 0.0) -> di
     counts = _recovery(table, chance)
     rate = (counts["recalled"] / counts["failures"]).clip(0)
     lacking = _seldom_recover(counts)
-    # Conditions that are alike must not fall on two sides of the line by chance.
+    # Conditions that are alike, at 18% and 22% say, must not fall on two sides of the line. So
+    # those with low rates are judged together.
     if _seldom_recover(counts[rate < _USUAL_WITH_FEEDBACK].sum()):
         lacking = rate < _USUAL_WITH_FEEDBACK
     elif len(counts) > 1 and (rate < _USUAL_WITH_FEEDBACK).all():

@@ -127,3 +127,22 @@ def test_predictions_follow_covariates_guessing_and_the_rows_order():
         residual = (trials["correct"] - predicted).groupby(trials["condition"]).mean()
         assert residual.abs().max() < 0.02 and predicted.min() >= 0.25
         assert predicted.isna().equals(trials["block"] == 0)
+
+
+def test_guesses_do_not_hide_missing_feedback():
+    trials = between(1, protocol=ALL_TESTED, chance=0.25, feedback=False, people=40)
+    assert "no feedback" in kinds(rb.fit(rb.EF, trials, chance=0.25))
+    assert {"no feedback", "guessing"} <= kinds(rb.fit(rb.EF, trials))
+
+
+def test_study_trials_without_a_covariate_get_no_prediction():
+    trials = between(1)
+    trials["load"] = trials["time_s"].where(trials["correct"].notna()) % 7
+    predicted = rb.fit(rb.EF, trials, covariates={"alpha": "load"}).predict()
+    assert predicted.isna().equals(trials["correct"].isna())
+
+
+def test_a_model_that_counts_answers_asks_for_them():
+    trials = between(1)
+    with pytest.raises(rb.InputError, match="needs the column 'correct'"):
+        rb.fit(rb.Practice, trials).predict(trials.drop(columns="correct"))

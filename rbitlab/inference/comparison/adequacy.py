@@ -190,8 +190,12 @@ class Adequacy(Printable):
         return list(self.problems)
 
 
+def _is_twin(one: Model, other: Model) -> bool:
+    return one.name == other.name and one.recall == other.recall
+
+
 def checked_models(model: Model | None, rivals: Sequence[Model]) -> list[Model]:
-    """The rivals and the model, each once."""
+    """The rivals, in which the model takes the place of itself with another chance."""
     require(isinstance(rivals, list | tuple), "Give the rivals as a list, such as [rb.EF, rb.PPE].")
     models = [*rivals] if model is None else [*rivals, model]
     require(models, "Give a model, or some rivals to choose from.")
@@ -203,6 +207,8 @@ def checked_models(model: Model | None, rivals: Sequence[Model]) -> list[Model]:
         not any(each.has_times for each in models),
         "This works on accuracy alone. Give it the model itself, without .with_rt().",
     )
+    if model:
+        models = [model if _is_twin(each, model) else each for each in models]
     models = list(dict.fromkeys(models))
     names = [CONSTANT.name, *(each.name for each in models)]
     repeated = sorted({name for name in names if names.count(name) > 1})
@@ -278,6 +284,8 @@ def allowing_for_guessing(fit: Crossed) -> Crossed:
     """The fit with a floor under its recall, if nobody gave the chance and the data show one."""
     if fit.setting.chance is not None or not (floored := with_estimated_floor(fit)):
         return fit
+    if setting := fit.setting.lacking_feedback_behind(float(floored.setting.chance or 0)):
+        return allowing_for_guessing(fit.in_setting(setting))
     return floored if _floor_that_holds(adequacy_of(fit.model, fit.setting, fit)) else fit
 
 
@@ -287,6 +295,8 @@ def rank_allowing_for_guessing(
     """As `rank`. If the data show a floor, all the models are fitted again with it."""
     adequacy = rank(setting, model, rivals, progress)
     if setting.chance is None and (floored := _floor_that_holds(adequacy)):
+        if lacking := setting.lacking_feedback_behind(float(floored.setting.chance or 0)):
+            return rank_allowing_for_guessing(lacking, model, rivals, progress)
         return rank(floored.setting, model, rivals, progress, floored)
     return adequacy
 
@@ -327,7 +337,9 @@ def check_adequacy(
     >>> check_adequacy(three_techniques()).best.model.name
     'EF'
     """
-    checked_models(model, rivals)
+    rivals = checked_models(model, rivals)
+    if chance is None and model and model.chance:
+        chance = model.chance
     table = Table.of(trials)
     setting = Setting.of(table, chance, condition_shifts(table))
     return rank_allowing_for_guessing(setting, model, rivals, progress)

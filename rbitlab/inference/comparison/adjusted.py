@@ -159,6 +159,9 @@ class Adjusted:
 
     @cached_property
     def linear(self) -> LinearFit:
+        """The columns are the misfit's curves, the fit's other coefficients, the shifts, and the
+        shapes. The response is the working residual, plus the fitted effects and shifts.
+        """
         mixed, condition = self.fit.mixed, self.design.condition
         point, terms, likelihood = mixed.point, mixed.terms, mixed.likelihood
         cell = self.stratum * len(self.design.conditions) + condition

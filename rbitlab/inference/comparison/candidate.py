@@ -56,6 +56,7 @@ class Candidate:
         return np.nan_to_num(held_out, nan=_HOPELESS, neginf=_HOPELESS, posinf=_HOPELESS)
 
     def _gain_from_other_factor(self) -> Array:
+        """A trace with leverage h and standardized score s gains (s² / (1 - h) - ln(1 - h)) / 2."""
         mixed, factor = self.mixed, self.held_out_factor
         blocks = [posterior.conditional for posterior in mixed.solution.factors]
         blocks[factor] = np.zeros_like(blocks[factor])
@@ -67,6 +68,7 @@ class Candidate:
         return np.bincount(mixed.factors[factor].level[starts], gain)
 
     def _gain_from_coefficients(self) -> Array:
+        """A participant with score s gains s' I⁻¹ s, as in Takeuchi's information criterion."""
         mixed, factor = self.mixed, self.held_out_factor
         level = mixed.factors[factor].level
         border = mixed.equations.borders[factor][..., :-1]

@@ -73,7 +73,9 @@ def compare(
     >>> list(result.as_run.columns)
     ['advantage', 'low', 'high', 'p_value', 'verdict']
     """
-    checked_models(model, rivals)
+    rivals = checked_models(model, rivals)
+    if chance is None and model and model.chance:
+        chance = model.chance
     every_test = Table.of(trials)
     table = counting(every_test, tests)
     _check_conditions(every_test, table)

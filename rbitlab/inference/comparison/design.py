@@ -14,6 +14,7 @@ from rbitlab.study.design import Final, final_test, trial_numbers, turns
 from rbitlab.study.trials import Table
 
 Pair: TypeAlias = tuple[int, int]
+_STRAY = 0.05  # tests this much rarer in one condition than in the other are no part of its design
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +43,13 @@ class Design:
         return [np.flatnonzero(self.condition == code) for code in range(len(self.conditions))]
 
     @cached_property
+    def turn(self) -> Array:
+        return turns(self.table)
+
+    @cached_property
     def order(self) -> list[Shift]:
         """A shift for coming second, for coming third, and so on."""
-        turn = turns(self.table)
-        return steps("turn", turn, [str(n + 1) for n in range(turn.max() + 1)])
+        return steps("turn", self.turn, [str(n + 1) for n in range(self.turn.max() + 1)])
 
     @property
     def adjustments(self) -> list[Shift]:
@@ -62,14 +66,16 @@ class Design:
         return np.where(self.final.tests, 0, number) if self.final else number
 
     @cached_property
-    def _has_occasion(self) -> Array:
-        has = np.zeros((len(self.conditions), self.occasion.max() + 1), bool)
-        has[self.condition, self.occasion] = True
-        return has
+    def _prevalence(self) -> Array:
+        """[condition, occasion]: its tests, as a share of those on the condition's commonest."""
+        counts = np.zeros((len(self.conditions), self.occasion.max() + 1))
+        np.add.at(counts, (self.condition, self.occasion), 1)
+        return counts / counts.max(1, keepdims=True)
 
     def shared_occasions(self, pair: Pair) -> Array:
         """By occasion: whether both conditions were tested on it. If on none, all count."""
-        shared = self._has_occasion[pair[0]] & self._has_occasion[pair[1]]
+        prevalence = self._prevalence[list(pair)]
+        shared = prevalence.min(0) > _STRAY * prevalence.max(0)
         return shared if shared.any() else np.ones_like(shared)
 
     def sides(self, pair: Pair) -> tuple[Array, Array]:

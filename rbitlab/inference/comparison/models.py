@@ -45,7 +45,7 @@ class Models:
     def adequacy(self) -> Adequacy:
         setting = self.setting
         # Feedback that only some conditions seem to lack is part of their technique.
-        if len(setting.no_feedback) < len(setting.table.codes("condition")[1]):
+        if not set(setting.no_feedback) >= set(setting.table.codes("condition")[1]):
             setting = replace(setting, no_feedback={})
         adequacy = rank_allowing_for_guessing(setting, self.given, self.rivals, self.progress)
         self.progress = None
@@ -70,4 +70,5 @@ class Models:
     @property
     def described(self) -> Setting:
         """For estimating parameters: with any floor that was found, and all that lack feedback."""
-        return replace(self.adequacy.subject.fit.setting, no_feedback=self.setting.no_feedback)
+        ranked = self.adequacy.subject.fit.setting
+        return replace(ranked, no_feedback=self.setting.no_feedback or ranked.no_feedback)

@@ -47,21 +47,33 @@ def one_item(design: Design, sides: Sides) -> str:
 
 
 def one_order(design: Design, sides: Sides) -> str:
-    if not AsRun(design, sides).is_confounded_with(design.order):
+    """A few people who did only one condition do not make up for that."""
+    person, people = design.table.codes("participant")
+    turn = np.full((2, len(people)), np.nan)
+    for row, side in zip(turn, sides, strict=True):
+        row[person[side]] = design.turn[side]
+    did_both = ~np.isnan(turn).any(0)
+    orders = set(np.sign(turn[1] - turn[0])[did_both])
+    if orders not in ({1}, {-1}) or did_both.sum() < (~np.isnan(turn).all(0)).sum() / 2:
         return ""
-    turn = sum(n * shift.values for n, shift in enumerate(design.order, 1))
-    first, second = sorted(sides, key=lambda side: turn[side].mean())  # type: ignore[index]
-    names = [design.conditions[design.condition[side[0]]] for side in (first, second)]
+    first, second = (design.conditions[design.condition[side[0]]] for side in sides)
+    if orders == {-1}:
+        first, second = second, first
     return (
-        f"Everyone had {names[0]} before {names[1]}, so the technique cannot be told apart from "
-        f"practice or fatigue. Run more participants in the opposite order."
+        f"Everyone had {first} before {second}, so the technique cannot be told apart from "
+        "practice or fatigue. Run more participants in the opposite order."
     )
 
 
-def confounded_covariate(design: Design, sides: Sides) -> str:
+def confounded_adjustment(design: Design, sides: Sides) -> str:
     as_run = AsRun(design, sides)
-    if not design.covariates or not as_run.is_confounded_with(design.adjustments):
+    if not as_run.is_confounded_with(design.adjustments):
         return ""
+    if as_run.is_confounded_with(design.order):
+        return (
+            "They always came at different points in the order of conditions, so the technique "
+            "cannot be told apart from practice or fatigue. Counterbalance that order."
+        )
     culprits = [each.name for each in design.covariates if as_run.is_confounded_with([each])]
     return (
         f"The condition follows exactly from {culprits[0] if culprits else 'the covariates'}, so "
@@ -74,7 +86,7 @@ OBSTACLES: list[Callable[[Design, Sides], str]] = [
     too_few_participants,
     one_item,
     one_order,
-    confounded_covariate,
+    confounded_adjustment,
 ]
 
 

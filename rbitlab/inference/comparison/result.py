@@ -285,7 +285,7 @@ class Comparison(Printable):
         return pd.concat([rates.pop("participants"), rates, predicted], axis=1)
 
     def summary(self) -> pd.DataFrame:
-        """By condition, on the shared tests.
+        """By condition, on those of its tests that any other condition shares.
 
         Returns
         -------

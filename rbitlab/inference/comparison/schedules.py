@@ -10,7 +10,8 @@ from rbitlab.aliases import Array
 from rbitlab.inference.comparison.design import Design
 from rbitlab.memory.history import MIN_DELAY
 
-_TRIFLE = 0.01  # in the logs of times, so 1%
+# Differences in the logs of times: 1% never matters, and 10% always does, however it came about.
+_TRIFLE, _TOO_MUCH = 0.01, 0.1
 
 
 class Timetable(NamedTuple):
@@ -44,54 +45,63 @@ class Schedules:
         trials = tests - traces.first[tests]
         earlier = traces.earlier(gaps)[tests] / np.maximum(trials - 1, 1)
 
-        # Only the log's `exposure` column makes what a trial holds a part of the schedule.
-        codes, labels = table.labelled["condition"]
-        condition = codes[table.rows]
-        failed = traces.scored & (traces.outcome == 0)
-        withheld = np.bincount(condition, failed & ~traces.exposure, len(labels))
-        share_withheld = withheld / np.maximum(np.bincount(condition, failed, len(labels)), 1)
-        risk = np.where(traces.scored, share_withheld[condition], 0) + (~traces.exposure & ~failed)
         return {
             "delay": gaps[tests],
             "spacing": np.where(trials > 1, earlier, gaps[tests]),
             "trials": trials.astype(float),
-            "no exposure": traces.earlier(risk)[tests],
+            "no exposure": traces.earlier(self._may_be_no_exposure())[tests],
             # Easier guessing is no better memory, so it is allowed for along with the schedule.
             "chance": np.broadcast_to(self.design.chance, tests.shape),
         }
 
+    def _may_be_no_exposure(self) -> Array:
+        """For every trial, whatever its answer: 1 if by the log it need not refresh memory.
+
+        That is a test where failures get no feedback, or any other trial that is no exposure.
+        """
+        table = self.design.table
+        traces = table.traces
+        codes, labels = table.labelled["condition"]
+        condition = codes[table.rows]
+        failed = traces.scored & (traces.outcome == 0)
+        failures = np.bincount(condition, failed, len(labels))
+        withheld = np.bincount(condition, failed & ~traces.exposure, len(labels))
+        share_withheld = (withheld / np.maximum(failures, 1))[condition]
+        return np.where(traces.scored, share_withheld, 0) + (~traces.exposure & ~failed)
+
     def are_the_same(self, sides: tuple[Array, Array]) -> bool:
-        """Whether, occasion by occasion, the pasts differ by no more than shuffling would make."""
+        """Whether, occasion by occasion, the pasts differ by no more than shuffling would make.
+
+        A false alarm here is harmless, as the models then find nothing to allow for.
+        """
         occasions = [self.design.occasion[side] for side in sides]
         size = max(occasion.max() for occasion in occasions) + 1
         counts = np.array([np.bincount(occasion, minlength=size) for occasion in occasions])
         used = counts.all(0)
         if not used.any():
             return False
-        expected = np.outer(counts.sum(1), counts.sum(0)) / counts.sum()
-        statistics = [np.sum((counts - expected) ** 2 / np.maximum(expected, 1e-9))]
 
-        counts = counts[:, used]
+        def means(values: Array) -> Array:
+            """[condition, occasion]"""
+            sums = [np.bincount(o, values[s], size) for o, s in zip(occasions, sides, strict=True)]
+            return np.array(sums)[:, used] / counts[:, used]
+
+        # Each statistic is about chi-squared, with a degree of freedom for each occasion.
+        limit = used.sum() + 4 * np.sqrt(2 * used.sum())
+        expected = np.outer(counts.sum(1), counts.sum(0)) / counts.sum()
+        if np.sum((counts - expected) ** 2 / np.maximum(expected, 1e-9)) >= limit:
+            return False
         delay = self._pasts["delay"]
         # Forgetting curves bend, so scatter in the delays acts like this change in their mean.
         scatter = (delay - delay[np.concatenate(sides)].mean()) ** 2 / 4
         for past in (*self._pasts.values(), scatter):
-            means, squares = (
-                np.array(
-                    [
-                        np.bincount(occasion, past[side] ** power, size)[used]
-                        for occasion, side in zip(occasions, sides, strict=True)
-                    ]
-                )
-                / counts
-                for power in (1, 2)
-            )
-            variance = np.sum((squares - means**2).clip(0) / counts, axis=0)
-            excess = np.maximum(np.abs(means[0] - means[1]) - _TRIFLE, 0)
-            statistics.append(np.sum(excess**2 / (variance + 1e-12)))
-        # Each is about chi-squared, with a degree of freedom for each occasion.
-        df = used.sum()
-        return bool(max(statistics) < df + 4 * np.sqrt(2 * df))
+            mean = means(past)
+            variance = np.sum((means(past**2) - mean**2).clip(0) / counts[:, used], axis=0)
+            excess = np.maximum(np.abs(mean[0] - mean[1]) - _TRIFLE, 0)
+            overall = np.average(mean[0] - mean[1], weights=counts.sum(0)[used])
+            if np.sum(excess**2 / (variance + 1e-12)) >= limit or abs(overall) > _TOO_MUCH:
+                return False
+        return True
 
     def timetable(self, side: Array) -> Timetable:
         pasts = self._pasts

@@ -30,14 +30,15 @@ def _leader_first(evidence: Evidence, advantage: float) -> tuple[str, str, float
     return evidence.first, evidence.second, 1
 
 
-def lead(evidence: Evidence, answer: Answer) -> str:
+def lead(evidence: Evidence, answer: Answer, with_p: bool = True) -> str:
     """Such as "A is 4.0 points of recall ahead of B (95% interval 1.0 to 7.0, p = 0.012)"."""
     leader, other, sign = _leader_first(evidence, answer.advantage)
     gap, limits = _points(*answer[:3], sign)
     words = f"{leader} is {gap} points of recall ahead of {other}"
     if evidence.obstacle:
         return words
-    return f"{words} (95% interval {limits}, {p_value(answer.p_value)})"
+    test = f", {p_value(answer.p_value)}" if with_p else ""
+    return f"{words} (95% interval {limits}{test})"
 
 
 def split(judgement: Judgement) -> str:
@@ -45,7 +46,8 @@ def split(judgement: Judgement) -> str:
     evidence = judgement.evidence
     if np.isnan(judgement.as_run.advantage):
         return ""
-    observed = f"As run, {lead(evidence, judgement.as_run)}"
+    # On one schedule, the verdict has given the p-value.
+    observed = f"As run, {lead(evidence, judgement.as_run, with_p=not evidence.same_schedule)}"
     if judgement.adjusted.verdict == CANNOT_TELL:
         return f"{observed}."
     if evidence.same_schedule:
@@ -91,6 +93,8 @@ def _what_to_change(evidence: Evidence) -> str:
             f"{duration(other.spacing)}. If that spacing is part of the technique, report the "
             "answer as run. If not, give both the same spacing, or vary it within each."
         )
+    if abs(one.chance - other.chance) > 0.01:
+        return "One is easier to guess than the other. Test both with the same number of choices."
     return (
         "Their typical delays agree, but not those of every test, or not which trials refresh "
         "memory. If that is part of the technique, report the answer as run. If not, make them "
@@ -165,8 +169,9 @@ def change_of_leader(name: str, overall: Judgement, early: Judgement, final: Jud
     else:
         manner = "With the schedule allowed for, the"
     words = (
-        f"{manner} leader changes, so there is no single winner. In the other tests "
-        f"{lead(evidence, before)}, but at the {name} {lead(evidence, after)}."
+        f"{manner} leader changes, so between {evidence.first} and {evidence.second} there is no "
+        f"single winner. In the other tests {lead(evidence, before)}, but at the {name} "
+        f"{lead(evidence, after)}."
     )
     return words if holds else f"{words} The schedules differ, and may be the cause."
 

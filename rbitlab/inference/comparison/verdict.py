@@ -95,7 +95,10 @@ def tested(estimate: Estimate) -> Answer:
 
 
 def _probability_below(answer: Answer | Effect, points: Array) -> Array:
-    """A distribution for the advantage that agrees with the answer's interval and p-value."""
+    """A distribution for the advantage that agrees with the answer's interval and p-value.
+
+    Its normal score is known at the limits, the estimate and zero, and is interpolated between.
+    """
     value, low, high = answer[:3]
     at_zero = np.sign(value) * ndtri(max(answer.p_value / 2, 1e-300))
     knots = np.array([low, value, high, 0, 2 * low - value, 2 * high - value])

@@ -23,11 +23,12 @@ class Program:
     unit : str or None
         The unit of its clock, which starts again in each run unless it is the calendar.
     first : dict
-        For a role, name patterns to try before the usual ones.
+        For a role, name patterns to try before the usual ones. The roles are in `names.py`. A
+        pattern is a regular expression for a column's `key`, and spaces separate several.
     only : dict
         For a role, name patterns to try instead of the usual ones.
     prepare : callable
-        Adds or mends columns before they get their roles.
+        Adds or mends columns before they get their roles. `layouts.py` calls it, and `select`.
     select : callable
         Leaves out rows, and recodes cells, once the roles are known.
     """

@@ -249,3 +249,40 @@ def test_a_rival_with_a_taken_name_is_refused():
 def test_mistakes_are_named(keywords, message):
     with pytest.raises(rb.InputError, match=message):
         rb.compare(between(1), **keywords)
+
+
+def quiz_and_restudy(seed):
+    """Identical techniques on one timetable. Only A's practice is scored, and it is easier."""
+    trials = between(seed, paces=(10, 10))
+    final = trials["block"] == 5
+    trials["time_s"] += 86_400 * final
+    trials["phase"] = np.where(final, "final", "practice")
+    quizzed = ~final & (trials["block"] > 0) & (trials["condition"] == "A")
+    trials["correct"] = trials["correct"].where(final).mask(quizzed, 1.0)
+    return trials
+
+
+@pytest.mark.parametrize("unlabelled", [[], ["phase"]])
+def test_the_quizzes_of_those_who_dropped_out_are_no_final_test(unlabelled):
+    trials = quiz_and_restudy(1).drop(columns=unlabelled)
+    left = trials["participant"].str[1:].astype(int) < 8
+    stayed = rb.compare(trials[~left]).as_run
+    assert rb.compare(trials[~(left & (trials["block"] == 5))]).as_run.equals(stayed)
+
+
+def test_a_stray_test_is_not_a_shared_one():
+    trials = quiz_and_restudy(1)
+    clean = rb.compare(trials).as_run
+    trials.loc[trials.query("condition == 'B' and block == 2").index[0], "correct"] = 1
+    assert rb.compare(trials).as_run.equals(clean)
+
+
+def test_one_missing_file_does_not_make_up_for_one_order():
+    trials = within(1, a_first=24).query("not (participant == 'p0' and condition == 'A')")
+    assert "Everyone had A before B" in rb.compare(trials).reason
+
+
+def test_a_model_may_bring_its_own_chance():
+    trials = between(1, chance=0.25)
+    given = rb.compare(trials, rb.EF, chance=0.25).pairs
+    assert rb.compare(trials, rb.EF.with_chance(0.25)).pairs.equals(given)
