@@ -24,7 +24,19 @@ def _count_failures(results: list[Coverage]) -> str:
     runs = sum(each.runs for each in results)
     penalized = sum(each.penalized.sum() for each in results)
     failed = sum(each.failed.sum() for each in results)
+    if not penalized and not failed:
+        return f"Of all {runs:,} fits, none failed."
     return f"Of all {runs:,} fits, {penalized:,} had no finite maximum and {failed:,} failed."
+
+
+def _draw_intervals(plot: Plot, studies: pd.DataFrame, truth: float) -> None:
+    """Draw each study's `estimate` from `low` to `high`, in a colour for whether it `holds`."""
+    plot.rule(y=truth, label="Truth", color=INK)
+    for holds, label, color, size in [(True, "Contains it", BLUE, 3), (False, "Misses", RED, 6)]:
+        rows = studies[studies["holds"] == holds]
+        low, high = rows[["low", "high"]].to_numpy().T.clip(-_OFF_THE_PLOT, _OFF_THE_PLOT)
+        plot.segments(rows["study"], low, rows["study"], high, label=label, color=color)
+        plot.dots(rows["study"], rows["estimate"], label, color, size)
 
 
 class StudiesSoFar(TypedDict):
@@ -50,7 +62,7 @@ class IntervalsOneByOne(View):
     """
 
     def __init__(self, low: float, high: float) -> None:
-        share = Axis("Share that hold the truth", 0, 1, unit="%")
+        share = Axis("Share that contain the truth", 0, 1, unit="%")
         self.intervals = Plot(
             "One interval from each study", Axis("Study", 0), Axis("", low, high), width=420
         )
@@ -62,9 +74,7 @@ class IntervalsOneByOne(View):
         last_study = 50 if len(rows) <= 50 else studies.runs
         self.intervals.x.high = self.running.x.high = last_study + 1
         self.intervals.y.label = studies.model.params[0].label
-        self.intervals.rule(y=studies.truths().iloc[0, 0], label="Truth", color=INK)
-        self._draw_intervals(rows[rows["holds"]], "Holds it", BLUE, size=3)
-        self._draw_intervals(rows[~rows["holds"]], "Misses", RED, size=6)
+        _draw_intervals(self.intervals, rows, studies.truths().iloc[0, 0])
 
         count = rows["study"].to_numpy()
         hits = rows["holds"].to_numpy().cumsum()
@@ -72,12 +82,6 @@ class IntervalsOneByOne(View):
         self.running.rule(y=studies.level, label="Promised")
         self.running.line(count, hits / count, "Observed", BLUE)
         self.running.band(count, low, high, label="Monte Carlo 95%", color=BLUE)
-
-    def _draw_intervals(self, rows: pd.DataFrame, label: str, color: str, size: int) -> None:
-        study = rows["study"]
-        low, high = rows[["low", "high"]].to_numpy().T.clip(-_OFF_THE_PLOT, _OFF_THE_PLOT)
-        self.intervals.segments(study, low, study, high, label=label, color=color)
-        self.intervals.dots(study, rows["estimate"], label, color, size)
 
     def sentence(self, result: StudiesSoFar) -> str:
         hits = self.table(result)["holds"].sum()
@@ -91,10 +95,12 @@ class IntervalsOneByOne(View):
                 f"That misses the promised {level:.0%}: try new samples, to see if it is luck."
             )
         intervals = "intervals" if shown > 1 else "interval"
+        width = np.nanmean(np.ptp(result["studies"].limits()[..., 0], axis=0))
+        on_average = f"{width:.2f}" if width < _OFF_THE_PLOT else f"over {_OFF_THE_PLOT}"
         return (
             f"The truth is inside {hits} of {shown} {intervals}: a coverage of {hits / shown:.1%} "
-            f"(Monte Carlo interval {low:.1%} to {high:.1%}). {verdict} "
-            f"{_count_failures([result['studies']])}"
+            f"(Monte Carlo interval {low:.1%} to {high:.1%}). {verdict} The mean width of an "
+            f"interval is {on_average}. {_count_failures([result['studies']])}"
         )
 
     def table(self, result: StudiesSoFar) -> pd.DataFrame:
@@ -108,6 +114,50 @@ class IntervalsOneByOne(View):
             "holds": studies.covered().iloc[:, 0],
         }
         return pd.DataFrame(columns).head(result["shown"])
+
+
+class StudyIntervals(TypedDict):
+    studies: pd.DataFrame  # each one's `estimate`, `low` and `high`, and whether it `failed`
+    truth: float
+
+
+class IntervalsAndTruth(View):
+    """Many studies' intervals for log₁₀ α, and their mean error. Draws `StudyIntervals`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from rbitlab import plots
+    >>> studies = pd.DataFrame({"estimate": [-2.1, -2.5], "low": -2.8, "high": [-1.9, -2.2]})
+    >>> plots.IntervalsAndTruth().sentence({"studies": studies.assign(failed=False), "truth": -2})
+    'The truth is inside 1 of 2 intervals: a coverage of 50% ... are 0.30 too low. ...'
+    """
+
+    def __init__(self) -> None:
+        self.plot = Plot(
+            "One interval from each study", Axis("Study", 0), Axis("log₁₀ α", -4, -1), height=300
+        )
+
+    def draw(self, result: StudyIntervals) -> None:
+        self.plot.x.high = len(result["studies"]) + 1
+        _draw_intervals(self.plot, self.table(result), result["truth"])
+
+    def sentence(self, result: StudyIntervals) -> str:
+        rows = self.table(result)
+        hits = rows["holds"].sum()
+        low, high = share_interval(hits, len(rows))
+        bias = rows["estimate"].mean() - result["truth"]
+        return (
+            f"The truth is inside {hits} of {len(rows)} intervals: a coverage of "
+            f"{hits / len(rows):.0%} (Monte Carlo interval {low:.0%} to {high:.0%}). On average "
+            f"the estimates of log₁₀ α are {abs(bias):.2f} too {'high' if bias > 0 else 'low'}. "
+            f"Of all {len(rows)} fits, {rows['failed'].sum() or 'none'} failed."
+        )
+
+    def table(self, result: StudyIntervals) -> pd.DataFrame:
+        rows, truth = result["studies"], result["truth"]
+        holds = (rows["low"] <= truth) & (truth <= rows["high"]) & ~rows["failed"]
+        return rows.assign(study=range(1, len(rows) + 1), holds=holds)
 
 
 class Recovered(View):
@@ -217,10 +267,12 @@ class Validation(View):
             bfgs_width = np.ptp(largest.limits("bfgs")[..., 0], axis=0)
             right_width = np.ptp(largest.limits("raw")[..., 0], axis=0)
             narrow = np.mean(bfgs_width < right_width / 2)
-            covered = largest.covered("bfgs").mean().iloc[0]
+            covered = largest.covered("bfgs").iloc[:, 0]
+            low, high = share_interval(covered.sum(), largest.runs)
             text += (
-                f" With {largest.tests:,} tests, BFGS covers {covered:.1%}, and {narrow:.0%} of "
-                "its intervals are under half the right width."
+                f" With {largest.tests:,} tests, BFGS covers {covered.mean():.1%} (Monte Carlo "
+                f"interval {low:.0%} to {high:.0%}), and {narrow:.0%} of its intervals are under "
+                "half the right width."
             )
         return text
 

@@ -1,12 +1,14 @@
-"""Lesson 1: what a model predicts, with no data in sight."""
+"""Lesson 1: what a model predicts, and how real people forget."""
 
 from typing import Any, TypedDict
 
 import numpy as np
+import pandas as pd
 
 from rbitlab.aliases import Array
 from rbitlab.plots.axis import Axis, log_time_axis, recall_axis
 from rbitlab.plots.plot import Plot
+from rbitlab.plots.style import BLUE, INK
 from rbitlab.plots.view import View
 from rbitlab.text import duration
 
@@ -103,3 +105,50 @@ class HalfLives(View):
 
     def table(self, result: CurvesByRepetition) -> dict[str, Any]:
         return {"k": range(len(result["half_lives"])), "half-life (s)": result["half_lives"]}
+
+
+class CurveAndPeople(TypedDict):
+    groups: pd.DataFrame  # each one's `delay`, `people`, `recall`, `low`, `high` and `predicted`
+    delays: Array
+    curve: Array
+
+
+class RealForgetting(View):
+    """A forgetting curve over the recall of real groups of people. Draws `CurveAndPeople`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from rbitlab import plots
+    >>> groups = pd.DataFrame({"delay": [60, 3600], "recall": [0.6, 0.5], "predicted": [0.9, 0.5]})
+    >>> plots.RealForgetting().sentence({"groups": groups})
+    'The curve is furthest from the people after 1 min: it predicts 90%, and they recalled 60%. ...'
+    """
+
+    def __init__(self) -> None:
+        self.plot = Plot("Real people, and your curve", log_time_axis(), recall_axis("Recall"))
+
+    def draw(self, result: CurveAndPeople) -> None:
+        groups = result["groups"]
+        delay = groups["delay"]
+        tips = [
+            f"{group['people']:.0f} people after {duration(group['delay'])}: {group['recall']:.0%}"
+            for _, group in groups.iterrows()
+        ]
+        self.plot.x.low, self.plot.x.high = result["delays"][[0, -1]]
+        self.plot.line(result["delays"], result["curve"], "Your curve", BLUE)
+        self.plot.dots(delay, groups["recall"], "People (95% interval)", INK, size=10, tips=tips)
+        self.plot.segments(delay, groups["low"], delay, groups["high"], color=INK)
+
+    def sentence(self, result: CurveAndPeople) -> str:
+        groups = result["groups"]
+        misses = (groups["predicted"] - groups["recall"]).abs()
+        worst = groups.loc[misses.idxmax()]
+        return (
+            f"The curve is furthest from the people after {duration(worst['delay'])}: it predicts "
+            f"{worst['predicted']:.0%}, and they recalled {worst['recall']:.0%}. That is a miss of "
+            f"{100 * misses.max():.0f} points."
+        )
+
+    def table(self, result: CurveAndPeople) -> pd.DataFrame:
+        return result["groups"].rename(columns={"delay": "delay (s)"})

@@ -15,11 +15,52 @@ from rbitlab.study.schedule import IidSchedule, Schedule
 from rbitlab.text import duration
 
 _NEARLY_CERTAIN = 0.1  # a test has less weight than this where recall is over 90%, or under 0.3%
+_BEST_WEIGHT = 0.647610  # the peak of u² / (exp(u) − 1), where recall is exp(−u)
 _MOST_STUDIES = 30
 
 
 def _amount(information: float) -> str:
     return f"{information:,.0f}" if information >= 100 else f"{information:.3g}"
+
+
+class Worths(TypedDict):
+    recall: Array  # a rising grid of the probability of a right answer
+    worth: Array  # of a test at each, as a share of the best test without guessing
+    chosen: tuple[float, float]  # the student's recall, and its worth
+
+
+class WorthOfATest(View):
+    """What one test teaches, by its probability of a right answer. Draws `Worths`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rbitlab import plots
+    >>> grid = {"recall": np.array([0.2, 0.8]), "worth": np.array([1, 0.31])}
+    >>> plots.WorthOfATest().sentence(grid | {"chosen": (0.8, 0.31)})
+    'A test with 80% right answers has a worth of 31.0%. The peak is at 20% right answers, ...'
+    """
+
+    def __init__(self) -> None:
+        right, worth = recall_axis("Probability of a right answer"), recall_axis("Worth")
+        self.plot = Plot("How much one test teaches", right, worth, height=290)
+
+    def draw(self, result: Worths) -> None:
+        self.plot.rule(x=result["recall"][result["worth"].argmax()], label="Peak")
+        self.plot.line(result["recall"], result["worth"])
+        self.plot.dots(*result["chosen"], "Your test", RED, size=12)
+
+    def sentence(self, result: Worths) -> str:
+        recall, worth = result["chosen"]
+        best = result["worth"].argmax()
+        return (
+            f"A test with {recall:.0%} right answers has a worth of {worth:.1%}. The peak is at "
+            f"{result['recall'][best]:.0%} right answers, with a worth of "
+            f"{result['worth'][best]:.0%}."
+        )
+
+    def table(self, result: Worths) -> dict[str, Array]:
+        return {"right answers": result["recall"], "worth": result["worth"]}
 
 
 class ScoredSchedule(TypedDict):
@@ -60,16 +101,19 @@ class InformationByTest(View):
 
     def draw(self, result: ScoredSchedule) -> None:
         rows = self.table(result)
-        schedule = result["schedule"]
-        if "curve" in result and isinstance(schedule, Schedule):
-            self.recall.line(result["at"], result["curve"])
-            self.recall.dots(schedule.time[1:], rows["recall"], size=10)
-        else:
-            self.recall.dots(rows.index, rows["recall"], size=5)
+        self._draw_recall(result)
         bar_width = max(1.5, 120 / (len(rows) + 5))
         self.gain.segments(rows.index, 0, rows.index, rows["gain"], width=bar_width)
         self.total.line(rows.index, rows["cumulative"])
         self.total.rule(y=result["reference"], label="Two-day schedule")
+
+    def _draw_recall(self, result: ScoredSchedule) -> None:
+        schedule, recall = result["schedule"], result["information"].by_trial["recall"]
+        if "curve" in result and isinstance(schedule, Schedule):
+            self.recall.line(result["at"], result["curve"])
+            self.recall.dots(schedule.time[1:], recall, size=10)
+        else:
+            self.recall.dots(recall.index, recall, size=5)
 
     def sentence(self, result: ScoredSchedule) -> str:
         information = result["information"]
@@ -89,6 +133,86 @@ class InformationByTest(View):
 
     def table(self, result: ScoredSchedule) -> pd.DataFrame:
         return result["information"].by_trial
+
+
+class TestsAndTotal(InformationByTest):
+    """A timeline, each test's worth by itself, and the whole schedule's. Draws a `ScoredSchedule`.
+
+    Parameters
+    ----------
+    until : float
+        The end of the timeline, in seconds.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> from rbitlab import plots
+    >>> schedule = rb.Schedule.evenly_spaced(5, gap=150)
+    >>> information = rb.information(rb.EF, rb.EF.defaults, schedule)
+    >>> result = {"schedule": schedule, "information": information, "reference": information.total}
+    >>> plots.TestsAndTotal(until=900).table(result)["worth"].round(2).tolist()
+    [1.0, 0.86, 0.63, 0.42]
+    """
+
+    def __init__(self, until: float) -> None:
+        super().__init__(until)
+        self.gain = Plot("The worth of each test", "Test", recall_axis("Worth"), height=250)
+        self.total = Plot("The whole schedule", "", Axis("Information", 0), height=250)
+
+    def draw(self, result: ScoredSchedule) -> None:
+        rows = self.table(result)
+        self._draw_recall(result)
+        self.gain.x.categories(rows.index)
+        self.gain.bars(range(len(rows)), rows["worth"])
+        self.total.x.categories(["Yours", "Two days"])
+        self.total.bars(0, result["information"].total, color=BLUE, width=0.5)
+        self.total.bars(1, result["reference"], color=GREY, width=0.5)
+
+    def table(self, result: ScoredSchedule) -> pd.DataFrame:
+        rows = result["information"].by_trial
+        return rows[["recall"]].assign(worth=rows["weight"] / _BEST_WEIGHT)
+
+
+class MatchedGroups(TypedDict):
+    """The people that the two-day schedule needs to match `people` on the better schedule."""
+
+    people: int
+    spreads: Array  # SDs of log10 alpha between people: a rising series, and last the chosen one
+    needed: Array
+    durations: tuple[float, float]  # of the two-day schedule, and of the better one
+
+
+class PeopleSaved(View):
+    """The participants that a better schedule saves, as people differ more. Draws `MatchedGroups`.
+
+    Examples
+    --------
+    >>> from rbitlab import plots
+    >>> result = {"people": 20, "spreads": [0.3], "needed": [21.2], "durations": (7200, 3600)}
+    >>> plots.PeopleSaved().sentence(result)
+    'The two-day schedule needs 21 people to measure α as precisely as 20 people do on the ...'
+    """
+
+    def __init__(self) -> None:
+        spread = Axis("How much people differ (SD of log₁₀ α)", -0.01, 0.51)
+        self.plot = Plot("People needed for the same precision", spread, Axis("People", 0))
+
+    def draw(self, result: MatchedGroups) -> None:
+        spreads, needed = result["spreads"], result["needed"]
+        self.plot.line(spreads[:-1], needed[:-1], "Two-day schedule", GREY)
+        self.plot.line(spreads[[0, -2]], [result["people"]] * 2, "20% schedule", BLUE)
+        self.plot.dots(spreads[-1], needed[-1], "Your setting", RED, size=12)
+
+    def sentence(self, result: MatchedGroups) -> str:
+        usual, better = (f"{seconds / 3600:.1f} hours" for seconds in result["durations"])
+        return (
+            f"The two-day schedule needs {result['needed'][-1]:.0f} people to measure α as "
+            f"precisely as {result['people']} people do on the 20% schedule. From first trial to "
+            f"last, the two-day schedule takes {usual}, and the 20% schedule takes {better}."
+        )
+
+    def table(self, result: MatchedGroups) -> dict[str, Array]:
+        return {"SD of log₁₀ α": result["spreads"][:-1], "people needed": result["needed"][:-1]}
 
 
 class RunningTotals(TypedDict):

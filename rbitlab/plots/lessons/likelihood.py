@@ -1,15 +1,16 @@
-"""Lesson 4: a likelihood's surface over two parameters, and the parabola that stands in for it."""
+"""Lesson 4: a likelihood term by term, as a curve and as a surface, and its parabola."""
 
 from collections.abc import Iterable
 from typing import Any, TypedDict
 
 import numpy as np
+import pandas as pd
 import sympy as sp
 from contourpy import contour_generator
 
 from rbitlab.aliases import Array
 from rbitlab.inference.results import Fit
-from rbitlab.plots.axis import Axis, log_time_axis
+from rbitlab.plots.axis import Axis, log_time_axis, recall_axis
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.style import BLUE, INK, ORANGE, RED
 from rbitlab.plots.view import View
@@ -19,6 +20,119 @@ from rbitlab.plots.view import View
 _INTERVAL_DROP = 1.920729
 _REGION_DROP = -np.log(0.05)
 _DEEPEST_DROP = 150  # anything lower is drawn white
+
+
+class Terms(TypedDict):
+    delay: Array  # of each test
+    recalled: Array
+    recall: Array  # the probability of recall under the guess
+    terms: Array  # the probability of the answer that was given
+    guess: float  # log10 alpha
+    x: Array  # a grid of log10 alpha
+    curve: Array  # the log-likelihood over it
+
+
+class TermByTerm(View):
+    """The probability of each of a few answers, and their log-likelihood. Draws `Terms`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rbitlab import plots
+    >>> result = {"terms": np.array([0.8, 0.5]), "x": np.array([-3, -2, -1]), "guess": -3}
+    >>> plots.TermByTerm().sentence(result | {"curve": np.array([-0.92, -0.5, -3])})
+    'Multiplied together, the 2 probabilities give a likelihood of 0.4. Their logarithms add ...'
+    """
+
+    def __init__(self) -> None:
+        given = recall_axis("Probability of that answer")
+        self.answers = Plot("How well your α explains each answer", "Test", given, height=280)
+        height = Axis("Log-likelihood", -25, 0)
+        self.hill = Plot("All the answers together", "log₁₀ α", height, height=280)
+
+    def html(self, result: Terms) -> str:
+        rows = self.table(result).to_html(index=False, border=0, float_format="{:.2f}".format)
+        return f'<div style="overflow-x: auto" tabindex="0">{rows.replace(">-", ">−")}</div>'
+
+    def draw(self, result: Terms) -> None:
+        terms, recalled = result["terms"], result["recalled"]
+        places = np.arange(len(terms))
+        self.answers.x.categories(places + 1)
+        self.answers.bars(places[recalled], terms[recalled], "Recalled", BLUE)
+        self.answers.bars(places[~recalled], terms[~recalled], "Forgotten", ORANGE)
+        self.hill.x.low, self.hill.x.high = result["x"][[0, -1]]
+        self.hill.line(result["x"], result["curve"], "Every possible guess", INK)
+        self.hill.dots(result["guess"], np.log(terms).sum(), "Your guess", RED, size=12)
+
+    def sentence(self, result: Terms) -> str:
+        terms, curve = result["terms"], result["curve"]
+        loglik = np.log(terms).sum()
+        product = np.format_float_positional(terms.prod(), 2, fractional=False, trim="-")
+        if curve.argmax() in (0, len(curve) - 1):
+            advice = "These answers are so alike that the curve has no peak. Try a new sample."
+        elif curve.max() - loglik < 0.05:
+            advice = "You are at the peak."
+        else:
+            side = "right" if result["x"][curve.argmax()] > result["guess"] else "left"
+            advice = f"The peak is higher, at {curve.max():.1f}: move to the {side}."
+        return (
+            f"Multiplied together, the {len(terms)} probabilities give a likelihood of {product}. "
+            f"Their logarithms add up to a log-likelihood of {loglik:.1f}. {advice}"
+        )
+
+    def table(self, result: Terms) -> pd.DataFrame:
+        columns = {
+            "Test": np.arange(len(result["terms"])) + 1,
+            "Delay (s)": result["delay"],
+            "Answer": np.where(result["recalled"], "recalled", "forgotten"),
+            "Predicted p": result["recall"],
+            "Probability of that answer": result["terms"],
+            "Its logarithm": np.log(result["terms"]),
+        }
+        return pd.DataFrame(columns)
+
+
+class CutCurve(TypedDict):
+    tests: int
+    x: Array  # a grid of log10 alpha
+    drop: Array  # the log-likelihood minus its peak
+    interval: tuple[float, float]
+    truth: float
+
+
+class WidthOfThePeak(View):
+    """A log-likelihood in one parameter, and the interval that it gives. Draws a `CutCurve`.
+
+    Examples
+    --------
+    >>> from rbitlab import plots
+    >>> plots.WidthOfThePeak().sentence({"tests": 40, "interval": (-2.2, -1.8), "truth": -2})
+    'With 40 answers, the 95% interval for log₁₀ α is -2.20 to -1.80, so it is 0.40 wide. It ...'
+    """
+
+    def __init__(self) -> None:
+        drop = Axis("Log-likelihood below the peak", -6, 0.4)
+        self.plot = Plot("The top of the curve", Axis("log₁₀ α", -3, -1), drop, height=290)
+
+    def draw(self, result: CutCurve) -> None:
+        self.plot.line(result["x"], result["drop"], "Log-likelihood", INK)
+        self.plot.rule(y=-_INTERVAL_DROP)
+        self.plot.line(result["interval"], [-_INTERVAL_DROP] * 2, "95% interval", RED, width=5)
+        self.plot.rule(x=result["truth"], label="Truth", color=BLUE)
+
+    def sentence(self, result: CutCurve) -> str:
+        low, high = result["interval"]
+        holds = "contains" if low <= result["truth"] <= high else "misses"
+        return (
+            f"With {result['tests']:,} answers, the 95% interval for log₁₀ α is {low:.2f} to "
+            f"{high:.2f}, so it is {high - low:.2f} wide. It {holds} the true value."
+        )
+
+    def table(self, result: CutCurve) -> list[dict[str, float]]:
+        low, high = result["interval"]
+        return [
+            {"estimate": result["x"][result["drop"].argmax()], "95% low": low, "95% high": high}
+        ]
 
 
 class Surface(TypedDict):

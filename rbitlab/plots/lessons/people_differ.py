@@ -8,15 +8,53 @@ import pandas as pd
 from rbitlab.aliases import Array, Params
 from rbitlab.inference.comparison.result import Comparison
 from rbitlab.inference.results import Estimates, share_interval
-from rbitlab.plots.axis import Axis
+from rbitlab.plots.axis import Axis, recall_axis
 from rbitlab.plots.findings import draw_participants
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.rates import draw_ellipses
-from rbitlab.plots.style import BLUE, RED
+from rbitlab.plots.style import BLUE, GREY, RED
 from rbitlab.plots.view import View
 from rbitlab.text import p_value
 
 _LIMIT_STEPS = np.array([0.4, 0.1])  # of log10 alpha and of beta: the axes grow by these
+
+
+class RealAndAlike(View):
+    """Each person's recall in a real group, beside that of simulated people who are all alike.
+
+    Draws a dict with the two arrays of recall rates, `real` and `alike`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from rbitlab import plots
+    >>> result = {"real": np.array([0.1, 0.9]), "alike": np.array([0.4, 0.6])}
+    >>> plots.RealAndAlike().sentence(result)
+    'The 2 real people recalled from 10% to 90% of the words. If they all had the same ... 60%.'
+    """
+
+    def __init__(self) -> None:
+        recall = recall_axis("Share of the words recalled")
+        self.plot = Plot("Each dot is one person", recall, "", height=240)
+
+    def draw(self, result: dict[str, Array]) -> None:
+        self.plot.y.categories(["Simulated, all alike", "Real people"])
+        for row, (name, color) in enumerate([("alike", GREY), ("real", BLUE)]):
+            rates = result[name]
+            heights = row + np.linspace(-0.25, 0.25, len(rates))
+            tips = [f"{rate:.0%}" for rate in rates]
+            self.plot.dots(rates, heights, color=color, alpha=0.7, tips=tips)
+
+    def sentence(self, result: dict[str, Array]) -> str:
+        real, alike = result["real"], result["alike"]
+        return (
+            f"The {len(real)} real people recalled from {real.min():.0%} to {real.max():.0%} of "
+            "the words. If they all had the same memory, luck alone would spread them from about "
+            f"{alike.min():.0%} to {alike.max():.0%}."
+        )
+
+    def table(self, result: dict[str, Array]) -> dict[str, Array]:
+        return {"real": np.sort(result["real"]), "simulated": np.sort(result["alike"])}
 
 
 class TwoGroups(TypedDict):
@@ -72,7 +110,7 @@ class TwoAnalyses(View):
         return (
             f"The pooled method {_finding(result['pooled_p'])}. "
             f"The mixed model {_finding(result['mixed'].p_value)}. "
-            f"It knows the gap in log₁₀ α to within ±{(high - low) / 2:.2f}."
+            f"Its 95% interval for the gap in log₁₀ α reaches ±{(high - low) / 2:.2f}."
         )
 
     def table(self, result: TwoGroups) -> pd.DataFrame:
@@ -95,6 +133,13 @@ class PValues(TypedDict):
 class FalseAlarms(View):
     """How often each method finds a difference, as people differ more. Draws `PValues`.
 
+    Parameters
+    ----------
+    simple : str
+        The name of the method that is set against the mixed model.
+    between : str
+        Who or what differs.
+
     Examples
     --------
     >>> import numpy as np
@@ -104,16 +149,17 @@ class FalseAlarms(View):
     [0.5, 0.0]
     """
 
-    def __init__(self) -> None:
-        spread = Axis("SD of log₁₀ α between participants", -0.02, 0.52)
+    def __init__(self, simple: str = "Pooled", between: str = "participants") -> None:
+        self.simple = simple
+        spread = Axis(f"SD of log₁₀ α between {between}", -0.02, 0.52)
         found = Axis("Studies that find a difference", 0, 1, unit="%")
         self.plot = Plot("", spread, found, height=360)
 
     def draw(self, result: PValues) -> None:
-        self.plot.title = "Power: the techniques differ" if result["gap"] else "False positives"
+        self.plot.title = "A real difference, found" if result["gap"] else "False positives"
         self.plot.rule(y=0.05, label="5%")
         table = self.table(result)
-        for method, color in (("Pooled", RED), ("Mixed", BLUE)):
+        for method, color in ((self.simple, RED), ("Mixed", BLUE)):
             rows = table.loc[method]
             tips = [f"{share:.1%}" for share in rows["found"]]
             self.plot.series(rows.index, rows["found"], method, color, tips=tips)
@@ -127,18 +173,18 @@ class FalseAlarms(View):
             row = table.loc[method].loc[widest]
             return f"{row['found']:.0%} ({row['low']:.0%} to {row['high']:.0%})"
 
-        kind = "real" if result["gap"] else "nonexistent"
+        kind = "the real difference" if result["gap"] else "a false difference"
         return (
-            f"At an SD of {widest:g}, the pooled method finds the {kind} difference in "
-            f"{share('Pooled')} of studies, and the mixed model in {share('Mixed')}. Each dot is "
-            f"{len(result['p']):,} simulated studies, with a 95% Monte Carlo interval. "
+            f"At an SD of {widest:g}, the {self.simple.lower()} method finds {kind} in "
+            f"{share(self.simple)} of studies, and the mixed model in {share('Mixed')}. "
+            f"Each dot is {len(result['p']):,} simulated studies, with a 95% Monte Carlo interval. "
             f"Failed fits, which count as finding nothing: {table['failed'].sum()}."
         )
 
     def table(self, result: PValues) -> pd.DataFrame:
         runs = len(result["p"])
         index = pd.MultiIndex.from_product(
-            [["Pooled", "Mixed"], result["spreads"]], names=["method", "SD"]
+            [[self.simple, "Mixed"], result["spreads"]], names=["method", "SD"]
         )
         p = result["p"].transpose().reshape(len(index), runs)
         found = (p < 0.05).sum(axis=1)
