@@ -20,6 +20,7 @@ def explorer(page, name):
 
 def dots(page, name, plot=0):
     """The (x, y) of a plot's dots, as BokehJS holds them."""
+    explorer(page, name).scroll_into_view_if_needed()
     expect(explorer(page, name)).to_have_attribute("data-state", "ready")
     script = """async (root, plot) => {
         const { renderers } = (await root.figures)[plot].model;
@@ -111,7 +112,7 @@ def test_a_lesson_has_no_serious_accessibility_violation(lesson_1):
     lesson_1.evaluate(
         "document.querySelectorAll('.rb details').forEach((fold) => (fold.open = true))"
     )
-    expect(lesson_1.locator(".rb-table table")).to_have_count(2)
+    expect(lesson_1.locator(".rb-table table").nth(2)).to_be_attached()
     expect(lesson_1.locator(".rb-exercise mjx-container").first).to_be_visible()
     violations = Axe().run(lesson_1.page, context=".rb").response["violations"]
     assert [
@@ -136,8 +137,20 @@ def test_distortion(open_page):
         strict=True,
     )
     page.until(lambda: assert_allclose(dots(page, "distortion")[1], np.ravel(rates)))
-    assert_allclose(dots(page, "distortion", 1).T[:2], fits, atol=1e-5)
     expect(explorer(page, "distortion").locator(".rb-sentence")).to_contain_text("in favour of A")
+
+    # The link opens the fold that holds the ellipses.
+    page = open_page("02_distortion", "in_parameters.time_b=15&in_parameters.seed=2")
+    assert_allclose(dots(page, "in_parameters", 1).T[:2], fits, atol=1e-5)
+
+
+def test_a_technique_is_drawn_for_the_chosen_command(open_page):
+    page = open_page("00_recall_studies", phone=True)
+    drawings = explorer(page, "techniques")
+    drawings.get_by_label("Command").select_option("Undo")
+    for caption in ("press Z", "move down", "a zigzag"):
+        expect(drawings.get_by_role("img", name=caption)).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 
 def test_indirect_comparisons_on_a_phone(open_page):

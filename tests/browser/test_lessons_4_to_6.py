@@ -61,7 +61,13 @@ def running_information(alpha, beta, delays):
 
 
 def test_likelihood(open_page):
-    page = open_page("04_likelihood")
+    page = open_page("04_likelihood").open_folds()
+    type_in(page, "ten_answers", "Your guess", "-2")
+    recall = np.exp(-0.01 * np.array([10, 20, 30, 50, 70, 90, 120, 160, 220, 300]))
+    recalled = np.random.default_rng(1).random(10) < recall
+    terms = np.r_[recall[recalled], 1 - recall[~recalled]]
+    page.until(lambda: assert_allclose(column(page, "ten_answers", 0, "quad", "top"), terms))
+
     type_in(page, "by_hand", "Your β", "0.3")
     half_lives = np.log(2) / (10**-2.8 * 0.7 ** np.arange(11))
     page.until(
@@ -108,7 +114,8 @@ def test_coverage(open_page):
         f"{holds.sum()} of 40"
     )
 
-    explorer(page, "validate").get_by_role("button", name="The paper's Fig. 4").click()
+    page.open_folds()
+    explorer(page, "validate").get_by_role("button", name="Gori's Fig. 4").click()
     expect(explorer(page, "validate").locator(".rb-sentence")).to_contain_text("Of all 5,000 fits")
     log_hessian = column(page, "validate", 2, "scatter", "y")[-3:]
     assert_allclose(log_hessian, [0.964, 0.952, 0.956], atol=3.5 * np.sqrt(2 * 0.95 * 0.05 / 1000))
@@ -116,16 +123,16 @@ def test_coverage(open_page):
 
 def test_informativeness(open_page):
     page = open_page("06_informativeness")
+    explorer(page, "your_schedule").scroll_into_view_if_needed()
     explorer(page, "your_schedule").get_by_role("slider", name="number 10").press("PageUp")
     type_in(page, "your_schedule", "β", "0.3")
     typed = explorer(page, "your_schedule").get_by_role("textbox", name="Exposures").input_value()
     delays = np.diff(np.array(typed.split(","), float))
     assert delays[-1] > 150
-    totals = running_information(0.01, 0.3, delays)
-    page.until(
-        lambda: assert_allclose(column(page, "your_schedule", 2, "multi_line", "ys")[0], totals)
-    )
+    total = running_information(0.01, 0.3, delays)[-1]
+    page.until(lambda: assert_allclose(column(page, "your_schedule", 2, "quad", "top")[0], total))
 
+    page.open_folds()
     type_in(page, "aim", "Recall", "35")
     total = 15 * running_information(0.01, 0.4, -np.log(0.35) / (0.01 * 0.6 ** np.arange(9)))[-1]
     page.until(lambda: column(page, "aim", 0, "scatter", "y") == [pytest.approx(total)])
@@ -134,6 +141,7 @@ def test_informativeness(open_page):
 
 def test_no_handle_covers_another_on_a_phone(open_page):
     page = open_page("06_informativeness", phone=True)
+    explorer(page, "your_schedule").scroll_into_view_if_needed()
     handles = explorer(page, "your_schedule").get_by_role("slider", name="number")
     expect(handles).to_have_count(10)
     corners = [(box["x"], box["y"]) for box in (handle.bounding_box() for handle in handles.all())]
