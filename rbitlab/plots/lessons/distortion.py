@@ -94,6 +94,8 @@ class TwoAnswers(View):
         self.shares.rule(y=0)
         for place, color in enumerate((INK, PINK, GREEN)):
             gap, low, high = answers.iloc[place]
+            if np.isnan(gap):
+                continue
             self.shares.bars(place, gap, color=color, width=0.4, alpha=0.45)
             self.shares.segments(place, low, place, high, color=INK)
             self.shares.text(place + 0.23, gap, f"{gap:+z.1f}".replace("-", "−"), align="left")
@@ -101,6 +103,8 @@ class TwoAnswers(View):
     def sentence(self, result: RatesAndComparison) -> str:
         as_run, schedule, technique = (row for _, row in result["answers"].iterrows())
         sentences = [f"As run, {_lead(as_run)}."]
+        if np.isnan(schedule["advantage"]):
+            return f"{sentences[0]} The delays differ too much for the model to split that gap."
         if round(schedule["advantage"], 1):
             favoured = "A" if schedule["advantage"] > 0 else "B"
             points = abs(schedule["advantage"])
@@ -115,8 +119,6 @@ class TwoAnswers(View):
 
 
 def _lead(answer: pd.Series) -> str:
-    if np.isnan(answer["advantage"]):
-        return "the data cannot tell which is ahead"
     leader = "A" if answer["advantage"] > 0 else "B"
     lead = f"{leader} is ahead by {abs(answer['advantage']):.1f} points"
     return f"{lead}, which could be chance" if answer["low"] <= 0 <= answer["high"] else lead
