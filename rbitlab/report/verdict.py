@@ -33,15 +33,27 @@ def _cells(answer: Answer, tested: bool) -> tuple[str, str]:
 def _both_answers(as_run: Answer, adjusted: Answer, observed: bool, tested: bool) -> dict[str, str]:
     gap, differs = _cells(as_run, observed)
     share, verdict = _cells(adjusted, tested)
-    return {"as run": gap, "recall": differs, "schedule allowed for": share, "verdict": verdict}
+    return {
+        "as run": gap,
+        "verdict as run": differs,
+        "schedule allowed for": share,
+        "verdict": verdict,
+    }
 
 
-def _pairs(judgements: Sequence[Judgement]) -> pd.DataFrame:
+def _reversed(answer: Answer) -> Answer:
+    return answer._replace(advantage=-answer.advantage, low=-answer.high, high=-answer.low)
+
+
+def _pairs(judgements: Sequence[Judgement], overall: Sequence[Judgement]) -> pd.DataFrame:
+    """Each pair starts with the one that leads `overall` as run, as in the text and the figure."""
     rows = []
-    for each in judgements:
-        observed = not each.evidence.obstacle
-        answers = _both_answers(each.as_run, each.adjusted, observed, each.tested)
-        rows.append({"pair": f"{each.evidence.first} minus {each.evidence.second}", **answers})
+    for each, whole in zip(judgements, overall, strict=True):
+        names, answers = [each.evidence.first, each.evidence.second], [each.as_run, each.adjusted]
+        if whole.as_run.advantage < 0:
+            names, answers = names[::-1], list(map(_reversed, answers))
+        cells = _both_answers(answers[0], answers[1], not each.evidence.obstacle, each.tested)
+        rows.append({"pair": " minus ".join(names), **cells})
     return pd.DataFrame(rows)
 
 
@@ -104,10 +116,11 @@ def verdict(analysis: Analysis) -> Section:
     comparison = analysis.comparison
     if not comparison:
         return _without_verdict(analysis)
-    tables = {"Gaps in points of recall, with 95% intervals": _pairs(comparison.judgements)}
+    overall = comparison.judgements
+    tables = {"Gaps in points of recall, with 95% intervals": _pairs(overall, overall)}
     if comparison.design.final and comparison.early_and_final:
         caption = f"The {comparison.design.final.name} alone"
-        tables[caption] = _pairs(comparison.early_and_final[1])
+        tables[caption] = _pairs(comparison.early_and_final[1], overall)
     every_test = len(comparison.table.tests) == len(analysis.table.tests)
     caption = "Recall" if every_test else "Recall on the tests that the conditions share"
     tables[f"{caption}, with 95% intervals"] = _rates(analysis)
@@ -137,15 +150,20 @@ def second_factor(analysis: Analysis) -> Section | None:
     comparison = analysis.comparison
     if not comparison or not (factor := comparison.second_factor):
         return None
-    levels = {level: _pairs(judgements) for level, judgements in comparison.by_level.items()}
+    levels = {
+        level: _pairs(each, comparison.judgements) for level, each in comparison.by_level.items()
+    }
     by_level = pd.concat(levels, names=["level"]).reset_index("level")
     rows = []
     for each in comparison.interactions:
         first, second = (comparison.conditions[code] for code in each.pair)
         one, other = (factor.levels[code] for code in each.strata)
-        tested = [not np.isnan(answer.advantage) for answer in (each.as_run, each.adjusted)]
+        answers = [each.as_run, each.adjusted]
+        if comparison.judgements[comparison.design.pairs.index(each.pair)].as_run.advantage < 0:
+            first, second, answers = second, first, list(map(_reversed, answers))
+        tested = [not np.isnan(answer.advantage) for answer in answers]
         names = {"levels": f"{one} minus {other}", "pair": f"{first} minus {second}"}
-        rows.append(names | _both_answers(each.as_run, each.adjusted, *tested))
+        rows.append(names | _both_answers(answers[0], answers[1], *tested))
     tables = {
         "Gaps at each level, in points of recall": by_level,
         "The interaction: how the gaps change between levels": pd.DataFrame(rows),

@@ -92,6 +92,17 @@ def test_a_file_whose_column_is_unknown_is_named(role, clean, same, upload):
     same(read_trials(files, {role: "xyz_s"}))
 
 
+def test_json_lists_named_for_phases_are_one_person():
+    phases = {
+        "study": [{"item": item, "time_s": n} for n, item in enumerate("abc")],
+        "test": [
+            {"item": item, "time_s": 60 + n, "correct": n % 2} for n, item in enumerate("abc")
+        ],
+    }
+    trials = rb.read_trials([("p1.json", json.dumps(phases).encode())])
+    assert trials["participant"].nunique() == 1 and trials["correct"].count() == 3
+
+
 def test_json_layouts(clean, same):
     nested = [
         {

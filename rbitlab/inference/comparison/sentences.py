@@ -155,7 +155,9 @@ def at_the_final_test(name: str, final: Judgement) -> str:
         return f"{words}."
     if final.adjusted.verdict == CANNOT_TELL:
         return f"{words} as run, which may be the schedule's doing."
-    return f"{words} as run. With the schedule allowed for, {lead(evidence, final.adjusted)}."
+    *_, sign = _leader_first(evidence, final.as_run.advantage)
+    share, limits = _points(*final.adjusted[:3], sign)
+    return f"{words} as run, and {share} with the schedule allowed for ({limits})."
 
 
 def change_of_leader(name: str, overall: Judgement, early: Judgement, final: Judgement) -> str:

@@ -12,6 +12,7 @@ import pandas as pd
 from rbitlab.logs.cells import as_text
 from rbitlab.logs.files.part import HEADER_LINES, Part, Run, check_size, with_header
 from rbitlab.logs.names import familiar
+from rbitlab.logs.vocabulary import STUDY, TEST, words_in
 from rbitlab.study.trials import MAX_ROWS
 
 _NOT_SPACE = re.compile(r"\S")
@@ -75,14 +76,19 @@ def _records(node: Any, outer: dict) -> Iterator[dict]:
         return
     lists = {key: value for key, value in node.items() if isinstance(value, list)}
     plain = {key: value for key, value in node.items() if key not in lists}
+    # A list holds trials if its records have two or three familiar fields. A trial's own list,
+    # such as its key presses, must not pass for that, so more is asked beside a fuller record.
     enough = min(max(len(familiar(plain)), 2), 3) if lists else 0
     nested = [key for key in lists if _likeness(lists[key]) >= enough]
     if nested:
-        by_participant = len(nested) > 1 and not plain and not outer
+        # Bare lists are named for whose they are, {"p1": [...], "p2": [...]}, or for their phase.
+        are_named = len(nested) > 1 and not plain and not outer
+        words = {word for key in nested for word in words_in(key)}
+        role = "phase" if words & STUDY and words & TEST else "participant"
         for key in nested:
-            named = {"participant": key} if by_participant else {}
+            named = {role: key} if are_named else {}
             yield from _records(lists[key], outer | _unpacked(plain) | named)
-    elif not plain and len({len(column) for column in lists.values()}) == 1:
+    elif not plain and len({len(column) for column in lists.values()}) == 1:  # columns
         for row in zip(*lists.values(), strict=True):
             yield outer | dict(zip(node, row, strict=True))
     else:

@@ -20,7 +20,7 @@ def controls_for(table: Table) -> dict[str, Control]:
     levels = {name: each.nunique() for name, each in values.items() if each.notna().all()}
     varying = [name for name, count in levels.items() if count > 1]
 
-    tests: dict[str, Any] = {"All that are shared": None, "Each item's last": "last"}
+    tests: dict[str, Any] = {"All shared": None, "Each item's last": "last"}
     if "phase" in varying:
         phases = values["phase"].astype(str).unique()[:MOST_LEVELS_OF_BY]
         tests |= {f"Phase “{phase}”": [phase] for phase in phases}
