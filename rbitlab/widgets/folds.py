@@ -1,6 +1,7 @@
 """`deeper`: a part of a lesson that costs nothing until it is opened."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import TypeAlias
 
 import ipywidgets
 
@@ -9,7 +10,7 @@ from rbitlab.widgets.base import Widget, script
 from rbitlab.widgets.explorer import ENDING_A_CELL, Explorer
 from rbitlab.widgets.markdown import markdown_html
 
-Part = str | ipywidgets.DOMWidget
+Part: TypeAlias = str | ipywidgets.DOMWidget
 
 
 class Fold(Widget):

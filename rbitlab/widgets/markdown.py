@@ -50,11 +50,11 @@ def _keep_as(kind: str) -> Any:
     return rule
 
 
-def _maths(parser: mistune.Markdown) -> None:
+def _maths(md: mistune.Markdown) -> None:
     block = rf"^ {{0,3}}{_DISPLAYED.format('block')}[ \t]*$"
-    parser.block.register("maths_block", block, _keep_as("block"), before="list")
+    md.block.register("maths_block", block, _keep_as("block"), before="list")
     for kind, pattern in {"displayed": _DISPLAYED.format("displayed"), "in_line": _IN_LINE}.items():
-        parser.inline.register(f"maths_{kind}", pattern, _keep_as(kind), before="link")
+        md.inline.register(f"maths_{kind}", pattern, _keep_as(kind), before="link")
 
 
 _IN_A_WIDGET = mistune.create_markdown(renderer=_Renderer(), plugins=["table", _maths])

@@ -68,7 +68,8 @@ def _states(explorer: Explorer) -> list[dict[str, Any]]:
     presets = {title: opening | given for title, given in explorer.presets.items()}
     first = next((title for title in presets if presets[title] == opening), "Opening settings")
     presets.pop(first, None)
-    states = [_state(explorer, title, given) for title, given in ({first: {}} | presets).items()]
+    states = [_state(explorer, first, {})]
+    states += [_state(explorer, title, values) for title, values in presets.items()]
     if presets:  # Later panels may build on this one's result.
         _run(explorer, opening)
     return states
