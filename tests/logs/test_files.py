@@ -7,6 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
+import rbitlab as rb
 from rbitlab import InputError, read_log, read_trials
 from rbitlab.logs import NeedsOption, preview
 
