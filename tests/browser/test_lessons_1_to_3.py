@@ -139,9 +139,10 @@ def test_distortion(open_page):
     page.until(lambda: assert_allclose(dots(page, "distortion")[1], np.ravel(rates)))
     expect(explorer(page, "distortion").locator(".rb-sentence")).to_contain_text("in favour of A")
 
-    # The link opens the fold that holds the ellipses.
-    page = open_page("02_distortion", "in_parameters.time_b=15&in_parameters.seed=2")
-    assert_allclose(dots(page, "in_parameters", 1).T[:2], fits, atol=1e-5)
+    folded = explorer(page.open_folds(), "in_parameters")
+    page.type_in(folded.get_by_role("textbox", name="Trial time of B"), 15)
+    folded.get_by_role("button", name="New sample").click()
+    page.until(lambda: assert_allclose(dots(page, "in_parameters", 1).T[:2], fits, atol=1e-5))
 
 
 def test_a_technique_is_drawn_for_the_chosen_command(open_page):
