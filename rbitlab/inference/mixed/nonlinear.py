@@ -32,6 +32,9 @@ from rbitlab.inference.pooled import anchored, on_runs, starting_point
 _ITERATIONS = 40
 _SETTLED = 0.25  # a search that ends within half a standard error of its goal has converged
 _MOST_DAMPING = 1e5
+# On the predictor's scale, of an effect and of one trial's predictor. Both already span all of
+# recall from 0 to 1. Beyond them two nodes no longer stand for a normal, and the search runs away.
+_MOST_VARIANCE, _MOST_UNCERTAINTY = 25.0, 9.0
 _HELD = 1e14  # the prior precision of a held coefficient, as a multiple of the weak prior's
 
 
@@ -268,6 +271,38 @@ class _Search:
         return self.linearize(trial.x + move, trial.effects)
 
 
+class _Relaxation:
+    """Steps in the variances, which are shortened for as long as they swing back and forth."""
+
+    def __init__(self, effects: int) -> None:
+        self.share = 1.0
+        self.change = np.zeros(effects)
+
+    def towards(
+        self,
+        targets: list[Array],
+        covariances: list[Array],
+        variance: Array,
+        equations: Equations,
+        point: Point,
+    ) -> tuple[list[Array], Array]:
+        """The next covariances of the effects, and the next variance of each trial's predictor."""
+        moves = [target - old for target, old in zip(targets, covariances, strict=True)]
+        last, self.change = self.change, np.concatenate([np.diag(move) for move in moves])
+        swings = self.change @ last < -0.3 * last @ last
+        self.share = self.share / 2 if swings else min(1.3 * self.share, 1)
+
+        updated, blocks = [], []
+        for old, move, block in zip(covariances, moves, equations.blocks, strict=True):
+            covariance = old + self.share * move
+            shrink = np.sqrt(np.minimum(_MOST_VARIANCE / covariance.diagonal(), 1))
+            updated.append(covariance * np.outer(shrink, shrink))
+            blocks.append(np.linalg.inv(block + np.linalg.inv(updated[-1])))
+        target = equations.layout.predictor_variance(point.random, blocks)
+        variance = variance + self.share * (np.minimum(target, _MOST_UNCERTAINTY) - variance)
+        return updated, variance
+
+
 def _pooled_start(likelihood: Likelihood, free: Array) -> Array:
     start = starting_point(likelihood, free[None])
     return maximize(on_runs(anchored, likelihood), start, likelihood.width, free, 1.0, 20).x[0]
@@ -301,7 +336,7 @@ def fit_mixed(
             covariances = [factor.starting_covariance(0.3) for factor in factors]
             variance = np.zeros(len(point.eta))
 
-        share, change = 1.0, np.zeros(sum(factor.size for factor in factors))
+        relaxation = _Relaxation(sum(factor.size for factor in factors))
         for iteration in range(_ITERATIONS):
             terms = linearize.terms(point.eta, variance)
             response = terms.score + terms.weight * point.random_part
@@ -314,26 +349,8 @@ def fit_mixed(
             if not (advanced := search.advance(point, terms, solution, variance)):
                 break
             point = advanced
-            # Variances that swing back and forth settle if they take shorter steps.
-            last_change = change
-            change = np.concatenate(
-                [
-                    np.diag(new - old)
-                    for old, new in zip(covariances, update.covariances, strict=True)
-                ]
-            )
-            swings = change @ last_change < -0.3 * last_change @ last_change
-            share = share / 2 if swings else min(1.3 * share, 1)
-            covariances = [
-                old + share * (new - old)
-                for old, new in zip(covariances, update.covariances, strict=True)
-            ]
-            blocks = [
-                np.linalg.inv(block + np.linalg.inv(covariance))
-                for block, covariance in zip(equations.blocks, covariances, strict=True)
-            ]
-            variance = (1 - share) * variance + share * layout.predictor_variance(
-                point.random, blocks
+            covariances, variance = relaxation.towards(
+                update.covariances, covariances, variance, equations, point
             )
     return Mixed(
         likelihood,

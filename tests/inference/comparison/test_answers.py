@@ -286,3 +286,11 @@ def test_a_model_may_bring_its_own_chance():
     trials = between(1, chance=0.25)
     given = rb.compare(trials, rb.EF, chance=0.25).pairs
     assert rb.compare(trials, rb.EF.with_chance(0.25)).pairs.equals(given)
+
+
+def test_an_effect_that_the_data_cannot_bound_stays_finite(hopper):
+    """After a success in Hopper's quizzes, the final test is nearly always a success too."""
+    some = hopper[hopper["participant"].isin(hopper["participant"].unique()[::2])]
+    result = rb.compare(some, rb.Practice, tests="last", by="retention", rivals=())
+    assert np.isfinite(result.parameters["estimate"]).all()
+    assert max(each.max() for each in result.by_condition.fit.mixed.covariances) < 26
