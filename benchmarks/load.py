@@ -24,7 +24,7 @@ from rbitlab.serving.pages import find_pages
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "browser"))
 from conftest import DESKTOP, Tab, running_chromium, running_server, wait_until
 
-LESSONS = [page.name for page in find_pages() if page.lesson]
+LESSONS = [page.name for page in find_pages() if page.lesson is not None]
 FIRST_PLOT = "() => window.Bokeh?.documents?.[0]?.is_idle"
 BARE = """import numpy as np
 from bokeh.plotting import figure, output_notebook, show

@@ -119,7 +119,7 @@ JOBS = {
     "`read_log`": (LOG, rb.read_log),
     "`fit`, `EF`, pooled": (STUDY, partial(rb.fit, rb.EF, pooled=True)),
     **{f"`fit`, `{name}`": (STUDY, partial(rb.fit, model)) for name, model in MODELS.items()},
-    "`compare`": (STUDY, rb.compare),
+    "`compare`": (STUDY, lambda trials: rb.compare(trials).reason),
     "Whole default analysis, file to report": (LOG, whole_analysis),
     "Whole analysis, by items": (
         Input("items", (5, 26, 260), lambda n, rng: log_of(24, rng, items=n)),

@@ -68,8 +68,8 @@ class StudiesOneByOne(View):
         return (
             f"On average, A leads by {100 * result['difference'].mean():z.0f} points. The "
             f"difference is significant in {found} of the {runs} studies, which is "
-            f"{found / runs:.0%}. In very many studies it would be between about {low:.0%} and "
-            f"{high:.0%}."
+            f"{found / runs:.0%}. Over very many studies, that share would lie between about "
+            f"{low:.0%} and {high:.0%}."
         )
 
     def table(self, result: pd.DataFrame) -> pd.DataFrame:
