@@ -17,9 +17,10 @@ from rbitlab.memory.checks import (
     require_flags,
     require_seconds,
 )
-from rbitlab.memory.history import MIN_DELAY, Traces
+from rbitlab.memory.history import MIN_DELAY, SESSION_BREAK, Traces
 from rbitlab.memory.model import Model, checked_model
 from rbitlab.study.iid import IidSchedule
+from rbitlab.study.shuffling import shuffled_times, stretches
 from rbitlab.study.trials import MAX_EXPOSURES, MAX_ROWS
 from rbitlab.text import Printable, duration
 
@@ -51,6 +52,12 @@ class Schedule(Printable):
         How long a trial lasts, in seconds.
     refresh_on_failure : bool
         Whether a failed test counts as an exposure, as it does when the answer is shown.
+    min_gap : float
+        The seconds that shuffling leaves between the starts of an item's trials.
+    session_starts : list of float, optional
+        When each session opens. By default, a pause of over 30 minutes starts a session.
+    remarks : list of str
+        Printed with the schedule. `optimize_schedule` says here what it assumed.
 
     Examples
     --------
@@ -65,10 +72,17 @@ class Schedule(Printable):
     block: Array
     trial_time: float = 0.0
     refresh_on_failure: bool = True
+    min_gap: float = 0.0
+    session_starts: Sequence[float] = ()
+    remarks: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        require_seconds(trial_time=self.trial_time)
+        require_seconds(trial_time=self.trial_time, min_gap=self.min_gap)
         require(self.trial_time >= 0, "trial_time cannot be negative.")
+        require(self.min_gap >= 0, "min_gap cannot be negative.")
+        opening = np.sort(_seconds("session_starts", self.session_starts))
+        object.__setattr__(self, "session_starts", tuple(opening.tolist()))
+        require(isinstance(self.remarks, list | tuple), "Give remarks as a list of sentences.")
         require_flags(refresh_on_failure=self.refresh_on_failure)
         item = np.asarray(self.item)
         time = as_numbers(self.time, "A schedule's times must be finite numbers of seconds.")
@@ -353,17 +367,55 @@ class Schedule(Printable):
         return float(np.ptp(self.time) + self.trial_time)
 
     @cached_property
+    def session(self) -> Array:
+        """Each trial's session, counted from 0."""
+        if not self.session_starts:
+            return np.cumsum(np.diff(self.time, prepend=self.time[0]) > SESSION_BREAK)
+        opened = np.searchsorted(self.session_starts, self.time + 1e-6)
+        return np.unique(opened, return_inverse=True)[1]
+
+    @property
+    def session_lengths(self) -> Array:
+        """The seconds that each session takes."""
+        first = np.flatnonzero(np.diff(self.session, prepend=-1))
+        last = np.append(first[1:] - 1, -1)
+        return self.time[last] + self.trial_time - self.time[first]
+
+    @property
+    def block_starts(self) -> Array | None:
+        """When each block starts, if this schedule is one that `from_times` could have made."""
+        starts = self.time[:: self.items]
+        block, item = np.divmod(np.arange(len(starts) * self.items), self.items)
+        is_plain = (
+            np.array_equal(self.item, item)
+            and np.allclose(self.time, starts[block] + item * self.trial_time, rtol=0, atol=1e-6)
+            and np.array_equal(self.scored, self.scored[:: self.items][block])
+        )
+        return starts if is_plain else None
+
+    @cached_property
+    def _stretches(self) -> list[slice]:
+        labels = np.array([pd.factorize(self.block)[0], self.session, self.scored])
+        return stretches(self.item, np.cumsum(np.diff(labels, prepend=0).any(0)))
+
+    def own_times(self, copies: int, shuffle: np.random.Generator | None = None) -> Array:
+        """[participant, trial]: when each trial comes, if `shuffle` reorders every block."""
+        if shuffle is None:
+            return np.tile(self.time, (copies, 1))
+        return shuffled_times(self.item, self.time, self._stretches, self.min_gap, copies, shuffle)
+
+    @cached_property
     def by_item(self) -> Array:
         """The trials' places, in the order of the rows of `traces`."""
         return np.argsort(self.item, kind="stable")
 
-    def traces(self, copies: int = 1) -> Traces:
+    def traces(self, copies: int = 1, shuffle: np.random.Generator | None = None) -> Traces:
         """The trials of that many participants, one after the other, with every test a success."""
         order = self.by_item
         learner = np.repeat(np.arange(copies), len(order))
         return Traces(
             trace=learner * (self.item.max() + 1) + np.tile(self.item[order], copies),
-            time=np.tile(self.time[order], copies),
+            time=self.own_times(copies, shuffle)[:, order].ravel(),
             outcome=np.tile(np.where(self.scored[order], 1, np.nan), copies),
             exposure=np.ones(len(learner), bool),
             learner=learner,
@@ -411,6 +463,9 @@ class Schedule(Printable):
     def headline(self) -> str:
         size = f"{len(self.time):,} trials of {self.items:,} items"
         return f"{size} over {duration(self.duration)}; {self.tests:,} are tests."
+
+    def notes(self) -> list[str]:
+        return list(self.remarks)
 
     def summary(self) -> pd.DataFrame:
         """Each block's start, and its numbers of trials and tests."""

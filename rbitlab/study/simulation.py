@@ -10,7 +10,7 @@ import pandas as pd
 
 from rbitlab.aliases import Array, Params, Rng, Theta
 from rbitlab.errors import require
-from rbitlab.memory.checks import generator, require_count
+from rbitlab.memory.checks import generator, require_count, require_flags
 from rbitlab.memory.history import History, Traces
 from rbitlab.memory.model import Model, checked_model
 from rbitlab.study.iid import IidSchedule
@@ -64,28 +64,40 @@ def play(
     return history, answers["correct"]
 
 
-def replay(model: Model, theta: Theta, schedule: Schedule, uniform: Array) -> tuple[History, Array]:
+def replay(
+    model: Model,
+    theta: Theta,
+    schedule: Schedule,
+    uniform: Array,
+    shuffle: np.random.Generator | None = None,
+) -> tuple[History, Array]:
     """As `play`, from common random numbers: a `uniform` draw for each [participant, test].
 
     Simulations that share them differ by their design alone.
     """
-    history = _tests(schedule, len(uniform))
+    history = tests_of(schedule, len(uniform), shuffle)
     history, answers = _answers(model, theta, schedule, history, uniform, np.random.default_rng(0))
     return history, answers["correct"]
 
 
-def _tests(schedule: Schedule, copies: int) -> History:
-    traces = schedule.traces(copies)
+def tests_of(schedule: Schedule, copies: int, shuffle: np.random.Generator | None) -> History:
+    """[participant, test] in order of item, had every test been a success."""
+    traces = schedule.traces(copies, shuffle)
     return traces.history(np.flatnonzero(traces.scored).reshape(copies, -1))
 
 
 def _play(
-    model: Model, theta: Theta, schedule: AnySchedule, copies: int, rng: np.random.Generator
+    model: Model,
+    theta: Theta,
+    schedule: AnySchedule,
+    copies: int,
+    rng: np.random.Generator,
+    shuffle: bool = False,
 ) -> tuple[History, dict[str, Array]]:
     if isinstance(schedule, IidSchedule):
         history: History = schedule.draw(copies, rng)
     else:
-        history = _tests(schedule, copies)
+        history = tests_of(schedule, copies, rng if shuffle else None)
     return _answers(model, theta, schedule, history, rng.random(history.shape), rng)
 
 
@@ -206,6 +218,7 @@ def simulate(
     item_spread: Mapping[str, float] | None = None,
     item_rng: Rng = None,
     chance: float = 0.0,
+    shuffle: bool = False,
 ) -> pd.DataFrame:
     """Simulate an experiment.
 
@@ -230,6 +243,8 @@ def simulate(
         Calls with the same seed here share their items.
     chance : float
         The probability of a right guess: 0.25 for four choices.
+    shuffle : bool
+        Whether each participant meets the items of each block in an order of their own.
 
     Returns
     -------
@@ -251,6 +266,7 @@ def simulate(
     )
     require_schedule(schedule)
     require(condition is None or np.isscalar(condition), 'Give condition as a name, such as "A".')
+    require_flags(shuffle=shuffle)
     median = model.one_point(params)
     rng = generator(rng)
     if isinstance(participants, pd.DataFrame):
@@ -282,5 +298,5 @@ def simulate(
         source = rng if item_rng is None else generator(item_rng, "item_rng")
         items = sds * source.standard_normal((tested_item.max() + 1, len(sds)))
         theta = [x + shift[tested_item] for x, shift in zip(theta, items.T, strict=True)]
-    history, answers = _play(model, theta, schedule, len(people), rng)
+    history, answers = _play(model, theta, schedule, len(people), rng, shuffle)
     return _trial_table(schedule, history, answers, people.index, condition)
