@@ -1,87 +1,120 @@
-"""Predicted power beside brute force: simulate each study's trials, and run the real analyses.
+"""Predicted power beside brute force: answer each plan's trial lists, and run the real `compare`.
 
 python benchmarks/power.py [studies a design] [design numbers...]
 """
 
 import sys
+from dataclasses import replace
 from time import process_time
 
 import numpy as np
 import pandas as pd
-from scipy.stats import combine_pvalues
 
 import rbitlab as rb
-from rbitlab.inference.rates import block_tests
-from rbitlab.study.simulation import draw_people
+from rbitlab.memory.history import Traces
+from rbitlab.planning.presets import TERMS, VOCABULARY
 
-EF = {"alpha": 10**-2.1, "beta": 0.4}
-PEOPLE = {"alpha": 0.2, "beta": 0.1}
-TWO_DAYS = rb.Schedule.from_times(
-    [0, 200, 400, 600, 800, 2000, 2200, 2400, 86200, 86400], 15, trial_time=5
-)
+EF = {"model": rb.EF, "params": {"alpha": 10**-2.1, "beta": 0.4}}
+WORDS = {"model": rb.Weibull, "params": VOCABULARY}
+ALIKE = {"spread": {}}
 SHORT = rb.Schedule.blocks(10, 5, [10, 100, 200, 400])
-FIG_12 = rb.Schedule.constant_recall(rb.EF, {"alpha": 0.01, "beta": 0.4}, 0.2, 10)
-ACTR = {"d": 0.5, "s": 0.4, "tau": -1.8}
-PRACTICE = {"alpha": 0.08, "a": 1.0, "b": 0.3, "gamma": 0.5}
-# model, params, versus, schedule, participants, spread, within
-DESIGNS = {
-    "Two days, between": (rb.EF, EF, {"alpha": 10**-1.9}, TWO_DAYS, 24, PEOPLE, False),
-    "Short, within": (rb.EF, EF, {"alpha": 10**-1.9}, SHORT, 12, PEOPLE, True),
-    "Fig. 12, one item": (rb.EF, EF, {"alpha": 10**-1.9}, FIG_12, 12, {}, False),
-    "Curves that cross": (rb.EF, EF, {"alpha": 10**-1.9, "beta": 0.55}, SHORT, 16, PEOPLE, False),
-    "No feedback": (rb.EF, EF, {"beta": 0.6}, SHORT.with_refresh(False), 12, PEOPLE, False),
-    "ACT-R": (rb.ACTR, ACTR, {"d": 0.55}, SHORT, 20, {"d": 0.03, "tau": 0.2}, False),
-    "Practice, within": (
-        rb.Practice,
-        PRACTICE,
-        {"alpha": 0.12},
-        SHORT,
-        12,
-        {"alpha": 0.2, "a": 0.3},
-        True,
-    ),
-    "Six a group": (rb.EF, EF, {"alpha": 10**-1.7}, SHORT, 6, PEOPLE, False),
+TWO_DAYS = rb.Schedule.from_times([0, 100, 300, 86_400, 86_600], 16, trial_time=5)
+PACES = [rb.Schedule.blocks(12, trial_time, [10] * 4) for trial_time in (4, 8)]
+CEILING = {
+    "model": rb.EF,
+    "params": {"alpha": 3e-4, "beta": 0.4},
+    "versus": {"alpha": 1.5e-3},
+    "schedule": rb.Schedule.evenly_spaced(4, 30, 10, trial_time=3),
+    "participants": 8,
 }
+DESIGNS = {
+    "People and items alike": EF | ALIKE | {"schedule": SHORT, "points": 8, "participants": 12},
+    "People and items differ": WORDS | {"schedule": SHORT, "points": 12, "participants": 40},
+    "Items differ much by technique": WORDS
+    | {"schedule": SHORT, "points": 14, "participants": 60, "item_correlation": 0.3},
+    "The ceiling, all alike": CEILING | ALIKE,
+    "The ceiling, people and items differ": CEILING,
+    "Six a group": EF | {"schedule": SHORT, "points": 30, "participants": 6},
+    "A final test alone, on day 2": {"model": rb.ACTR, "params": TERMS, "tests": "last"}
+    | {"schedule": TWO_DAYS, "points": 14, "participants": 30},
+    "Within participants": WORDS
+    | {"schedule": SHORT, "points": 12, "participants": 20, "within": True},
+    "Three techniques, within": {"model": rb.Practice, "params": TERMS, "within": True}
+    | {"schedule": SHORT, "points": [5, 12], "participants": 18},
+    "Four choices, no feedback": EF
+    | {"schedule": SHORT.with_refresh(False), "points": 12, "participants": 24, "chance": 0.25},
+    "Zipf frequencies": WORDS
+    | {"points": 14, "participants": 30}
+    | {"schedule": rb.optimize_schedule(rb.EF, EF["params"], 10, 5, 900, 10, frequencies="zipf")},
+    "Two paces, shuffled": WORDS | {"schedule": PACES, "points": 18, "participants": 20},
+    "Two paces, one order": WORDS
+    | {"schedule": PACES, "points": 18, "participants": 20, "shuffle": False},
+    "Recall against four choices": EF
+    | {"schedule": SHORT, "points": 18, "participants": 16, "chance": [0, 0.25]},
+}
+_SEEDS_OF_LISTS = 5
 
 
-def one_study(model, params, versus, schedule, participants, spread, within, rng):
-    first, second = (draw_people(model, participants, spread, name, rng) for name in "ab")
-    if within:  # a person's two departures correlate by 0.5
-        second = 0.5 * first + np.sqrt(0.75) * second.to_numpy()
-    arms = [("A", params, first), ("B", params | versus, second)]
-    return pd.concat(
-        [rb.simulate(model, p, schedule, who, condition=name, rng=rng) for name, p, who in arms]
-    )
+def departures(rows, unit, spread, correlation, model, rng):
+    """[row, parameter]: a part for each participant or item, and one for each in each technique."""
+    sds = model.spread_of(spread)
+    parts = []
+    for columns in ([unit], [unit, "condition"]):
+        code = rows.groupby(columns).ngroup().to_numpy()
+        parts.append(sds * rng.standard_normal((code.max() + 1, len(sds)))[code])
+    return np.sqrt(correlation) * parts[0] + np.sqrt(1 - correlation) * parts[1]
+
+
+def answered(rows, plan, model, rng):
+    """The trial table of people who follow these lists, which are sorted by trace and time."""
+    by_technique = {name: model.one_point(params) for name, params in plan.conditions.items()}
+    theta = np.array([by_technique[name] for name in rows["condition"]])
+    theta += departures(rows, "participant", plan.spread, plan.correlation, model, rng)
+    theta += departures(rows, "item", plan.item_spread, plan.item_correlation, model, rng)
+    chance = rows["condition"].map(plan.chances).to_numpy()
+    traces = rows.groupby(["participant", "item"], sort=False)
+    trace, repetition = traces.ngroup().to_numpy(), traces.cumcount().to_numpy()
+    time, shown = rows["planned_s"].to_numpy(), rows["show_answer"].to_numpy() == 1
+    correct = np.where(rows["phase"] == "test", 1.0, np.nan)
+    for number in range(1, repetition.max() + 1):
+        now = np.flatnonzero((repetition == number) & ~np.isnan(correct))
+        history = Traces(trace, time, correct, shown | (correct == 1), trace).history(now)
+        recall = model.probability(list(theta[now].T), history)
+        correct[now] = rng.random(len(now)) < chance[now] + (1 - chance[now]) * recall
+    labels = rows[["participant", "condition", "item"]]
+    return labels.assign(time_s=time, correct=correct, exposure=shown | (correct == 1))
+
+
+def everyones_lists(plan):
+    lists = [plan.trials(number + 1) for number in range(plan.participants_in_all)]
+    return pd.concat(lists).sort_values(["participant", "item", "planned_s"], ignore_index=True)
 
 
 def measure(design, studies, rng):
-    *study, spread, within = design
     start = process_time()
-    predicted = rb.power(*study, spread=spread, within=within, rng=rng).summary()["power"]
+    predicted = rb.power(**design, rivals=[], rng=rng)
     middle = process_time()
+    plan = predicted.plan()
+    lists = [everyones_lists(replace(plan, seed=seed)) for seed in range(_SEEDS_OF_LISTS)]
+    chance = plan.chances if any(plan.chances.values()) else None
     found = []
-    for _ in range(studies):
-        trials = one_study(*design, rng)
-        fisher = combine_pvalues(block_tests(trials)["p_value"].clip(1e-300)).pvalue
-        found.append([rb.compare(trials).verdict == "differ", fisher < 0.05])
-    share = np.mean(found, 0)
+    for study in range(studies):
+        trials = answered(lists[study % len(lists)], plan, design["model"], rng)
+        found.append(rb.compare(trials, tests=plan.tests, chance=chance).verdict == "differ")
+    share = np.mean(found)
     return {
-        "predicted": predicted["compare"],
-        "brute force": share[0],
-        "±": 1.96 * np.sqrt(share[0] * (1 - share[0]) / studies),
-        "Fisher predicted": predicted["Fisher"],
-        "Fisher brute force": share[1],
+        "predicted": predicted.power,
+        "brute force": share,
+        "±": 1.96 * np.sqrt(share * (1 - share) / studies),
         "power, CPU s": middle - start,
         "brute force, CPU s": process_time() - middle,
     }
 
 
 if __name__ == "__main__":
-    studies, *chosen = map(int, sys.argv[1:] or [500])
+    studies, *chosen = map(int, sys.argv[1:] or [1000])
     for n, (name, design) in enumerate(DESIGNS.items()):
         if n in chosen or not chosen:
             row = measure(design, studies, np.random.default_rng(n))
-            print(
-                f"{name}: " + ", ".join(f"{key} {value:.3f}" for key, value in row.items()),
-                flush=True,
-            )
+            cells = ", ".join(f"{key} {value:.3f}" for key, value in row.items())
+            print(f"{name}: {cells}", flush=True)

@@ -251,7 +251,9 @@ def fig12(rng):
 
     def cell(gap):
         seconds, table = timed(
-            lambda: rb.power(rb.EF, *truths(gap), plan, sizes=[48], runs=1000, rng=rng).summary()
+            lambda: rb.power(
+                rb.EF, *truths(gap), plan, sizes=[48], spread={}, runs=1000, rng=rng
+            ).summary()
         )
         return seconds, table["power"]["Fisher"]
 

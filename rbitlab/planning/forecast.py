@@ -1,42 +1,41 @@
 """What to expect of a study before it is run: recall, precision and power."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from rbitlab.aliases import Params, Progress
+from rbitlab.aliases import Progress
+from rbitlab.errors import InputError
 from rbitlab.inference.results import Estimates
-from rbitlab.memory.model import Model
+from rbitlab.planning.design import Design
 from rbitlab.planning.fisher import information
+from rbitlab.planning.guesses import Guess
 from rbitlab.planning.plan import Plan
-from rbitlab.planning.sample_size import Power, refine_power
-from rbitlab.planning.techniques import ChanceByTechnique
+from rbitlab.planning.power_result import Power
+from rbitlab.planning.sample_size import Question, fewest_items, final_power, refine_power
+from rbitlab.planning.scenario import Effect, Scenario, scenarios_of
 from rbitlab.study.schedule import Schedule
 
 # When the blocks of Gori et al.'s typical two-day schedule start (Fig. 10).
 TYPICAL_STARTS = (0, 200, 400, 600, 800, 2000, 2200, 2400, 86200, 86400)
 _ROUGH_RUNS = 1000
-_EXACT_RUNS = 5000
-
-
-class Outlook(NamedTuple):
-    """One schedule's prospects. `recall` is [block, technique], for the median participant."""
-
-    schedule: Schedule
-    recall: pd.DataFrame
-    lowest_recall: float
-    estimates: dict[str, Estimates]
-    power: Power
+_ROUGH_POOL = 8000
+_SIDE_RUNS = 2000  # for what stands beside the plan's own power
 
 
 class Forecast(NamedTuple):
-    """A plan, with the outlooks of its schedule and of the typical one."""
+    """A plan with its prospects. Until it is `finished`, the later fields may be missing."""
 
     plan: Plan
-    outlooks: dict[str, Outlook]
+    power: Power
+    recall: dict[str, pd.DataFrame]  # by model: the median person's on each test
+    estimates: dict[str, Estimates]  # by technique
+    typical: Power | None = None
+    remedy: str = ""  # where a fixed sample falls short: the items that it would take
+    finished: bool = False
     cautions: tuple[str, ...] = ()
 
 
@@ -49,71 +48,95 @@ def typical_like(schedule: Schedule) -> Schedule:
     )
 
 
-def _outlook(model: Model, plan: Plan, schedule: Schedule, power: Power) -> Outlook:
-    between_people = np.diag(model.spread_of(plan.spread) ** 2)
-    weak_prior = np.diag([param.width**-2.0 / plan.participants for param in model.params])
-    recall = {}
-    estimates = {}
-    for name, params in plan.conditions.items():
+def _expected(scenario: Scenario, plan: Plan) -> tuple[pd.DataFrame, dict[str, Estimates]]:
+    """Each test's recall, and the estimates that the study will give, by technique."""
+    model, people = scenario.model, plan.participants
+    weak_prior = np.diag([param.width**-2.0 / people for param in model.params])
+    recall, estimates = [], {}
+    for (name, schedule), params in zip(plan.schedules.items(), scenario.params, strict=True):
         expected = information(model, params, schedule, chance=plan.chances[name])
         within_person = np.linalg.inv(expected.matrix("fitting") + weak_prior)
-        covariance = (within_person + between_people) / plan.participants
-        recall[name] = expected.recall
-        estimates[name] = Estimates(
-            model, model.names, np.array(expected.theta), covariance, df=plan.participants - 1
+        covariance = (within_person + np.diag(scenario.people**2)) / people
+        covariance += np.diag(scenario.items**2) / plan.items_in_all
+        theta = np.array(expected.theta)
+        estimates[name] = Estimates(model, model.names, theta, covariance, df=people - 1)
+        block = schedule.block[schedule.scored]
+        recall.append(pd.DataFrame({"technique": name, "block": block, "recall": expected.recall}))
+    return pd.concat(recall, ignore_index=True), estimates
+
+
+def _items_remedy(
+    guess: Guess, effect: Effect, power: Power, question: Question, progress: Progress
+) -> str:
+    design = power.design
+    falls_short = power.given and power.has_effect and power.power < power.target
+    if not falls_short or not design.is_balanced or power.schedule.block_starts is None:
+        return ""
+    try:
+        enough = fewest_items(
+            lambda resized: scenarios_of([guess], effect, resized)[0],
+            design,
+            question,
+            np.random.default_rng(0),
+            progress,
         )
-    by_test = pd.DataFrame(recall, schedule.block[schedule.scored])
-    return Outlook(
-        schedule, by_test.groupby(level=0).mean(), by_test.min(axis=None), estimates, power
-    )
+    except InputError as error:
+        return str(error)
+    return f"With {power.given} participants, it takes {enough.schedules[0].items} items."
 
 
-def forecast(
-    model: Model,
-    conditions: Mapping[str, Params],
-    schedule: Schedule,
-    *,
-    participants: int | None = None,
-    target: float = 0.8,
-    spread: Mapping[str, float] | None = None,
-    within: bool = False,
-    correlation: float = 0.5,
-    chance: ChanceByTechnique = 0.0,
+def first_forecast(
+    guess: Guess,
+    effect: Effect,
+    design: Design,
+    question: Question,
+    names: Sequence[str],
+    seed: int,
+) -> Forecast:
+    """Under the main model alone, from few simulated studies."""
+    (scenario,) = scenarios_of([guess], effect, design)
+    rough = replace(question, runs=_ROUGH_RUNS, classic=False, pool_tests=_ROUGH_POOL)
+    power = next(refine_power(scenario, design, rough, np.random.default_rng(seed)))
+    power = replace(power, asked_points=effect.points)
+    plan = power.plan(names, seed)
+    recall, estimates = _expected(scenario, plan)
+    return Forecast(plan, power, {guess.model.name: recall}, estimates)
+
+
+def forecasts(
+    guesses: Sequence[Guess],
+    effect: Effect,
+    design: Design,
+    question: Question,
+    names: Sequence[str],
+    seed: int = 0,
     progress: Progress = None,
 ) -> Iterator[Forecast]:
-    """A plan beside the typical schedule, first roughly and then exactly.
+    """Ever fuller: the main model's exact power, its rivals', and the typical schedule's."""
+    scenarios = scenarios_of(guesses, effect, design)
+    main, *rivals = scenarios
+    rng = np.random.default_rng(seed)
+    for power in refine_power(main, design, question, rng, progress):
+        if power.runs >= question.runs:
+            power = replace(power, asked_points=effect.points)
+            plan = power.plan(names, seed)
+            recall, estimates = _expected(main, plan)
+            result = Forecast(plan, power, {main.model.name: recall}, estimates)
+            yield result
 
-    `conditions` holds the two techniques' parameters by their names. The rest is as for `power`.
-    """
-    # Made first, to refuse a schedule that nobody could follow.
-    draft = Plan(
-        schedule, model.name, conditions, 3, spread or {}, within, correlation, chance=chance
+    beside = replace(question, runs=min(question.runs, _SIDE_RUNS), classic=False)
+    for rival in rivals:
+        name = rival.model.name
+        under_rival = final_power(rival, design, beside, rng, progress)
+        power = replace(power, rivals={**power.rivals, name: under_rival})
+        by_model = result.recall | {name: _expected(rival, plan)[0]}
+        result = result._replace(plan=power.plan(names, seed), power=power, recall=by_model)
+        yield result
+
+    one_pace = [typical_like(design.schedules[0])] * design.techniques
+    on_typical = replace(design, schedules=one_pace)
+    yield result._replace(
+        typical=final_power(main, on_typical, beside, rng, progress),
+        remedy=_items_remedy(guesses[0], effect, power, question, progress),
+        finished=True,
     )
-    schedules = {"Your schedule": schedule, "Typical": typical_like(schedule)}
-    one, other = conditions.values()
-    curves = [
-        refine_power(
-            model,
-            one,
-            other,
-            each,
-            participants,
-            target=target,
-            spread=spread,
-            within=within,
-            correlation=correlation,
-            chance=draft.chances,
-            runs=_EXACT_RUNS,
-            rng=0,
-            progress=progress,
-        )
-        for each in schedules.values()
-    ]
-    for yours, typical in zip(*curves, strict=True):
-        if yours.runs in (_ROUGH_RUNS, _EXACT_RUNS):
-            plan = replace(draft, participants=yours.participants, power=yours.power)
-            outlooks = {
-                name: _outlook(model, plan, schedules[name], power)
-                for name, power in zip(schedules, (yours, typical), strict=True)
-            }
-            yield Forecast(plan, outlooks)

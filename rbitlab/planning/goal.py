@@ -1,5 +1,6 @@
 """What makes a schedule good: the score that the optimizer climbs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,27 +10,40 @@ from rbitlab.aliases import Array
 from rbitlab.inference.likelihood import gram
 from rbitlab.memory.history import History, Traces
 from rbitlab.memory.model import Model
-from rbitlab.planning.fisher import TrialInformation, information, trial_information
+from rbitlab.planning.fisher import TrialInformation, trial_information
+from rbitlab.planning.scenario import Scenario
 from rbitlab.planning.timetable import Timetable
 from rbitlab.study.schedule import Schedule
 from rbitlab.study.simulation import replay
 
 _PENALTY = 1e4  # any schedule that breaks a constraint scores below minus this
+_MISSED_SESSION = 20.0  # costs more than any gain in the goal, and less than a broken constraint
 _SAMPLED_ITEMS = 48  # paths of outcomes that are sampled for each candidate, over all its items
 _INFORMATION_SHARE = 0.02  # when aiming at a difference, this keeps every parameter estimable
+_WORST_SHARE = 0.9  # the weight of the model that is served worst
 _TINY = 1e-300
 
 
 @dataclass(frozen=True, eq=False)
 class Goal:
-    """All values are on the fitting scale."""
+    """Under one model: to estimate its parameters, or with `for_power` to tell techniques apart."""
 
-    model: Model
-    techniques: Array  # [technique, parameter], for one technique or two
-    covariance: Array  # of the parameters to average over
-    between_people: Array  # the variances that blur a difference
-    min_recall: float
+    scenario: Scenario
+    chance: float
     refresh_on_failure: bool
+    for_power: bool
+    last_test_alone: bool
+
+    @cached_property
+    def model(self) -> Model:
+        return self.scenario.model.with_chance(self.chance)
+
+    @property
+    def _covariance(self) -> Array:
+        """Of the parameters to average over: between people and items, and of the guess itself."""
+        scenario = self.scenario
+        uncertainty = 0 if scenario.guess.covariance is None else scenario.guess.covariance
+        return uncertainty + np.diag(scenario.people**2 + scenario.items**2)
 
     @property
     def sampled(self) -> bool:
@@ -38,9 +52,9 @@ class Goal:
 
     @cached_property
     def _sigma_points(self) -> Array:
-        """[point, parameter]: two on each axis, which have the mean and the `covariance`."""
-        middle = self.techniques.mean(0)
-        variances, axes = np.linalg.eigh(self.covariance)
+        """[point, parameter]: two on each axis, which have the mean and the `_covariance`."""
+        middle = self.scenario.techniques.mean(0)
+        variances, axes = np.linalg.eigh(self._covariance)
         steps = (axes * np.sqrt(variances.clip(0)))[:, variances > 1e-12].T
         if not len(steps):
             return middle[np.newaxis]
@@ -87,38 +101,80 @@ class Goal:
         return np.linalg.slogdet(matrices)[1] / len(ridge)
 
     def _squared_effect_size(self, trials: TrialInformation, copies: Array) -> Array:
-        """[point, candidate]: that of a participant's total of correct answers, to first order.
+        """[candidate]: that of a participant's total of correct answers, to first order.
 
-        The sample size that the t-test of `compare` needs is inversely proportional to it.
+        The sample size that `compare` needs is about inversely proportional to it. Of three or
+        more techniques, the two that lie furthest apart decide.
         """
         binomial = trials.recall * (1 - trials.recall)
         # A weight is the squared slope of recall over its variance. The slope's sign cancels.
         steepness = np.sqrt(trials.weight * binomial) * copies
-        slopes = np.nan_to_num(np.vecdot(trials.jacobian, steepness[..., None, :]).mean(1))
-        gap = slopes @ (self.techniques[1] - self.techniques[0])
-        variance = np.nan_to_num(binomial @ copies).mean(1) + slopes**2 @ self.between_people
-        return gap**2 / (variance + _TINY)
+        slopes = np.nan_to_num(np.vecdot(trials.jacobian, steepness[..., None, :]).mean((0, 1)))
+        gap = np.ptp(slopes @ self.scenario.techniques.T, axis=-1)
+        noise = np.nan_to_num(binomial @ copies).mean((0, 1))
+        return gap**2 / (noise + slopes**2 @ self.scenario.people**2 + _TINY)
+
+    def value(self, item: Array, times: Array, copies: Array) -> Array:
+        """A logarithm for each candidate's `times` of the trials, which each stand for `copies`."""
+        trials = self._trials(self._sigma_points, item, times)
+        is_test = np.diff(item, prepend=-1) == 0
+        value = self._log_information(trials, copies[is_test]).mean(0)
+        if not self.for_power:
+            return value
+        if self.last_test_alone:
+            copies = copies * (np.diff(item, append=-1) != 0)
+        effect = np.log(self._squared_effect_size(trials, copies[is_test]) + _TINY)
+        return (1 - _INFORMATION_SHARE) * effect + _INFORMATION_SHARE * value
+
+    def lowest_recall(self, item: Array, times: Array) -> Array:
+        """For each candidate, on any test with any technique."""
+        return self._trials(self.scenario.techniques, item, times).recall.mean(1).min((0, 2))
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """The goals under all the models, and the limits that hold under each.
+
+    `best_alone` has each goal's value on its own best schedule, where that is known.
+    """
+
+    goals: Sequence[Goal]
+    min_recall: float
+    every_session: bool
+    best_alone: Array | None = None
+
+    @property
+    def sampled(self) -> bool:
+        return any(goal.sampled for goal in self.goals)
+
+    def values(self, timetable: Timetable, pauses: Array) -> Array:
+        """[goal, candidate], whatever the limits."""
+        places, copies = timetable.kinds
+        times, _ = timetable.times(pauses, places)
+        return np.array(
+            [goal.value(timetable.order[0][places], times, copies) for goal in self.goals]
+        )
 
     def score(self, timetable: Timetable, pauses: Array) -> Array:
-        """How good each candidate's `pauses` are: a logarithm, averaged over the `covariance`."""
-        places, copies = timetable.kinds
+        """How good each candidate's `pauses` are: mostly, the log of the least efficiency."""
+        values = self.values(timetable, pauses)
+        if self.best_alone is None:
+            value = values.mean(0)
+        else:
+            efficiencies = values - self.best_alone[:, np.newaxis]
+            value = _WORST_SHARE * efficiencies.min(0) + (1 - _WORST_SHARE) * efficiencies.mean(0)
+        places, _ = timetable.kinds
         item = timetable.order[0][places]
         times, overrun = timetable.times(pauses, places)
-        trials = self._trials(self._sigma_points, item, times)
-        copies = copies[np.diff(item, prepend=-1) == 0]  # of the tests alone
-        value = self._log_information(trials, copies)
-        if len(self.techniques) == 2:
-            effect = np.log(self._squared_effect_size(trials, copies) + _TINY)
-            value = (1 - _INFORMATION_SHARE) * effect + _INFORMATION_SHARE * value
+        if self.every_session:
+            opens, closes = timetable.hours.T[..., None, None]
+            firsts = np.flatnonzero(np.diff(item, prepend=-1))
+            is_met = np.logical_or.reduceat((opens <= times) & (times < closes), firsts, axis=-1)
+            value -= _MISSED_SESSION * (~is_met).mean(-1).sum(0)
         # An overrun is worse than any miss of the floor, and the search can tell how near each is.
         violation = np.where(overrun > 0, 1 + overrun / np.ptp(timetable.hours), 0)
         if self.min_recall:
-            lowest = self._trials(self.techniques, item, times).recall.mean(1).min((0, 2))
+            lowest = np.min([goal.lowest_recall(item, times) for goal in self.goals], axis=0)
             shortfall = np.log(self.min_recall / lowest.clip(_TINY, self.min_recall))
             violation = violation + shortfall / -np.log(_TINY)
-        return np.where(violation > 0, -_PENALTY * (1 + violation), value.mean(0))
-
-    def lowest_recall(self, schedule: Schedule) -> float:
-        """The least that recall comes to on any test with any technique, without sampling."""
-        each = [self.model.to_natural(theta) for theta in self.techniques]
-        return min(information(self.model, params, schedule).recall.min() for params in each)
+        return np.where(violation > 0, -_PENALTY * (1 + violation), value)

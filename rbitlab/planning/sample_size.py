@@ -1,281 +1,306 @@
-"""Power: how often each analysis would find a difference, and how many participants it takes."""
+"""Power: how often each analysis would find a difference, and what size of study that takes."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
-import pandas as pd
-from scipy.special import ndtr, ndtri
 
 from rbitlab.aliases import Array, Params, Progress, Rng
-from rbitlab.errors import require
+from rbitlab.errors import InputError, require
 from rbitlab.inference.comparison.verdict import ALPHA
-from rbitlab.inference.results import critical_value
-from rbitlab.memory.checks import (
-    generator,
-    require_count,
-    require_flags,
-    require_numbers,
-    require_progress,
+from rbitlab.inference.results import Fit
+from rbitlab.memory.checks import generator, require_count, require_numbers, require_progress
+from rbitlab.memory.model import Model
+from rbitlab.planning.assumptions import percent
+from rbitlab.planning.calibration import Calibration, Run, run_compare
+from rbitlab.planning.design import (
+    ITEM_CORRELATION,
+    MAX_TESTS,
+    ChanceByTechnique,
+    Design,
+    chances_of,
+    schedules_of,
 )
-from rbitlab.memory.model import Model, checked_model
-from rbitlab.planning.plan import percent
-from rbitlab.planning.simulated_studies import BATCH, METHODS, RateSimulator, study_p_values
-from rbitlab.planning.techniques import ChanceByTechnique, two_chances, two_techniques
+from rbitlab.planning.guesses import Basis, Rivals, Spread, guesses_of
+from rbitlab.planning.pilot import chance_or_pilots, pilot_schedule
+from rbitlab.planning.power_result import Power
+from rbitlab.planning.progress import part_of
+from rbitlab.planning.rate_tests import BATCH, draw_studies, least_by_holm
+from rbitlab.planning.scenario import Effect, Scenario, scenarios_of
+from rbitlab.planning.simulated_studies import item_covariance, simulate_pool
 from rbitlab.study.schedule import Schedule
-from rbitlab.text import Printable
 
 SIZES = (3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
-MAX_TESTS = 20_000
-_POOL_TESTS = 100_000  # simulated for each technique's half of a batch's pool of participants
+MOST_ITEMS = 256
+_WHOLE_STUDIES_A_BATCH = 10  # where `compare` itself has to be run
+_FEWEST_WHOLE_STUDIES = 50
+_EXACT_ENOUGH = 0.015  # the standard error that those may add to the power
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Power(Printable):
-    """What `power` returns. Sample sizes count the participants who use each technique.
+@dataclass(frozen=True)
+class Question:
+    """What `power` is asked. Without `classic`, only the power of `compare` is simulated.
 
-    A study in which no test is possible has `failed`, and counts as finding nothing.
+    `pool_tests` are simulated for each section of a pool: fewer make a quicker and rougher answer.
     """
 
-    sizes: Array
-    batches: Array  # [batch, measure, size, method], with the measures of `_measures`
-    target: float
-    within: bool
-    given: int | None
+    participants: int | None = None
+    target: float = 0.8
+    runs: int = 5000
+    sizes: Sequence[int] = SIZES
+    classic: bool = True
+    pool_tests: int = 100_000
+
+    def __post_init__(self) -> None:
+        require_numbers(target=self.target)
+        require(0 < self.target < 1, "target must lie between 0 and 1.")
+        require_count("runs", self.runs, 2 * BATCH, 1_000_000)
+        require(np.iterable(self.sizes), "Give sizes as a list, such as [12, 24, 48].")
+        require(self._wanted, "Give participants, or some sizes to try.")
+        for size in self._wanted:
+            require_count("participants", size, SIZES[0], 100_000)
 
     @property
-    def runs(self) -> int:
-        """The number of simulated studies of each size."""
-        return len(self.batches) * BATCH
-
-    @cached_property
-    def _shares(self) -> dict[str, Array]:
-        """Each as [size, method]."""
-        power, false_positives, failed, mean_p = self.batches.mean(0)
-        # Each batch has its own people, so the batches' scatter holds all Monte Carlo error.
-        scatter = self.batches[:, 0].std(0, ddof=1) / np.sqrt(len(self.batches))
-        binomial = np.sqrt(power * (1 - power) / self.runs) + 1 / self.runs
-        reach = critical_value(0.95) * np.maximum(scatter, binomial)
-        return {
-            "power": power,
-            "low": (power - reach).clip(0),
-            "high": (power + reach).clip(max=1),
-            "false_positives": false_positives,
-            "failed": failed,
-            "mean_p": mean_p,
-        }
-
-    def _interpolated(self, shares: Array, participants: Array) -> Array:
-        """[participants, method]. A share's probit is nearly linear in the root of the size."""
-        probits = ndtri(shares.clip(1e-9, 1 - 1e-9))
-        between = [np.interp(np.sqrt(participants), np.sqrt(self.sizes), own) for own in probits.T]
-        return ndtr(between).T.round(6)
-
-    @cached_property
-    def needed(self) -> dict[str, int | None]:
-        """By method, the fewest participants from which power stays at `target`, or None."""
-        every = np.arange(self.sizes[0], self.sizes[-1] + 1)
-        reaches = self._interpolated(self._shares["power"], every) >= self.target
-        stays = np.logical_and.accumulate(reaches[::-1])[::-1]
-        return {
-            name: int(every[own][0]) if own.any() else None
-            for name, own in zip(METHODS, stays.T, strict=True)
-        }
-
-    def takes(self, method: str) -> str:
-        """The participants `needed` by this `method`, in words."""
-        return f"{self.needed[method]:,}" if self.needed[method] else f"over {self.sizes[-1]:,}"
+    def _wanted(self) -> list[int]:
+        return [*self.sizes] if self.participants is None else [*self.sizes, self.participants]
 
     @property
-    def participants(self) -> int:
-        """The number that was given, or else the number that `compare` needs."""
-        return self.given or self.needed["compare"] or int(self.sizes[-1])
+    def grid(self) -> Array:
+        return np.unique(self._wanted)
 
-    @property
-    def power(self) -> float:
-        """Of `compare`, with `participants`."""
-        return float(self.summary()["power"]["compare"])
 
-    @cached_property
-    def curve(self) -> pd.DataFrame:
-        """The shares of `summary`, for each method and each size that was tried."""
-        index = pd.MultiIndex.from_product([METHODS, self.sizes], names=["method", "participants"])
-        return pd.DataFrame(
-            {name: shares.T.ravel() for name, shares in self._shares.items()}, index
-        )
-
-    def summary(self, participants: int | None = None) -> pd.DataFrame:
-        """A row for each analysis.
-
-        Parameters
-        ----------
-        participants : int, optional
-            For each technique. By default, this result's `participants`.
-
-        Returns
-        -------
-        DataFrame
-            The participants `needed`, and then at `participants` the `power` with its Monte Carlo
-            interval, the shares of `false_positives` and of `failed` studies, and the `mean_p`.
-
-        Examples
-        --------
-        >>> import rbitlab as rb
-        >>> schedule = rb.Schedule.blocks(10, 5, [60])
-        >>> result = rb.power(rb.EF, rb.EF.defaults, {"alpha": 0.02}, schedule, runs=1000, rng=1)
-        >>> result.summary(20).index.tolist()
-        ['compare', 'overall t-test', 'Fisher', 'Stouffer']
-        """
-        participants = participants or self.participants
-        require_count("participants", participants, self.sizes[0], self.sizes[-1])
-        at = np.array([participants])
-        shares = {name: self._interpolated(own, at)[0] for name, own in self._shares.items()}
-        needed = pd.array(list(self.needed.values()), "Int64")
-        return pd.DataFrame({"needed": needed, **shares}, pd.Index(METHODS, name="method"))
-
-    def headline(self) -> str:
-        who = "who each use both techniques" if self.within else "for each technique"
-        row = self.summary().loc["compare"]
-        return (
-            f"With {self.participants:,} participants {who}, compare has {percent(row.power)} "
-            f"power (Monte Carlo interval {row.low:.1%} to {row.high:.1%}, from {self.runs:,} "
-            f"simulated studies). {self.target:.0%} power takes {self.takes('compare')}."
-        )
-
-    def notes(self) -> list[str]:
-        return [
-            f"{name} finds a difference between identical techniques in {share:.0%} of studies, "
-            f"not {ALPHA:.0%}, so its power is overstated."
-            for name, share in self.summary()["false_positives"].items()
-            if share > ALPHA + 0.01 + 2 * np.sqrt(ALPHA / self.runs)
+def _measures(differing: Array, identical: Array) -> Array:
+    """Power, false positives, failures and the mean p-value, from p-values [..., pair, study]."""
+    differing, identical = least_by_holm(differing), least_by_holm(identical)
+    return np.array(
+        [
+            (differing < ALPHA).mean(-1),
+            (identical < ALPHA).mean(-1),
+            np.isnan(differing).mean(-1),
+            np.nan_to_num(differing, nan=1).mean(-1),
         ]
+    )
 
 
-def _sizes_to_try(sizes: Sequence[int], participants: int | None) -> Array:
-    require(np.iterable(sizes), "Give sizes as a list of sample sizes, such as [12, 24, 48].")
-    wanted = [*sizes] if participants is None else [*sizes, participants]
-    require(wanted, "Give participants, or some sizes to try.")
-    for size in wanted:
-        require_count("participants", size, SIZES[0], 100_000)
-    return np.unique(wanted)
+def _batch(
+    scenario: Scenario, design: Design, question: Question, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """The measures [measure, size, method] and the observed gaps of studies from one new pool."""
+    pool = simulate_pool(scenario, design, question.pool_tests, rng)
+    items = item_covariance(scenario, design, rng)
+    differing = draw_studies(pool, items, design, question.grid, question.classic, rng)
+    if not question.classic:
+        measures = _measures(differing.p_values, differing.p_values)
+        measures[1] = np.nan
+        return measures, differing.gaps
+    if design.needs_models:
+        same_memory = scenario.techniques[[0] * design.techniques]
+        pool = simulate_pool(
+            replace(scenario, techniques=same_memory), design, question.pool_tests, rng
+        )
+    else:
+        pool = [pool[0]] * design.techniques
+    identical = draw_studies(pool, items, design, question.grid, question.classic, rng)
+    return _measures(differing.p_values, identical.p_values), differing.gaps
 
 
-def _measures(differing: Array, identical: Array) -> list[Array]:
-    """Power, false positives, failures and the mean p-value, from p-values [..., study]."""
-    return [
-        (differing < ALPHA).mean(-1),
-        (identical < ALPHA).mean(-1),
-        np.isnan(differing).mean(-1),
-        np.nan_to_num(differing, nan=1).mean(-1),
-    ]
+def _calibrated(result: Power, calibration: Calibration, gaps: Array, whole_studies: int) -> Power:
+    """With the row of `compare` replaced. Its false positives are not simulated."""
+    lower, middle, upper = (
+        _measures(p_values, p_values).swapaxes(0, 1)
+        for p_values in (calibration.p_values(gaps, errors) for errors in (-1, 0, 1))
+    )
+    batches = result.batches.copy()
+    batches[..., 0] = middle
+    batches[:, 1, :, 0] = np.nan
+    error = np.zeros(batches.shape[2:])
+    error[:, 0] = np.abs(upper - lower)[:, 0].mean(0) / 2
+    return replace(result, batches=batches, calibration_error=error, whole_studies=whole_studies)
 
 
 def refine_power(
-    model: Model,
-    params: Params,
-    versus: Params,
-    schedule: Schedule,
-    participants: int | None = None,
-    *,
-    target: float = 0.8,
-    spread: Mapping[str, float] | None = None,
-    within: bool = False,
-    correlation: float = 0.5,
-    chance: ChanceByTechnique = 0.0,
-    runs: int = 5000,
-    sizes: Sequence[int] = SIZES,
-    rng: Rng = None,
+    scenario: Scenario,
+    design: Design,
+    question: Question,
+    rng: np.random.Generator,
     progress: Progress = None,
 ) -> Iterator[Power]:
-    """`power`, with its arguments, as ever more exact results."""
-    techniques = two_techniques(checked_model(model), params, versus)
-    require(
-        isinstance(schedule, Schedule), "Power needs a Schedule, such as rb.Schedule.blocks makes."
-    )
-    require(
-        schedule.tests <= MAX_TESTS,
-        f"The limit is {MAX_TESTS:,} tests a participant. Use fewer items.",
-    )
-    require_numbers(target=target, correlation=correlation)
-    require(
-        0 < target < 1 and 0 <= correlation <= 1, "target and correlation must lie between 0 and 1."
-    )
-    require_flags(within=within)
-    require_count("runs", runs, 2 * BATCH, 1_000_000)
-    require_progress(progress)
-    model.require_accuracy_alone()
-    grid = _sizes_to_try(sizes, participants)
-    sds = model.spread_of(spread)
-    rng = generator(rng)
-    simulators = [RateSimulator(checked_model(model, c), schedule) for c in two_chances(chance)]
-    shared = correlation if within else 0.0
-    pairs = int(np.clip(_POOL_TESTS // schedule.tests, 100, BATCH))
-    count = ceil(runs / BATCH)
+    """Ever more exact results, under one model."""
+    report = progress or (lambda share: None)
+    count = ceil(question.runs / BATCH)
+    whole_studies = 0 if design.is_balanced else count * _WHOLE_STUDIES_A_BATCH
+    at_no_cost = Calibration.at_no_cost(scenario, design) if whole_studies else None
+    steps = count + whole_studies
 
-    batches = []
+    batches, gaps = [], []
     for done in range(count):
-        if progress:
-            progress(done / count)
-        # Each person has a partner in the other half: themselves with the other technique, or,
-        # between participants, a stranger.
-        one, fresh = sds * rng.standard_normal((2, pairs, len(sds)))
-        people = np.concatenate([one, shared * one + np.sqrt(1 - shared**2) * fresh])
-        # With common random numbers, the pool's own difference is nearly the population's.
-        uniform = rng.random((2 * pairs, schedule.tests))
-        first, second = (
-            rates_of(theta + people, uniform)
-            for rates_of, theta in zip(simulators, techniques, strict=True)
-        )
-        differing = study_p_values(first, np.roll(second, pairs, axis=0), within, grid, rng)
-        identical = study_p_values(first, np.roll(first, pairs, axis=0), within, grid, rng)
-        batches.append(_measures(differing, identical))
+        report(done / steps)
+        measures, own_gaps = _batch(scenario, design, question, rng)
+        batches.append(measures)
+        if at_no_cost:
+            gaps.append(own_gaps)
         if done:
-            yield Power(grid, np.array(batches), target, within, participants)
+            result = Power(
+                question.grid,
+                np.array(batches),
+                question.target,
+                question.participants,
+                scenario,
+                design,
+            )
+            if at_no_cost:
+                result = _calibrated(result, at_no_cost, np.array(gaps), 0)
+            yield result
+
+    # Each round runs at the size that the rounds so far point to.
+    runs: list[Run] = []
+    for done in range(1, whole_studies + 1):
+        report((count + done - 1) / steps)
+        runs.append(run_compare(scenario, design, result.participants, rng))
+        if done % _WHOLE_STUDIES_A_BATCH == 0:
+            calibration = Calibration.fit(runs, question.grid, np.array(gaps))
+            result = _calibrated(result, calibration, np.array(gaps), done)
+            yield result
+            if done >= _FEWEST_WHOLE_STUDIES and np.max(result.calibration_error) < _EXACT_ENOUGH:
+                return
+
+
+def final_power(
+    scenario: Scenario,
+    design: Design,
+    question: Question,
+    rng: np.random.Generator,
+    progress: Progress = None,
+) -> Power:
+    return deque(refine_power(scenario, design, question, rng, progress), maxlen=1).pop()
+
+
+def with_items(design: Design, items: int) -> Design:
+    """The same blocks with another number of items. One that no longer fits starts later."""
+    resized = {}
+    for schedule in design.schedules:
+        starts = schedule.block_starts
+        require(
+            starts is not None,
+            "Solving for items takes a schedule of whole blocks, as rb.Schedule.blocks makes. For "
+            "any other, make it with several numbers of items and compare their power.",
+        )
+        assert starts is not None
+        gaps = np.maximum(np.diff(starts), items * schedule.trial_time)
+        blocks = Schedule.from_times(
+            np.cumsum([starts[0], *gaps]).tolist(),
+            items,
+            np.flatnonzero(schedule.scored[:: schedule.items]).tolist(),
+            schedule.trial_time,
+            schedule.refresh_on_failure,
+        )
+        resized[schedule] = replace(
+            blocks, min_gap=schedule.min_gap, session_starts=schedule.session_starts
+        )
+    return replace(design, schedules=[resized[schedule] for schedule in design.schedules])
+
+
+def fewest_items(
+    scenario_of: Callable[[Design], Scenario],
+    design: Design,
+    question: Question,
+    rng: np.random.Generator,
+    progress: Progress = None,
+) -> Design:
+    """The design with the fewest items that reach the target, by doubling and then bisection."""
+    only_this = replace(question, sizes=[], classic=False)
+    most = min(MOST_ITEMS, MAX_TESTS * design.items // max(own.tests for own in design.schedules))
+    seed = rng.integers(2**32)
+    powers: dict[int, float] = {}
+
+    def reaches(items: int) -> bool:
+        resized = with_items(design, items)
+        report = part_of(progress, min(len(powers), 11), 12)
+        common = np.random.default_rng(seed)
+        powers[items] = final_power(scenario_of(resized), resized, only_this, common, report).power
+        return powers[items] >= question.target
+
+    too_few, enough = 1, 2
+    while not reaches(enough):
+        if enough >= most:
+            raise InputError(
+                f"With {question.participants} participants, no number of items up to {most} gives "
+                f"{question.target:.0%} power: the most is {percent(max(powers.values()))}. "
+                "Add participants, or let each use every technique."
+            )
+        too_few, enough = enough, min(2 * enough, most)
+    while enough - too_few > 1:
+        middle = (too_few + enough) // 2
+        if reaches(middle):
+            enough = middle
+        else:
+            too_few = middle
+    return with_items(design, enough)
 
 
 def power(
     model: Model,
-    params: Params,
-    versus: Params,
-    schedule: Schedule,
+    params: Basis,
+    versus: Params | Sequence[Params] | None = None,
+    schedule: Schedule | Sequence[Schedule] | None = None,
     participants: int | None = None,
     *,
+    points: float | Sequence[float] | None = None,
     target: float = 0.8,
-    spread: Mapping[str, float] | None = None,
+    solve: str = "participants",
+    spread: Spread | None = None,
+    item_spread: Spread | None = None,
     within: bool = False,
     correlation: float = 0.5,
-    chance: ChanceByTechnique = 0.0,
+    item_correlation: float = ITEM_CORRELATION,
+    chance: ChanceByTechnique | None = None,
+    tests: str | None = None,
+    shuffle: bool = True,
+    rivals: Rivals | None = None,
     runs: int = 5000,
     sizes: Sequence[int] = SIZES,
     rng: Rng = None,
     progress: Progress = None,
 ) -> Power:
-    """How often a study tells two techniques apart, and how many participants that takes.
+    """How often a study tells techniques apart, and how many participants or items that takes.
 
     Parameters
     ----------
     model : Model
-    params : dict
-        The first technique's parameters by name, on the natural scale.
-    versus : dict
-        The second technique's. It need name only those that differ.
-    schedule : Schedule
-        What a participant does with each technique.
+    params : dict, Fit or Preset
+        The first technique's parameters by name, on the natural scale. A pilot's Fit, or a preset,
+        also brings its spreads and its rivals.
+    versus : dict, or list of dict, optional
+        Each other technique's parameters. It need name only those that differ.
+    schedule : Schedule, or list of Schedule
+        What a participant does with every technique, or with each. By default, a pilot's own.
     participants : int, optional
         For each technique. By default, the number that reaches `target`.
+    points : float, or list of float, optional
+        In place of `versus`, each other technique's lead in mean recall: 10 for 60% against 50%.
     target : float
         The power wanted.
-    spread : dict, optional
-        The SD between people of each parameter that varies, on its fitting scale.
+    solve : {"participants", "items"}
+        With "items", find the fewest that reach `target` with the given `participants`.
+    spread, item_spread : dict, optional
+        The SDs between people, and between items, on each parameter's fitting scale. By default
+        both differ as in real studies. `spread={}` makes both alike, unless `item_spread` is given.
     within : bool
-        Whether everyone uses both techniques.
+        Whether everyone uses every technique, with orders and item sets counterbalanced.
     correlation : float
-        With `within`, that of a person's two departures from the population.
-    chance : float or (float, float)
-        The probability of a right guess, with both techniques or with each.
+        With `within`, that of a person's departures from the population with two techniques.
+    item_correlation : float
+        The same for an item. Below 1, a technique suits some items better than others.
+    chance : float or list of float, optional
+        The probability of a right guess, with all techniques or with each. By default a pilot's.
+    tests : "last", optional
+        Take each item's final test alone as the outcome.
+    shuffle : bool
+        Whether each participant meets the items of each block in an order of their own.
+    rivals : list of Fit or of (Model, dict), optional
+        Other models to show power under, with the same lead in recall.
     runs : int
         The studies to simulate of each size.
     sizes : list of int
@@ -288,30 +313,57 @@ def power(
     Returns
     -------
     Power
-        With `needed`, `participants`, `power`, `curve` and `summary()`.
+        With `needed`, `participants`, `items`, `power`, `curve`, `by_model`, `summary()` and
+        `plan()`.
 
     Examples
     --------
     >>> import rbitlab as rb
     >>> schedule = rb.Schedule.blocks(10, 5, [60, 120])
-    >>> result = rb.power(rb.EF, rb.EF.defaults, {"alpha": 0.02}, schedule, 24, runs=1000, rng=1)
-    >>> result.power > 0.8
+    >>> result = rb.power(rb.EF, rb.EF.defaults, schedule=schedule, points=15, runs=1000, rng=1)
+    >>> 40 < result.participants < 80
     True
     """
-    results = refine_power(
-        model,
-        params,
-        versus,
-        schedule,
-        participants,
-        target=target,
-        spread=spread,
-        within=within,
-        correlation=correlation,
-        chance=chance,
-        runs=runs,
-        sizes=sizes,
-        rng=rng,
-        progress=progress,
+    require_progress(progress)
+    question = Question(participants, target, runs, sizes)
+    rng = generator(rng)
+    guesses = guesses_of(model, params, spread, item_spread, rivals)
+    effect = Effect.of(versus, points)
+    require(effect.techniques > 1, "Say how the techniques differ: give points=10, say, or versus.")
+    if schedule is None and isinstance(params, Fit):
+        schedule = pilot_schedule(params)
+    design = Design(
+        schedules_of(schedule, effect.techniques),
+        chances_of(chance_or_pilots(chance, params, model), effect.techniques),
+        within,
+        correlation,
+        item_correlation,
+        tests,
+        shuffle,
     )
-    return deque(results, maxlen=1).pop()
+    require(
+        isinstance(solve, str) and solve in ("participants", "items"),
+        'solve must be "participants" or "items".',
+    )
+    searches = int(solve == "items")
+    parts = searches + len(guesses)
+    if searches:
+        require(participants, "To solve for items, give the number of participants.")
+        design = fewest_items(
+            lambda resized: scenarios_of(guesses[:1], effect, resized)[0],
+            design,
+            question,
+            rng,
+            part_of(progress, 0, parts),
+        )
+
+    main, *others = scenarios_of(guesses, effect, design)
+    result = final_power(main, design, question, rng, part_of(progress, searches, parts))
+    for_rivals = replace(question, participants=result.participants, classic=False)
+    under_rivals = {
+        rival.model.name: final_power(
+            rival, design, for_rivals, rng, part_of(progress, done, parts)
+        )
+        for done, rival in enumerate(others, searches + 1)
+    }
+    return replace(result, rivals=under_rivals, asked_points=effect.points)

@@ -1,117 +1,117 @@
-"""Simulated participants as their recall rates, and the t-tests of studies drawn from them."""
+"""A pool of simulated participants, each reduced to their recall rates."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, ndtr, ndtri, stdtr
 
 from rbitlab.aliases import Array
-from rbitlab.inference.likelihood import alike
-from rbitlab.memory.model import Model
-from rbitlab.study.schedule import Schedule
-from rbitlab.study.simulation import is_sequential, replay
+from rbitlab.planning.design import ORDERS, Design
+from rbitlab.planning.scenario import Scenario, normal_strata, shifted
 
-METHODS = ("compare", "overall t-test", "Fisher", "Stouffer")
-BATCH = 500  # studies, drawn from one pool of simulated participants
+_INTERACTION_ITEMS = 128
+_INTERACTION_PEOPLE = 2 * ORDERS
 
 
-class RateSimulator:
-    """Simulates the recall rates of participants on one schedule under one model."""
+class Rates(NamedTuple):
+    """The pool's results with one technique."""
 
-    def __init__(self, model: Model, schedule: Schedule) -> None:
-        self.model = model
-        self.schedule = schedule
-        history = schedule.traces().history()
-        self.kind, first = alike(model, history)
-        self.kinds = history.take(first)
-        block = schedule.block[schedule.by_item][history.rows]
-        self.by_block = np.argsort(block, kind="stable")
-        _, self.starts, self.sizes = np.unique(
-            block[self.by_block], return_index=True, return_counts=True
-        )
+    by_block: Array  # [person, each block and then overall]
+    residual: Array  # [person]: the variance among their items' rates, beyond the items' own means
 
-    def __call__(self, people: Array, uniform: Array) -> Array:
-        """[person, each block and then overall], corrected for guessing.
-
-        `people` is [person, parameter] on the fitting scale, and `uniform` is [person, test].
-        """
-        theta = list(people.T[..., None])
-        if is_sequential(self.model, self.schedule):
-            _, correct = replay(self.model, theta, self.schedule, uniform)
-        else:
-            correct = uniform < self.model.probability(theta, self.kinds)[:, self.kind]
-        totals = np.add.reduceat(correct[:, self.by_block], self.starts, axis=1, dtype=float)
-        rates = np.column_stack([totals / self.sizes, totals.sum(1) / self.sizes.sum()])
-        # This changes no t-test, unless one technique is easier to guess than the other.
-        return (rates - self.model.chance) / (1 - self.model.chance)
+    def partners(self, places: int) -> "Rates":
+        """The rows, moved on by so many `places`."""
+        return Rates(*(np.roll(each, places, axis=0) for each in self))
 
 
-def _sums_of_random_groups(pool: Array, sizes: Array, rng: np.random.Generator) -> Iterator[Array]:
-    """For each size, `BATCH` sums of that many random rows of `pool`.
-
-    A group of 13 is put together from ready sums of 8, 4 and 1 rows. So a study of a thousand
-    participants costs ten additions instead of a thousand.
-    """
-    ready = {1: pool}
-    for size in sizes.tolist():
-        while 2 * max(ready) <= size:
-            half = ready[max(ready)]
-            ready[2 * max(ready)] = half + rng.permutation(half)
-        total = np.zeros((BATCH, *pool.shape[1:]))
-        missing = size
-        for rows in reversed(ready):
-            if rows <= missing:
-                total += ready[rows][rng.integers(len(pool), size=BATCH)]
-                missing -= rows
-        yield total
-
-
-class _TTests(NamedTuple):
-    """Arrays [study, each block and then overall]."""
-
-    t: Array
-    welch_df: Array
-    possible: Array  # where everyone scores alike, there is no test
-
-
-def _t_tests(mean: Array, mean_square: Array, size: int) -> _TTests:
-    """From moments [study, sample, rate]. The samples are two groups, or one of differences."""
-    variance = (mean_square - mean**2).clip(0) / (size - 1) + 1e-14  # of a sample's mean
-    gap = mean[:, 0] - mean[:, 1] if mean.shape[1] == 2 else mean[:, 0]
-    of_gap = variance.sum(1)
-    return _TTests(
-        t=gap / np.sqrt(of_gap),
-        welch_df=(size - 1) * of_gap**2 / (variance**2).sum(1),
-        possible=(of_gap > 1e-12) | (np.abs(gap) > 1e-9),
-    )
-
-
-def _p_values(tests: _TTests, student_df: int) -> Array:
-    """[method, study], in the order of `METHODS`, and NaN where no test is possible."""
-    tail = stdtr(tests.welch_df, -np.abs(tests.t)).clip(1e-300)
-    # With equal groups, Student's t is Welch's. Only the degrees of freedom differ.
-    student = 2 * stdtr(student_df, -np.abs(tests.t[:, -1]))
-    overall = np.where(tests.possible[:, -1], [student, 2 * tail[:, -1]], np.nan)
-
-    t, tail, possible = tests.t[:, :-1], tail[:, :-1], tests.possible[:, :-1]
-    blocks = np.where(possible.any(1), possible.sum(1), np.nan)
-    fisher = chdtrc(2 * blocks, -2 * np.log(2 * tail).sum(1, where=possible))
-    z = (np.sign(t) * ndtri(tail)).sum(1, where=possible) / np.sqrt(blocks)
-    return np.array([*overall, fisher, 2 * ndtr(-np.abs(z))])
-
-
-def study_p_values(
-    first: Array, second: Array, within: bool, sizes: Array, rng: np.random.Generator
+def correlated(
+    sds: Array, correlation: float, shape: tuple[int, int], rng: np.random.Generator
 ) -> Array:
-    """[size, method, study], for studies drawn from two techniques' rates [person, rate].
+    """Departures [technique, person or item, parameter], of which techniques share a part."""
+    shared = rng.standard_normal((shape[1], len(sds)))
+    own = rng.standard_normal((*shape, len(sds)))
+    return sds * (np.sqrt(correlation) * shared + np.sqrt(1 - correlation) * own)
 
-    With `within`, a row of both is the same person.
+
+def _means_by(label: Array, values: Array) -> tuple[Array, Array]:
+    """Of the columns of `values` that share a label, with their number."""
+    order = np.argsort(label, kind="stable")
+    _, starts, counts = np.unique(label[order], return_index=True, return_counts=True)
+    return np.add.reduceat(values[:, order], starts, axis=1, dtype=float) / counts, counts
+
+
+def _blocks(design: Design) -> list[Array]:
+    """By technique, each counted test's block. They are one, unless the techniques' agree."""
+    blocks = [
+        schedule.block[places[counted]]
+        for schedule, places, counted in zip(
+            design.schedules, design.places, design.counted, strict=True
+        )
+    ]
+    if all(np.array_equal(np.unique(own), np.unique(blocks[0])) for own in blocks):
+        return blocks
+    return [np.zeros(len(own), int) for own in blocks]
+
+
+def _rates(correct: Array, block: Array, item: Array) -> Rates:
+    overall = correct.mean(1, keepdims=True)
+    by_item, counts = _means_by(item, correct)
+    left_over = by_item - overall
+    left_over -= left_over.mean(0)
+    residual = left_over**2 @ (counts / counts.mean()) / max(len(counts) - 1, 1)
+    return Rates(np.hstack([_means_by(block, correct)[0], overall]), residual)
+
+
+def simulate_pool(
+    scenario: Scenario, design: Design, tests: int, rng: np.random.Generator
+) -> list[Rates]:
+    """By technique. The pool has a section of about so many `tests` for each.
+
+    The sections' rows are partners: one person with two techniques, or else two strangers.
+    Every technique meets all of them, with common random numbers and the same evenly spread items,
+    so that the pool's own differences are nearly the population's.
     """
-    samples = np.stack([first - second] if within else [first, second], axis=1)
-    moments = np.stack([samples, samples**2], axis=1)
-    found = []
-    for size, sums in zip(sizes, _sums_of_random_groups(moments, sizes, rng), strict=True):
-        tests = _t_tests(sums[:, 0] / size, sums[:, 1] / size, size)
-        found.append(_p_values(tests, student_df=samples.shape[1] * (size - 1)))
-    return np.array(found)
+    most_tests = max(schedule.tests for schedule in design.schedules)
+    section = ORDERS * int(np.clip(tests // most_tests // ORDERS, 3, 32))
+    correlation = design.correlation if design.within else 0.0
+    people = correlated(scenario.people, correlation, (design.techniques, section), rng)
+    people = people.reshape(-1, len(scenario.people))
+    item_count = max(item.max() for item in design.item) + 1
+    items = scenario.items * normal_strata(item_count, len(scenario.items), rng)
+    common = rng.random((len(people), most_tests))
+    orders_seed = rng.integers(2**32)
+
+    pool = []
+    for technique, block in enumerate(_blocks(design)):
+        item, counted = design.item[technique], design.counted[technique]
+        uniform = common[:, : len(item)]
+        theta = shifted(scenario.techniques[technique], people, items[item])
+        orders = np.random.default_rng(orders_seed)
+        correct = uniform < design.recall(technique, scenario.model, theta, uniform, orders)
+        pool.append(_rates(correct[:, counted], block, item[counted]))
+    return pool
+
+
+def item_covariance(scenario: Scenario, design: Design, rng: np.random.Generator) -> Array:
+    """[technique, technique]: of an item's recall rates, in the population of participants."""
+    if not scenario.items.any():
+        return np.zeros((design.techniques, design.techniques))
+    item_count = max(item.max() for item in design.item) + 1
+    lists = -(-_INTERACTION_ITEMS // item_count)
+    shape = (design.techniques, lists * item_count)
+    items = correlated(scenario.items, design.item_correlation, shape, rng)
+    items = items.reshape(design.techniques, lists, item_count, -1)
+    # The same people meet every list of items, so that only the items differ.
+    people = scenario.people * normal_strata(_INTERACTION_PEOPLE, len(scenario.people), rng)
+    people = np.tile(people, (lists, 1))
+    seed = rng.integers(2**32)
+
+    rates = []
+    for technique, (item, counted) in enumerate(zip(design.item, design.counted, strict=True)):
+        common = np.random.default_rng(seed)
+        own_items = items[technique][:, item].repeat(_INTERACTION_PEOPLE, axis=0)
+        theta = shifted(scenario.techniques[technique], people, own_items)
+        uniform = common.random((len(people), len(item)))
+        recall = design.recall(technique, scenario.model, theta, uniform, common)
+        by_list = recall.reshape(lists, _INTERACTION_PEOPLE, -1).mean(1)
+        rates.append(_means_by(item[counted], by_list[:, counted])[0].ravel())
+    return np.cov(rates)

@@ -3,7 +3,7 @@
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rbitlab.planning.sample_size import Power
+from rbitlab.planning.power_result import Power
 from rbitlab.plots.axis import Axis
 from rbitlab.plots.plot import Plot
 

@@ -65,7 +65,7 @@ def test_the_best_delays_are_shorter_where_people_guess():
     hazard = np.linspace(0.01, 5, 5000)
     correct = 0.5 + 0.5 * np.exp(-hazard)
     best = hazard[np.argmax((hazard * np.exp(-hazard)) ** 2 / (correct * (1 - correct)))]
-    schedule = rb.optimize_schedule(rb.EF, TRUTH, 1, 3, 3600, 5, chance=0.5)
+    schedule = rb.optimize_schedule(rb.EF, TRUTH, 1, 3, 3600, 5, chance=0.5, spread={})
     assert best < 1
     assert_allclose(np.diff(schedule.time) * [0.01, 0.006], best, 0.05)
 

@@ -8,6 +8,8 @@ from scipy.optimize import minimize
 
 import rbitlab as rb
 from rbitlab.memory.symbols import dt, k, logistic
+from rbitlab.planning.guesses import guess_of_fit
+from rbitlab.planning.presets import TERMS
 
 TRUTH = {"alpha": 0.01, "beta": 0.4}
 TWO_DAYS = rb.Schedule.from_times([0, 200, 400, 600, 800, 2000, 2200, 2400, 86200, 86400])
@@ -44,7 +46,9 @@ def check(
 
 @pytest.mark.parametrize(("duration", "ratio"), [(1800, 0.97), (3600, 1.44), (9485, 2.26)])
 def test_reaches_the_best_known_information(duration, ratio):
-    best = rb.optimize_schedule(rb.EF, TRUTH, items=1, exposures=10, duration=duration, min_gap=30)
+    best = rb.optimize_schedule(
+        rb.EF, TRUTH, items=1, exposures=10, duration=duration, min_gap=30, spread={}
+    )
     check(best, 1, 10, [(0, duration)], 0, 30)
     assert total(best) >= ratio * total(TWO_DAYS)
 
@@ -58,7 +62,7 @@ def test_matches_a_gradient_search_on_the_closed_form():
 
     fits = {"type": "ineq", "fun": lambda log_gaps: 1 - np.exp(log_gaps).sum() / (5000 - 75)}
     peer = minimize(loss, np.full(7, 6.0), bounds=[(np.log(75), 9)] * 7, constraints=fits)
-    ours = rb.optimize_schedule(rb.EF, TRUTH, 15, 8, 5000)
+    ours = rb.optimize_schedule(rb.EF, TRUTH, 15, 8, 5000, spread={})
     assert total(ours) > 0.999 * total(rb.Schedule.from_times([0, *np.exp(peer.x).cumsum()], 15))
 
 
@@ -162,7 +166,9 @@ def own_model():
     + [(own_model(), True)],
 )
 def test_beats_random_schedules_under_any_model(model, feedback):
-    best = rb.optimize_schedule(model, model.defaults, 1, 7, 3600, 10, refresh_on_failure=feedback)
+    best = rb.optimize_schedule(
+        model, model.defaults, 1, 7, 3600, 10, refresh_on_failure=feedback, spread={}
+    )
     for gaps in 10 + 3540 * np.random.default_rng(0).dirichlet(np.full(7, 0.4), 30)[:, :6]:
         rival = rb.Schedule.from_times([0, *gaps.cumsum()], refresh_on_failure=feedback)
         assert total(best, model.defaults, model) > 0.97 * total(rival, model.defaults, model)
@@ -187,7 +193,7 @@ def test_simulated_experiments_show_the_promised_errors():
 
 def test_averaging_over_doubt_pays_when_the_guess_is_wrong():
     sure, wary = (
-        rb.optimize_schedule(rb.EF, TRUTH, 1, 10, 86400, 5, uncertainty=doubt)
+        rb.optimize_schedule(rb.EF, TRUTH, 1, 10, 86400, 5, uncertainty=doubt, spread={})
         for doubt in (None, {"alpha": 0.5})
     )
     truths = [
@@ -205,12 +211,16 @@ def test_a_fit_brings_its_spread_and_uncertainty():
         rb.EF, TRUTH, rb.Schedule.blocks(10, 5, [0, 50, 100]), 8, {"alpha": 0.4}, rng=1
     )
     fit = rb.fit(rb.EF, trials)
+    guess = guess_of_fit(fit)
     whole, parts, point = (
-        rb.optimize_schedule(rb.EF, params, duration=86400, **options)
+        rb.optimize_schedule(rb.EF, params, duration=86400, rivals=[], **options)
         for params, options in [
             (fit, {}),
-            (fit.params, {"spread": fit.spread, "uncertainty": fit}),
-            (fit.params, {}),
+            (
+                fit.params,
+                {"spread": guess.spread, "item_spread": guess.item_spread, "uncertainty": fit},
+            ),
+            (fit.params, {"spread": {}}),
         ]
     )
     assert np.array_equal(whole.time, parts.time) and whole.duration < point.duration
@@ -229,3 +239,42 @@ def test_aiming_at_a_difference_gives_more_power():
         for each in (aimed, general)
     ]
     assert powers[0].power > powers[1].summary()["low"]["compare"]
+
+
+@pytest.mark.parametrize("goal", ["power", "parameters"])
+def test_the_floor_holds_under_every_model_and_for_every_technique(goal):
+    study = {"points": [-10, 5], "min_recall": 0.4}
+    best = rb.optimize_schedule(rb.Weibull, TERMS, 6, 5, 86400, goal=goal, **study)
+    result = rb.power(rb.Weibull, TERMS, None, best, points=study["points"], sizes=[9], runs=1000)
+    assert len(result.by_model) == 5 and result.by_model["lowest_recall"].min() >= 0.4
+    assert "under PPE" in repr(best) and "Pavlik and Eglington" in repr(best)
+
+
+def test_a_schedule_for_two_models_serves_both():
+    rival = (rb.ACTR, {"d": 0.5, "s": 0.4, "tau": -3.0})
+    models = [(rb.EF, TRUTH), rival]
+    limits = {"items": 1, "exposures": 8, "duration": 86400, "min_gap": 10, "spread": {}}
+    own = [rb.optimize_schedule(*each, **limits) for each in models]
+    robust = rb.optimize_schedule(rb.EF, TRUTH, rivals=[rival], **limits)
+
+    def least_efficiency(schedule):
+        return min(
+            (total(schedule, params, model) / total(best, params, model)) ** (2 / len(params))
+            for (model, params), best in zip(models, own, strict=True)
+        )
+
+    assert least_efficiency(robust) > max(map(least_efficiency, own))
+
+
+def test_uses_the_sessions_that_were_asked_for_or_says_why_not():
+    days = {"items": 5, "exposures": 4, "sessions": [(86400 * day, 600) for day in range(3)]}
+    slow = rb.optimize_schedule(rb.Weibull, TERMS, every_session=True, rivals=[], **days)
+    assert len(set(zip(slow.item, slow.time // 86400, strict=True))) == 5 * 3
+    assert "sessions" not in repr(slow)
+    fast = rb.optimize_schedule(rb.EF, TRUTH, every_session=True, min_recall=0.2, **days)
+    assert "only 1 of the 3 sessions: with more, none kept recall at 20%" in repr(fast)
+
+
+def test_a_long_pause_does_not_split_a_session():
+    best = rb.optimize_schedule(rb.EF, {"alpha": 5e-4, "beta": 0.4}, 3, 3, sessions=[(0, 7200)])
+    assert np.diff(best.time).max() > 1800 and len(best.session_lengths) == 1

@@ -1,5 +1,6 @@
 import io
 import json
+import zipfile
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,8 +18,29 @@ VERSION_1 = (Path(__file__).parent / "plan-version-1.json").read_text()
 PLAN = rb.Plan.from_json(VERSION_1)
 
 
-def edited(path, value):
-    stored = place = json.loads(VERSION_1)
+FULL = replace(
+    PLAN,
+    conditions={**PLAN.conditions, "Menus": {"alpha": 0.02, "beta": 0.4}},
+    own_schedules={"Menus": rb.Schedule.blocks(3, 8, [10, 86400])},
+    chance=0.25,
+    item_spread={"alpha": 0.2},
+    item_correlation=0.7,
+    tests="last",
+    shuffle=True,
+    seed=7,
+    stimuli=[[f"cue {n}", f"answer {n}"] for n in range(9)],
+    target=0.9,
+    solved=True,
+    points=[-5, -10],
+    rivals=[{"model": "ACT-R", "params": rb.ACTR.defaults, "spread": {}, "item_spread": {}}],
+    source="a fit to a pilot",
+    limits={"sessions": [[0, 600], [86400, 600]], "min_recall": 0.3, "frequencies": "uniform"},
+)
+VERSION_2 = FULL.to_json()
+
+
+def edited(path, value, text=VERSION_1):
+    stored = place = json.loads(text)
     for key in path[:-1]:
         place = place[key]
     place[path[-1]] = value
@@ -84,7 +106,7 @@ def test_counts_sessions_and_people():
         (" " * 3_000_000, "at most 2 MB"),
         ("[]", "not a plan file"),
         ('{"format": "rbitlab plan", "version": 1}', "has no 'conditions'"),
-        (edited(["version"], 2), "newer rbitlab"),
+        (edited(["version"], 3), "newer rbitlab"),
         (edited(["schedule", "time_s", 1], 2), "overlap"),
         (edited(["schedule", "item", 1], 10**12), "whole number"),
         (edited(["schedule", "item"], [0]), "for each of its trials"),
@@ -100,12 +122,87 @@ def test_says_what_is_wrong(text, message):
 
 @settings(max_examples=300)
 @given(
-    st.sampled_from(paths(json.loads(VERSION_1))),
+    st.sampled_from(
+        [(path, text) for text in (VERSION_1, VERSION_2) for path in paths(json.loads(text))]
+    ),
     st.sampled_from(
         [None, True, -1, 0.5, 10**400, float("inf"), "", "x", "\ud800", [], [[1]], {}, {"1": 1}]
     ),
 )
-def test_a_damaged_file_is_refused_or_works(path, value):
+def test_a_damaged_file_is_refused_or_works(place, value):
+    path, text = place
     with suppress(rb.InputError):
-        plan = rb.Plan.from_json(edited(path, value))
-        assert plan.trial_list() and plan.preregistration().encode() and plan.to_json().encode()
+        plan = rb.Plan.from_json(edited(path, value, text))
+        assert plan.trial_list() and plan.trial_list(2).encode()
+        assert plan.preregistration().encode() and plan.to_json().encode()
+
+
+def test_the_file_holds_the_whole_plan():
+    again = rb.Plan.from_json(VERSION_2)
+    for name in vars(FULL).keys() - {"schedule", "own_schedules", "chance"}:
+        assert getattr(again, name) == getattr(FULL, name), name
+    assert again.to_json() == VERSION_2 and again.chances == FULL.chances
+    assert again.trial_list(5) == FULL.trial_list(5) != replace(FULL, seed=8).trial_list(5)
+    assert not PLAN.shuffle and PLAN.item_spread == {}
+
+
+@pytest.mark.parametrize("techniques", [2, 3, 4])
+def test_orders_and_item_sets_are_counterbalanced(techniques):
+    conditions = {name: {} for name in "ABCD"[:techniques]}
+    plan = rb.Plan(rb.Schedule.blocks(2, 5, [9]), "EF", conditions, techniques**2, within=True)
+    rows = pd.concat(plan.trials(n + 1) for n in range(plan.participants))
+    assert (rows.groupby(["participant", "item"])["condition"].nunique() == 1).all()
+    studied = rows[rows["phase"] == "study"]
+    turn = studied["trial_number"] // 4
+    assert studied.groupby(["condition", "item", turn]).size().tolist() == [1] * 2 * techniques**3
+
+
+def test_groups_stay_equal_and_blocks_are_shuffled():
+    plan = rb.Plan(rb.Schedule.blocks(8, 5, [9, 9]), "EF", {"A": {}, "B": {}, "C": {}}, 6)
+    lists = [plan.trials(n + 1) for n in range(18)]
+    groups = np.reshape([rows["condition"][0] for rows in lists], (6, 3))
+    assert (np.sort(groups) == ["A", "B", "C"]).all() and len(np.unique(groups, axis=0)) > 1
+    orders = [tuple(block) for rows in lists for _, block in rows.groupby("block")["item"]]
+    assert len(set(orders)) > 50 and {len(set(order)) for order in orders} == {8}
+    assert lists[0]["planned_s"].tolist() == plan.schedule.time.tolist()
+
+
+def test_each_session_has_a_list_that_starts_at_once():
+    archive = zipfile.ZipFile(io.BytesIO(FULL.to_zip()))
+    assert len([name for name in archive.namelist() if name.startswith("lists/")]) == 2 * 24
+    day_2 = pd.read_csv(archive.open("lists/p03_session2.csv"))
+    assert day_2["wait_s"].tolist() == [0] * 9 and day_2["condition"].nunique() == 3
+    assert (day_2["cue"] == "cue " + (day_2["item"].str[4:].astype(int) - 1).astype(str)).all()
+    assert FULL.session_lengths == [75 + 75 + 58, 15 + 15 + 24]
+    assert "2 sessions of up to 3.5 min" in FULL.preregistration()
+
+
+def test_refuses_lists_whose_sessions_would_overlap():
+    schedule = rb.Schedule.from_times([0, 1500, 3000, 5000], trial_time=5)
+    with pytest.raises(rb.InputError, match="into the next"):
+        rb.Plan(schedule, "EF", {"A": {}, "B": {}}, 4, within=True).trials(1)
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("header", [[], [("Cue", "Answer")]])
+def test_reads_stimuli_as_spreadsheets_save_them(separator, encoding, header):
+    pairs = [("Größe", "size, height"), ("007", "a; b"), ("=1+1", "2")]
+    text = pd.DataFrame(header + pairs).to_csv(sep=separator, index=False, header=False)
+    plan = replace(PLAN, within=False).with_stimuli(text.encode(encoding))
+    assert plan.stimuli == pairs and ",=" not in plan.trial_list(1)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a,1\nb,2\nc,3", "takes 6 stimuli, as each technique needs its own"),
+        ("a,1\nb\nc,3", "Row 2"),
+        ("a,1\na,2", "'a' comes 2 times"),
+        ("", "no stimuli"),
+        (b"PK\x03\x04\xff", "not text"),
+    ],
+)
+def test_says_what_is_wrong_with_the_stimuli(content, message):
+    with pytest.raises(rb.InputError, match=message):
+        PLAN.with_stimuli(content)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from rbitlab.inference.results import share_interval
-from rbitlab.planning.plan import percent
-from rbitlab.planning.sample_size import METHODS, Power
+from rbitlab.planning.assumptions import percent
+from rbitlab.planning.power_result import Power
+from rbitlab.planning.rate_tests import METHODS
 from rbitlab.plots.axis import Axis, recall_axis
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.power import draw_power, failure_notes, power_plot

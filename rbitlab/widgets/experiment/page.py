@@ -8,7 +8,8 @@ import pandas as pd
 
 from rbitlab.errors import require
 from rbitlab.logs import read_trials
-from rbitlab.planning.plan import MAX_BYTES, Plan
+from rbitlab.planning.plan import Plan
+from rbitlab.planning.plan_file import MAX_BYTES
 from rbitlab.study.schedule import Schedule
 from rbitlab.study.writing import guard
 from rbitlab.text import duration
@@ -105,7 +106,11 @@ class Experiment(Widget):
 
     def on_plan(self, data: bytes | memoryview = b"") -> dict[str, Any]:
         plan = Plan.from_json(bytes(data))
-        schedules = dict.fromkeys(plan.conditions, plan.schedule)
+        schedules = plan.schedules
+        require(
+            len(schedules) == 2 and len({own.trial_time for own in schedules.values()}) == 1,
+            "This page plays two techniques at one pace. Run this plan from its trial lists.",
+        )
         return _design(schedules, plan.schedule.trial_time, within=plan.within, planned=True)
 
     def on_trials(self, data: bytes | memoryview | None = None) -> None:

@@ -1,54 +1,37 @@
-"""The planner's controls, and how their values stand for a memory and for a schedule."""
+"""The planner's controls, their defaults and their presets."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
+from rbitlab.memory.catalog import Practice, Weibull
+from rbitlab.planning.design import ITEM_CORRELATION
+from rbitlab.planning.presets import TERMS, VOCABULARY
+from rbitlab.widgets.controls import Choice, Control, Seed, Slider, Text, Toggle, Upload, as_control
+from rbitlab.widgets.planner.kinds import Buttons, Hidden, Unbounded
+from rbitlab.widgets.planner.memory import PARAMETERS, POINTS, memory_controls, preset_values
 
-from rbitlab.aliases import Params
-from rbitlab.errors import InputError, require
-from rbitlab.memory.catalog import CATALOG
-from rbitlab.memory.model import Model
-from rbitlab.memory.param import Param
-from rbitlab.study.schedule import Schedule
-from rbitlab.widgets.controls import Choice, Control, Slider, Text, Toggle
-
-MODELS = {model.name: model for model in CATALOG}
 # Where the schedule comes from.
 EDIT, OPTIMIZE, LOADED = "Edit the schedule", "Optimize", "From the plan file"
-PRESETS: dict[str, dict[str, Any]] = {
-    "Commands, in one sitting": {},
-    "Words, over three days": {
-        "model": "Weibull",
-        "Weibull_alpha": 0.1,
-        "Weibull_beta": 0.25,
-        "Weibull_gamma": 0.2,
-        "mode": OPTIMIZE,
-        "items": 20,
-        "exposures": 6,
-        "sessions": 3,
-        "length": 900,
-    },
+TECHNIQUES = ("first", "second", "third", "fourth")
+LONGEST_LINKED = 6000  # characters of a stored schedule. Servers refuse much longer addresses.
+
+# A link names only what differs from the defaults, and those have changed since the first release.
+# So every new link says that it is of this edition, and one that does not gets the old defaults.
+EDITION = {"edition": "2"}
+_NEW_DEFAULTS = preset_values(VOCABULARY, Weibull) | {
+    "effect": POINTS,
+    "shuffle": True,
+    "within": True,
 }
-_MOST_BLOCKS = 30
 
-
-class Buttons(Choice):
-    """A choice that is pressed."""
-
-
-def all_controls() -> dict[str, Control]:
-    """Every control of the page, by name."""
-    memory: dict[str, Control] = {"model": Choice(MODELS)}
-    for model in CATALOG:
-        for param in model.params:
-            memory |= _parameter_controls(model, param)
-    return (
-        _schedule_controls()
-        | _in_group("Memory: the model and your guesses", memory)
-        | _in_group("Participants and power", _participant_controls())
-    )
+PRESETS: dict[str, dict[str, Any]] = {
+    "Words, in one sitting": EDITION,
+    "Terms, over three days": EDITION
+    | preset_values(TERMS, Practice)
+    | {"mode": OPTIMIZE, "items": 18, "exposures": 6, "sessions": 3, "length": 900},
+}
 
 
 def _in_group(title: str, controls: Mapping[str, Control]) -> dict[str, Control]:
@@ -64,9 +47,9 @@ def _schedule_controls() -> dict[str, Control]:
     frequencies = {"Uniform": "uniform", "Zipf": "zipf"}
     goals = {"Telling the techniques apart": True, "Estimating the parameters": False}
     return {
-        "mode": Buttons([EDIT, OPTIMIZE], label="Schedule"),
-        "items": Slider(1, 100, default=15, when=either),
-        "trial_time": Slider(1, 30, 0.5, default=5.0, unit="s", when=either),
+        "mode": Buttons([EDIT, OPTIMIZE, LOADED], label="Schedule"),
+        "items": Unbounded(1, 100, least=1, most=500, default=15, when=either),
+        "trial_time": _trial_time("Trial time", either),
         "starts": Text(default=starts, label="Blocks start at (seconds)", when=editing),
         "exposures": Slider(2, 30, default=8, label="Exposures of each item", when=optimizing),
         "sessions": Slider(1, 10, default=1, when=optimizing),
@@ -76,141 +59,146 @@ def _schedule_controls() -> dict[str, Control]:
         "apart": Slider(
             1, 168, default=24, unit="h", label="Sessions start every", when=several_sessions
         ),
-        "min_gap": Slider(
-            0, 600, default=30, unit="s", label="Least gap (min_gap)", when=optimizing
-        ),
-        "min_recall": Slider(
-            0, 0.95, 0.05, default=0.2, label="Lowest recall (min_recall)", when=optimizing
-        ),
+        "min_gap": Slider(0, 600, default=30, unit="s", label="Least gap", when=optimizing),
+        "min_recall": Slider(0, 0.95, 0.05, default=0.2, label="Lowest recall"),
         "frequencies": Choice(frequencies, label="Item frequencies", when=optimizing),
         "apart_goal": Choice(goals, label="Best for", when=optimizing),
-        "feedback": Toggle(default=True, label="Tests show the answer", when=either),
-        "chance": Slider(0.0, 0.5, 0.01, default=0.0, label="Chance of a right guess"),
+        "stored": Hidden(max_length=LONGEST_LINKED),
+        "edition": Hidden(default="1", max_length=3),
+    }
+
+
+def _trial_time(label: str, when: dict[str, list[Any]]) -> Slider:
+    return Unbounded(
+        1, 30, 0.5, least=0.1, most=3600, default=5.0, unit="s", label=label, when=when
+    )
+
+
+def _lead(label: str, when: dict[str, list[Any]]) -> Slider:
+    return Unbounded(
+        -30.0, 30.0, 0.5, least=-99, most=99, default=10.0, unit="points", label=label, when=when
+    )
+
+
+def _design_controls() -> dict[str, Control]:
+    designs = {"Between participants": False, "Within participants": True}
+    return {
+        "points_second": _lead("The second technique's lead", {"effect": [POINTS]}),
+        "within": Choice(designs, label="Design"),
+    }
+
+
+def _technique_controls() -> dict[str, Control]:
+    in_points = {"effect": [POINTS]}
+    own_schedule = {"mode": [EDIT, OPTIMIZE]}
+    controls: dict[str, Control] = {
+        "effect": Choice([PARAMETERS, POINTS], label="Give the difference in"),
+        "techniques": Slider(2, len(TECHNIQUES), default=2, when=in_points),
+        "paces": Toggle(label="The techniques differ in pace", when=own_schedule),
+    }
+    for place, which in enumerate(TECHNIQUES):
+        shown: dict[str, list[Any]] = {}
+        if place > 1:
+            shown = {**in_points, "techniques": list(range(place + 1, len(TECHNIQUES) + 1))}
+        label = f"Name of the {which} technique"
+        controls[which] = Text(default="ABCD"[place], max_length=80, label=label, when=shown)
+        if place > 1:
+            controls[f"points_{which}"] = _lead(f"The {which} technique's lead", shown)
+        if place:
+            paced = {**shown, **own_schedule, "paces": [True]}
+            controls[f"trial_time_{which}"] = _trial_time(f"The {which}'s trial time", paced)
+    return controls
+
+
+def _test_controls() -> dict[str, Control]:
+    outcomes = {"All tests": None, "The final test alone": "last"}
+    return {
+        "tests": Choice(outcomes, label="Outcome"),
+        "chance": Unbounded(
+            0.0, 0.5, 0.01, least=0, most=0.99, default=0.0, label="Chance of a right guess"
+        ),
+        "feedback": Toggle(
+            default=True, label="Tests show the answer", when={"mode": [EDIT, OPTIMIZE]}
+        ),
+        "shuffle": Toggle(label="Shuffle each block"),
+        "stimuli": Upload(
+            label="Your stimuli: two columns, cue and answer",
+            accept=".csv,.tsv,.txt",
+            max_mb=1,
+            multiple=False,
+        ),
     }
 
 
 def _participant_controls() -> dict[str, Control]:
-    designs = {"Between participants": False, "Within participants": True}
+    correlation = Slider(0.0, 1.0, 0.05, default=0.5)
     return {
-        "first": Text(default="A", max_length=80, label="Name of the first technique"),
-        "second": Text(default="B", max_length=80, label="Name of the second technique"),
-        "within": Choice(designs, label="Design"),
-        "correlation": Slider(
-            0.0,
-            1.0,
-            0.05,
-            default=0.5,
+        "correlation": replace(
+            correlation,
             label="A person's correlation across techniques",
             when={"within": ["Within participants"]},
         ),
-        "target": Slider(0.5, 0.99, 0.01, default=0.8, label="Power wanted"),
+        "item_correlation": replace(
+            correlation, default=ITEM_CORRELATION, label="An item's correlation across techniques"
+        ),
+        "target": Unbounded(
+            0.5, 0.99, 0.01, least=0.01, most=0.999, default=0.8, label="Power wanted"
+        ),
         "fixed": Toggle(label="Fix the sample size"),
-        "participants": Slider(
+        "participants": Unbounded(
             3,
             1024,
+            least=3,
+            most=100_000,
             default=24,
             log=True,
             label="Participants for each technique",
             when={"fixed": [True]},
         ),
+        "seed": Seed(high=2**32, label="Seed of the lists and the simulation"),
     }
 
 
-def _gap(param: Param, first: float, second: float) -> float:
-    """The second value less the first, in decades for a parameter that is shown in them."""
-    return float(np.log10(second) - np.log10(first) if param.decades else second - first)
+def _as_first_released() -> dict[str, Control]:
+    """Every control, at the defaults under which a plan is one of the first release."""
+    controls = (
+        _schedule_controls()
+        | _design_controls()
+        | _in_group("Techniques", _technique_controls())
+        | _in_group("Tests and stimuli", _test_controls())
+        | _in_group("Memory: the models and your guesses", memory_controls())
+        | _in_group("Participants and power", _participant_controls())
+    )
+    return {name: as_control(name, control, None) for name, control in controls.items()}
 
 
-def _one_digit(value: float) -> float:
-    return float(f"{value:.1g}")
-
-
-def _parameter_controls(model: Model, param: Param) -> dict[str, Slider]:
-    """Its value for the first technique, its change for the second, and its SD between people."""
-    low, high = map(float, param.slider)
-    widest_gap = _gap(param, low, high) / 4
-    gap = _one_digit(widest_gap / 5) if param.name == model.varying[0] else 0.0
-    widest_sd = round(param.width / 4, 2)
-    sd = _one_digit(param.width / 25) if param.name in model.varying else 0.0
-    # People are spread on the fitting scale, which for a bounded parameter is not the one shown.
-    fitted_as_shown = param.decades or not np.isfinite(param.bounds).any()
-    scale = param.label if fitted_as_shown else f"{param.letter} (log scale)"
-
-    name = f"{model.name}_{param.name}"
-    sliders = {
-        name: Slider(
-            low,
-            high,
-            log=param.decades,
-            default=param.default,
-            label=f"{param.letter} {param.meaning}",
-        ),
-        f"{name}_gap": Slider(
-            -widest_gap, widest_gap, default=gap, label=f"{param.label}, second minus first"
-        ),
-        f"{name}_sd": Slider(0.0, widest_sd, default=sd, label=f"SD of {scale} between people"),
+def all_controls() -> dict[str, Control]:
+    """Every control of the page, by name."""
+    return {
+        name: replace(control, default=_NEW_DEFAULTS.get(name, control.default))
+        for name, control in _as_first_released().items()
     }
-    return {key: replace(slider, when={"model": [model.name]}) for key, slider in sliders.items()}
 
 
-def read_memory(model: Model, values: Mapping[str, Any]) -> tuple[Params, Params, Params]:
-    """From the controls: each technique's parameters, and the SDs between people."""
-    first, second, spread = {}, {}, {}
-    for param in model.params:
-        name = f"{model.name}_{param.name}"
-        value, gap, sd = values[name], values[f"{name}_gap"], values[f"{name}_sd"]
-        first[param.name] = value
-        second[param.name] = value * 10**gap if param.decades else value + gap
-        if sd:
-            spread[param.name] = sd
-    return first, second, spread
+def first_defaults() -> dict[str, Any]:
+    """What a link of the first release leaves unsaid."""
+    controls = _as_first_released()
+    return {name: controls[name].default for name in _NEW_DEFAULTS}
 
 
-def memory_values(
-    model: Model, first: Params, spread: Params, second: Params | None = None
-) -> dict[str, Any]:
-    """The reverse of `read_memory`. It leaves out the controls that it is not told about."""
-    values: dict[str, Any] = {"model": model.name}
-    for param in model.params:
-        name = f"{model.name}_{param.name}"
-        values[name] = first[param.name]
-        if param.name in spread:
-            values[f"{name}_sd"] = spread[param.name]
-        if second is not None:
-            values[f"{name}_gap"] = _gap(param, first[param.name], second[param.name])
-    return values
+_ARGUMENTS = {
+    "the duration": "“Longest session”",
+    "Lengthen the sessions": "Raise “Longest session”",
+    "min_gap": "“Least gap”",
+    "min_recall": "“Lowest recall”",
+    "trial_time": "“Trial time”",
+    "items or exposures": "“Items” or “Exposures of each item”",
+    "or exposures": "or “Exposures of each item”",
+    "Raise exposures": "Raise “Exposures of each item”",
+    "items must": "“Items” must",
+}
 
 
-def read_blocks(values: Mapping[str, Any]) -> Schedule:
-    """The schedule that the user has typed in."""
-    words = values["starts"].replace(",", " ").replace(";", " ").split()
-    try:
-        starts = [float(word) for word in words]
-    except ValueError:
-        raise InputError(
-            "Give the blocks' starts as seconds with commas between: 0, 100, 86400."
-        ) from None
-    require(
-        len(starts) <= _MOST_BLOCKS, f"This page takes up to {_MOST_BLOCKS} blocks. Remove some."
-    )
-    length = values["items"] * values["trial_time"]
-    gaps = np.diff(starts)
-    require(
-        not any((gaps >= 0) & (gaps < length - 1e-6)),
-        f"A block takes {length:g} s, so these would overlap. Space them more, or press Optimize.",
-    )
-    return Schedule.from_times(
-        starts,
-        items=values["items"],
-        trial_time=values["trial_time"],
-        refresh_on_failure=values["feedback"],
-    )
-
-
-def block_values(schedule: Schedule) -> dict[str, str]:
-    """The editable form of a schedule. It is empty unless the items come in plain blocks."""
-    starts = schedule.time[:: schedule.items]
-    in_blocks = np.tile(np.arange(schedule.items), len(starts))
-    if len(starts) > _MOST_BLOCKS or not np.array_equal(schedule.item, in_blocks):
-        return {}
-    return {"starts": ", ".join(f"{start:.10g}" for start in starts)}
+def with_labels(message: str) -> str:
+    """A message of the package's, with each argument called what its control is."""
+    return re.sub("|".join(_ARGUMENTS), lambda found: _ARGUMENTS[found[0]], message)

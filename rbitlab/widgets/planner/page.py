@@ -1,45 +1,74 @@
 """The page Plan your study: the plan that its controls give, and how a file sets them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from rbitlab.aliases import Progress
 from rbitlab.errors import InputError, require
-from rbitlab.inference.comparison.adequacy import check_adequacy
-from rbitlab.inference.fitting import fit
-from rbitlab.inference.results import Fit
-from rbitlab.logs import NeedsOption, read_log
-from rbitlab.memory.model import Model
-from rbitlab.planning.forecast import Forecast, forecast
-from rbitlab.planning.optimizer import optimize_schedule
+from rbitlab.planning.design import Design
+from rbitlab.planning.forecast import Forecast, first_forecast, forecasts
+from rbitlab.planning.guesses import Guess
+from rbitlab.planning.optimizer import Optimizer
 from rbitlab.planning.plan import Plan
-from rbitlab.plots.planning import PlanAndTypical, Sentence
+from rbitlab.planning.sample_size import Question
+from rbitlab.planning.scenario import Effect
+from rbitlab.planning.stimuli import read_stimuli
+from rbitlab.plots.planning import Prospects, Sentence
 from rbitlab.study.schedule import Schedule
 from rbitlab.text import duration
 from rbitlab.widgets.base import script
-from rbitlab.widgets.controls import Slider, Upload
+from rbitlab.widgets.controls import Upload
 from rbitlab.widgets.explorer import Explorer, explore
+from rbitlab.widgets.planner import schedules
 from rbitlab.widgets.planner.controls import (
     EDIT,
+    EDITION,
     LOADED,
-    MODELS,
+    LONGEST_LINKED,
     OPTIMIZE,
     PRESETS,
-    Buttons,
     all_controls,
-    block_values,
-    memory_values,
-    read_blocks,
-    read_memory,
+    first_defaults,
+    with_labels,
 )
+from rbitlab.widgets.planner.memory import POINTS, guess_values, read_guesses, read_second_technique
+from rbitlab.widgets.planner.opening import Pilot, plan_limits, plan_values, read_pilot
+from rbitlab.widgets.planner.schedules import Schedules
+
+Values = dict[str, Any]
+
+
+def _plan_of(result: Forecast) -> Plan:
+    require(
+        result.power.given or result.power.needed["compare"],
+        "No sample size gives the power wanted, so there is no plan to save. Change the study, or "
+        "tick “Fix the sample size”.",
+    )
+    return result.plan
+
 
 _DOWNLOADS = {
-    "trial-list.csv": lambda result: result.plan.trial_list(),
-    "plan.json": lambda result: result.plan.to_json(),
-    "preregistration.txt": lambda result: result.plan.preregistration() + "\n",
+    "study.zip": lambda result: _plan_of(result).to_zip(),
+    "plan.json": lambda result: _plan_of(result).to_json(),
+    "preregistration.txt": lambda result: _plan_of(result).preregistration() + "\n",
 }
-_ENOUGH_TO_SEE_SPREAD = 20  # participants in a pilot
+
+
+def _read_effect(values: Values) -> Effect:
+    if values["effect"] == POINTS:
+        return Effect(points=[values[f"points_{own}"] for own in schedules.techniques(values)[1:]])
+    return Effect(versus=[read_second_technique(values)])
+
+
+def _read_design(values: Values, each: Sequence[Schedule]) -> Design:
+    count = len(schedules.techniques(values))
+    each = [*each, *[each[0]] * count][:count]  # a loaded plan may have had fewer techniques
+    names = ("within", "correlation", "item_correlation", "tests", "shuffle")
+    return Design(each, [values["chance"]] * count, **{name: values[name] for name in names})
 
 
 class Planner(Explorer):
@@ -49,94 +78,150 @@ class Planner(Explorer):
     ----------
     start : Explorer
         A second explorer, which takes a pilot's log or a plan file and sets the controls from it.
+    runs : int
+        The studies of each size that are simulated for the exact power.
 
     Examples
     --------
     >>> from rbitlab.widgets.planner import Planner
-    >>> forecast = Planner().set(items=10, fixed=True, participants=12).wait()
+    >>> forecast = Planner().set(items=10, fixed=True, participants=60).wait()
     >>> forecast.plan.participants, forecast.plan.schedule.items
-    (12, 10)
+    (60, 10)
     """
 
     _esm = script("bridge.js", "controls.js", "planner/page.js", "explorer.js")
+    runs = Question.runs
 
     def __init__(self) -> None:
-        self.pilot: Fit | None = None
-        self.ruled_out: list[Model] = []
-        self.loaded: Schedule | None = None
-        super().__init__(self.plan, PlanAndTypical(), PRESETS, _DOWNLOADS, True, all_controls())
+        self.pilot: Pilot | None = None
+        self._loaded_stimuli: Sequence[Sequence[str]] = ()
+        self._too_long_to_link = ""  # a loaded plan's schedules
+        self._latest_search: tuple[str, Schedule] | None = None
+        super().__init__(self.plan, Prospects(), PRESETS, _DOWNLOADS, True, all_controls())
+        self.values |= EDITION
+        self._publish()
         files = Upload(label="A pilot's log files, or a plan.json")
         self.start = explore(self.opened, Sentence(), files=files)
         for each in (self, self.start):
             each.spec = each.spec | {"code": ""}
 
+    def on_set(self, values: Values, opening: bool = False) -> list[str]:
+        if opening and values and "edition" not in values:
+            values = first_defaults() | values
+        return super().on_set(values, opening)
+
     def plan(self, progress: Progress, **values: Any) -> Iterator[Forecast]:
         """The study: ever better forecasts for the `values` of all the controls."""
-        model = values["model"]
-        first, second, spread = read_memory(model, values)
-        if values["mode"] == LOADED and self.loaded:
-            schedule = self.loaded
+        try:
+            for result, found in self._forecasts(values, progress):
+                yield self._completed(result, found, values)
+                # A slider that is being dragged wants its next first answer more than a better one.
+                now = self.arguments()
+                if any(now[name] != values[name] for name in values if name != "starts"):
+                    return
+        except InputError as error:
+            raise InputError(with_labels(str(error))) from None
+
+    def _forecasts(
+        self, values: Values, progress: Progress
+    ) -> Iterator[tuple[Forecast, Schedules]]:
+        guesses, effect = read_guesses(values), _read_effect(values)
+        names = [values[which].strip() for which in schedules.techniques(values)]
+        participants = values["participants"] if values["fixed"] else None
+        question = Question(participants, values["target"], self.runs)
+
+        def at_once(found: Schedules) -> tuple[Forecast, Schedules]:
+            design = _read_design(values, found.each)
+            return first_forecast(
+                guesses[0], effect, design, question, names, values["seed"]
+            ), found
+
+        if values["mode"] == OPTIMIZE:
+            optimizer = self._optimizer(values, guesses, effect)
+            if not (schedule := self._found_by(optimizer)):
+                # The search proper may meet a limit that its first guesses miss.
+                with suppress(InputError):
+                    rough = replace(optimizer, guesses=guesses[:1]).rough()
+                    yield at_once(schedules.optimized(rough, values, ()))
+                schedule = optimizer.best(np.random.default_rng(0), progress)
+                self._latest_search = repr(optimizer), schedule
+            found = schedules.optimized(schedule, values, optimizer.unused_sessions(schedule))
+            # Editing then starts from this schedule, unless the user has begun to edit meanwhile.
+            with self._lock:
+                if self.values["mode"] == OPTIMIZE:
+                    self.values |= schedules.block_values(schedule)
         elif values["mode"] == EDIT:
-            schedule = read_blocks(values)
+            found = schedules.typed_in(values)
         else:
-            schedule = self._optimize(values, progress)
-        forecasts = forecast(
-            model,
-            {values["first"].strip(): first, values["second"].strip(): second},
-            schedule,
-            participants=values["participants"] if values["fixed"] else None,
-            spread=spread,
-            within=values["within"],
-            correlation=values["correlation"],
-            target=values["target"],
-            chance=values["chance"],
-            progress=progress,
-        )
-        for result in forecasts:
-            yield result._replace(cautions=tuple(self._cautions(model, schedule)))
+            found = Schedules.from_text(values["stored"] or self._too_long_to_link)
+        yield at_once(found)
+        design = _read_design(values, found.each)
+        for result in forecasts(guesses, effect, design, question, names, values["seed"], progress):
+            yield result, found
 
-    def _optimize(self, values: dict[str, Any], progress: Progress) -> Schedule:
-        model = values["model"]
-        first, second, spread = read_memory(model, values)
-        starts = [3600 * values["apart"] * session for session in range(values["sessions"])]
-        schedule = optimize_schedule(
-            model,
-            first,
-            items=values["items"],
-            exposures=values["exposures"],
-            trial_time=values["trial_time"],
-            refresh_on_failure=values["feedback"],
-            sessions=[(start, values["length"]) for start in starts],
-            min_gap=values["min_gap"],
-            min_recall=values["min_recall"],
-            frequencies=values["frequencies"],
-            versus=second if values["apart_goal"] and second != first else None,
-            spread=spread,
-            chance=values["chance"],
-            uncertainty=self.pilot if self.pilot and self.pilot.model is model else None,
-            progress=progress,
-        )
-        # Editing then starts from this schedule, unless the user has begun to edit meanwhile.
-        with self._lock:
-            if self.values["mode"] == OPTIMIZE:
-                self.values |= block_values(schedule)
-        return schedule
+    @staticmethod
+    def _optimizer(values: Values, guesses: list[Guess], effect: Effect) -> Optimizer:
+        for_power = values["apart_goal"] and effect.changes(guesses[0].params)
+        limits = schedules.read_limits(values)
+        return Optimizer(limits, guesses, effect, for_power, values["chance"], values["tests"])
 
-    def _cautions(self, model: Model, schedule: Schedule) -> Iterator[str]:
-        if self.pilot and model in self.ruled_out:
-            yield f"The pilot rules {model.name} out. Plan on {self.pilot.model.name}, not on this."
-        if not block_values(schedule):
+    def _found_by(self, optimizer: Optimizer) -> Schedule | None:
+        """Most controls leave the search as it was, and then it need not run again."""
+        if self._latest_search and self._latest_search[0] == repr(optimizer):
+            return self._latest_search[1]
+        return None
+
+    def _completed(self, result: Forecast, found: Schedules, values: Values) -> Forecast:
+        """With the limits, the stimuli and the cautions, which only the page knows."""
+        plan = replace(result.plan, limits=found.limits)
+        cautions = [*found.remarks, *self._cautions(result, values)]
+        try:
+            files = values["stimuli"]
+            plan = replace(
+                plan, stimuli=read_stimuli(files[0][1]) if files else self._loaded_stimuli
+            )
+        except InputError as error:
+            cautions.append(f"The lists do not have your stimuli. {error}")
+        if plan.stimuli:
+            cue, answer = plan.stimuli[0]
+            cautions.append(
+                f"The lists have your first {plan.items_in_all} stimuli, from “{cue}” and its "
+                f"answer “{answer}”. The plan file holds them, and a link does not."
+            )
+        return result._replace(plan=plan, cautions=tuple(map(with_labels, cautions)))
+
+    def _cautions(self, result: Forecast, values: Values) -> Iterator[str]:
+        model, tests = min(result.recall.items(), key=lambda each: each[1]["recall"].min())
+        lowest = tests.loc[tests["recall"].idxmin()]
+        if lowest["recall"] < values["min_recall"] - 1e-9:
+            yield (
+                f"Under {model}, recall with {lowest['technique']} falls to {lowest['recall']:.0%} "
+                f"in block {lowest['block']}, below your “Lowest recall”. Shorten the delay before "
+                "it, or press Optimize."
+            )
+        if values["mode"] == LOADED and not values["stored"]:
+            yield "This schedule is too long for a link. To share it, send the plan file."
+        slowest = max(result.plan.schedules.values(), key=lambda own: own.trial_time)
+        if not schedules.block_values(slowest):
             yield (
                 "The items do not come in plain blocks here, so editing will not start from this "
                 "schedule."
             )
-        if not self.pilot:
-            return
-        longest = self.pilot.table.history.feature("dt").max()
-        if schedule.traces().history().feature("dt").max() > 3 * longest:
+        if self.pilot:
+            yield from self._about_the_pilot(self.pilot, result.plan)
+
+    @staticmethod
+    def _about_the_pilot(pilot: Pilot, plan: Plan) -> Iterator[str]:
+        best = pilot.guesses[0]
+        if plan.model in [model.name for model in pilot.ruled_out]:
+            yield f"The pilot rules {plan.model} out. Plan on {best.model.name}, not on this."
+        first = next(iter(plan.conditions.values()))
+        if not any(guess.params == first for guess in pilot.guesses):
+            yield "This plan no longer uses the pilot's fit. For that, choose its files again."
+        elif plan.schedule.traces().history().feature("dt").max() > 3 * pilot.longest_delay:
             yield (
-                f"The pilot's delays end at {duration(longest)}. Recall after longer ones is a "
-                "guess."
+                f"The pilot's delays end at {duration(pilot.longest_delay)}. Recall after longer "
+                "ones is a guess."
             )
 
     def opened(self, files: list[tuple[str, bytes]], progress: Progress) -> list[str] | None:
@@ -148,82 +233,18 @@ class Planner(Explorer):
         if b'"rbitlab plan"' in content or name.lower() == "plan.json":
             require(len(files) == 1, "Choose either one plan file, or a pilot's logs.")
             return self._open_plan(Plan.from_json(content))
-        return self._open_pilot(files, progress)
-
-    def _open_pilot(self, files: list[tuple[str, bytes]], progress: Progress) -> list[str]:
-        try:
-            reading = read_log(files)
-        except InputError as error:
-            cause = error.cause if isinstance(error, NeedsOption) else error
-            raise InputError(
-                f"{cause} The page Analyze your study can settle that, and gives a tidy table to "
-                "bring here."
-            ) from None
-        adequacy = check_adequacy(reading.trials, progress=progress)
-        pilot = fit(adequacy.best.model, reading.trials)
-        kinds = {problem.kind for problem in pilot.problems}
-        require(
-            kinds.isdisjoint({"not converged", "worse than a constant"}),
-            "No memory model fits this pilot well enough to plan on, so the guesses below are "
-            "unchanged. A pilot needs repeated tests of each item, at several delays.",
-        )
-        self.pilot = pilot
-        self.ruled_out = [
-            each.model for each in adequacy.candidates if each not in adequacy.plausible
-        ]
-        self._adopt(memory_values(pilot.model, pilot.params, pilot.spread))
-        notes = [*reading.notes(), *adequacy.problems, *pilot.problems]
-        if len(pilot.participants) < _ENOUGH_TO_SEE_SPREAD:
-            notes.append(
-                "So few participants say little about how people differ. Try larger SDs too, "
-                "under Memory."
-            )
-        return [
-            f"{reading.headline()} {adequacy.headline()} The plan below now takes that fit for the "
-            "first technique. The second's difference from it is yours to set, under Memory: "
-            "choose the smallest that would matter.",
-            *dict.fromkeys(notes),
-        ]
+        pilot = self.pilot = read_pilot(files, progress)
+        self.set(**guess_values(pilot.guesses), chance=pilot.chance)
+        return pilot.account
 
     def _open_plan(self, plan: Plan) -> list[str]:
-        require(
-            plan.model in MODELS,
-            f"This page knows {', '.join(MODELS)}, but not {plan.model}. Use rb.Plan.from_json.",
-        )
-        chance, other_chance = plan.chances.values()
-        require(
-            chance == other_chance,
-            "This page plans with one chance of a right guess for both techniques, and this plan "
-            "has two. Use rb.Plan.from_json and rb.power.",
-        )
-        model = MODELS[plan.model]
-        (first_name, first), (second_name, second) = plan.conditions.items()
-        for params in (first, second):
-            model.to_fitting(params)  # refuses values that are missing or out of bounds
-        spread = dict.fromkeys(model.names, 0.0) | dict(plan.spread)
-        schedule = self.loaded = plan.schedule
-        self.offer(mode=Buttons([EDIT, OPTIMIZE, LOADED], label="Schedule"))
-        design = {
-            "mode": LOADED,
-            "items": schedule.items,
-            "trial_time": schedule.trial_time,
-            "feedback": schedule.refresh_on_failure,
-            "chance": chance,
-            "first": first_name,
-            "second": second_name,
-            "within": plan.within,
-            "correlation": plan.correlation,
-            "fixed": True,
-            "participants": plan.participants,
-        }
-        self._adopt(design | memory_values(model, first, spread, second) | block_values(schedule))
-        return [f"The plan is loaded below: {schedule.headline()}"]
-
-    def _adopt(self, values: dict[str, Any]) -> None:
-        """Set the controls, and stretch any slider that does not reach its value."""
-        for name, value in values.items():
-            control = self.controls[name]
-            if isinstance(control, Slider) and not control.low <= value <= control.high:
-                low, high = min(value, control.low), max(value, control.high)
-                self.offer(**{name: replace(control, low=low, high=high)})
-        self.set(**values)
+        values = self._cleaned(plan_values(plan))
+        for name, limit in plan_limits(plan).items():
+            with suppress(InputError):  # the plan keeps a limit that its control cannot show
+                values[name] = self.controls[name].clean(limit)
+        stored = Schedules(list(plan.schedules.values()), plan.limits).as_text()
+        is_short = len(stored) <= LONGEST_LINKED
+        self._too_long_to_link = "" if is_short else stored
+        self._loaded_stimuli = plan.stimuli
+        self.set(**values, stored=stored if is_short else "", stimuli=[])
+        return [f"The plan was copied to the controls below: {plan.schedule.headline()}"]
