@@ -104,10 +104,17 @@ class Optimizer:
 
     def _objective(self, reference: Schedule) -> Objective:
         """A lead in points fixes the parameters only on some schedule: the `reference`."""
-        limits = self.limits
+        limits, effect, design = self.limits, self.effect, self._design(reference)
+        try:
+            scenarios = scenarios_of(self.guesses, effect, design)
+        except InputError:
+            # The reference may leave no room for the lead where a better schedule will. To first
+            # order, a smaller lead favours the same schedules.
+            smaller = effect._replace(points=[points / 10 for points in effect.points])
+            scenarios = scenarios_of(self.guesses, smaller, design)
         goals = [
             Goal(each, self.chance, limits.refresh_on_failure, self.for_power, bool(self.tests))
-            for each in scenarios_of(self.guesses, self.effect, self._design(reference))
+            for each in scenarios
         ]
         return Objective(goals, limits.min_recall, limits.every_session)
 

@@ -278,3 +278,10 @@ def test_uses_the_sessions_that_were_asked_for_or_says_why_not():
 def test_a_long_pause_does_not_split_a_session():
     best = rb.optimize_schedule(rb.EF, {"alpha": 5e-4, "beta": 0.4}, 3, 3, sessions=[(0, 7200)])
     assert np.diff(best.time).max() > 1800 and len(best.session_lengths) == 1
+
+
+def test_finds_room_for_a_lead_that_most_schedules_lack():
+    easy = {"alpha": 0.004, "beta": 0.5}
+    best = rb.optimize_schedule(rb.EF, easy, 15, 8, 1200, 30, points=10, spread={})
+    first, second = rb.power(rb.EF, easy, None, best, points=10, spread={}, runs=1000).recall
+    assert second - first == pytest.approx(0.1, abs=1e-3)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from rbitlab.memory.catalog import Practice, Weibull
+from rbitlab.memory.catalog import PA, Weibull
 from rbitlab.planning.design import ITEM_CORRELATION
 from rbitlab.planning.presets import TERMS, VOCABULARY
 from rbitlab.widgets.controls import Choice, Control, Seed, Slider, Text, Toggle, Upload, as_control
@@ -29,7 +29,8 @@ _NEW_DEFAULTS = preset_values(VOCABULARY, Weibull) | {
 PRESETS: dict[str, dict[str, Any]] = {
     "Words, in one sitting": EDITION,
     "Terms, over three days": EDITION
-    | preset_values(TERMS, Practice)
+    # Practice fits these data best, but counts answers, which makes a first answer slow.
+    | preset_values(TERMS, PA)
     | {"mode": OPTIMIZE, "items": 18, "exposures": 6, "sessions": 3, "length": 900},
 }
 
