@@ -63,6 +63,12 @@ def read_pilot(files: list[tuple[str, bytes]], progress: Progress) -> Pilot:
             "So few participants say little about how people differ. Try larger SDs too, "
             "under Memory."
         )
+    chance = chance_or_pilots(None, best, best.model)
+    if chance:
+        notes.append(
+            f"“Chance of a right guess” is now {chance:.2f}, under Tests and stimuli, so the "
+            "exported tests offer choices. Set it to 0 if answers will be typed."
+        )
     opening = (
         f"{reading.headline()} {adequacy.headline()} The fits of the models that are not ruled out "
         "were copied to the controls under Memory. The second technique's lead is yours to set: "
@@ -72,7 +78,7 @@ def read_pilot(files: list[tuple[str, bytes]], progress: Progress) -> Pilot:
         [_with_usual_spreads(guess, as_run) for guess in guesses],
         [each.model for each in adequacy.candidates if each not in adequacy.plausible],
         float(best.table.history.feature("dt").max()),
-        chance_or_pilots(None, best, best.model),
+        chance,
         [opening, *dict.fromkeys(notes)],
     )
 
