@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from urllib.error import URLError
 from urllib.request import urlopen
 from xml.etree import ElementTree
 
@@ -200,6 +201,14 @@ def test_a_link_restores_every_control_but_nothing_out_of_range(open_page, kit_s
     expect(explorer(page.reload(), "settings").locator(".rb-sentence")).to_have_text(expected)
 
 
+def answers(url):
+    try:
+        urlopen(url).close()
+    except URLError:  # JupyterLab writes its address a moment before it listens.
+        return False
+    return True
+
+
 @pytest.fixture
 def jupyterlab(tmp_path, until):
     """The address of a lesson in a JupyterLab of our own."""
@@ -230,7 +239,7 @@ def jupyterlab(tmp_path, until):
         try:
             until(lambda: any(tmp_path.glob(".state/jpserver-*-open.html")))
             about = json.loads(next(tmp_path.glob(".state/jpserver-*.json")).read_text())
-            urlopen(f"{about['url']}api").close()
+            until(lambda: answers(f"{about['url']}api"))
             yield f"{about['url']}lab/tree/{lesson.name}?token={about['token']}"
         finally:
             process.terminate()
@@ -263,3 +272,13 @@ def test_a_lesson_in_jupyterlab_and_after_a_reload(jupyterlab, open_page):
     page.page.reload()
     page.until(plot_is_current)
     expect(timeline.get_by_role("slider", name="β")).to_have_value("0")
+
+    page.evaluate("""() => {
+        const notebook = jupyterapp.shell.currentWidget.content;
+        const makesAFold = (cell) => cell.model.sharedModel.source.includes("deeper(");
+        return notebook.scrollToItem(notebook.widgets.findIndex(makesAFold), "start");
+    }""")
+    fold = page.locator(".rb-deeper").first
+    fold.locator("summary").click()
+    expect(fold).to_have_attribute("data-state", "ready")
+    expect(fold.locator(".rb-prose").first).to_be_visible()
