@@ -245,6 +245,21 @@ def jupyterlab(tmp_path, until):
             process.terminate()
 
 
+def reload_jupyterlab(page, is_restored):
+    """JupyterLab gives up on widgets whose state takes about 2 s to arrive. So try again."""
+
+    def gave_up():
+        return any("widget model not found" in problem for problem in page.problems)
+
+    for _ in range(4):
+        page.page.reload()
+        page.problems[:] = [each for each in page.problems if "widget model not found" not in each]
+        page.until(lambda: gave_up() or is_restored(), timeout=60)
+        if not gave_up():
+            return
+    pytest.fail("JupyterLab never restored the widgets")
+
+
 def test_a_lesson_in_jupyterlab_and_after_a_reload(jupyterlab, open_page):
     page = open_page(jupyterlab, live=False)
     page.wait_for_function(
@@ -269,8 +284,7 @@ def test_a_lesson_in_jupyterlab_and_after_a_reload(jupyterlab, open_page):
     page.until(plot_is_current)
     assert "beta" not in page.url
     page.evaluate("jupyterapp.commands.execute('docmanager:save')")
-    page.page.reload()
-    page.until(plot_is_current)
+    reload_jupyterlab(page, plot_is_current)
     expect(timeline.get_by_role("slider", name="β")).to_have_value("0")
 
     page.evaluate("""() => {
