@@ -9,6 +9,7 @@ function typesetAll() {
     const source = element.textContent, latex = source.slice(2, -2), display = source.startsWith("\\[");
     Object.assign(element, { role: "img", ariaLabel: latex });
     element.replaceChildren(tex2svg(latex, { display }));
+    element.firstChild.ariaHidden = "true";
   }
 }
 
@@ -37,6 +38,8 @@ function offerPresets(explorer) {
 
 document.querySelectorAll(".rb-explorer").forEach(offerPresets);
 typesetAll();
+// On a narrow screen these scroll sideways, which the keyboard must be able to do too.
+for (const wide of document.querySelectorAll(".site-prose :is(table, .math:has([display=true])), .rb-html:has(table)")) wide.tabIndex = 0;
 
 const undrawn = new Set(document.querySelectorAll(".rb-figures:has(> script)"));
 const drawOnce = (figures) => undrawn.delete(figures) && draw(figures);
