@@ -86,7 +86,8 @@ class Prospects(View):
             self.recall.line([np.nan], [np.nan], technique, INK, dash=dashes[technique])
             fitted = estimates.model
             pair = list(dict.fromkeys([*fitted.varying, *fitted.names]))[:2]
-            self.ellipses.line(*estimates.ellipse(pair), technique, INK, dash=dashes[technique])
+            x, y = estimates.ellipse(pair)
+            self.ellipses.line(x, y, technique, INK, dash=dashes[technique])
             self.ellipses.x.label, self.ellipses.y.label = (fitted[name].label for name in pair)
         row = plan.schedule.item + 1
         self.times.segments(plan.schedule.time, row - 0.4, plan.schedule.time, row + 0.4, width=2)

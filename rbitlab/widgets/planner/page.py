@@ -1,6 +1,6 @@
 """The page Plan your study: the plan that its controls give, and how a file sets them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -51,7 +51,7 @@ def _plan_of(result: Forecast) -> Plan:
     return result.plan
 
 
-_DOWNLOADS = {
+_DOWNLOADS: dict[str, Callable[[Forecast], str | bytes]] = {
     "study.zip": lambda result: _plan_of(result).to_zip(),
     "plan.json": lambda result: _plan_of(result).to_json(),
     "preregistration.txt": lambda result: _plan_of(result).preregistration() + "\n",
