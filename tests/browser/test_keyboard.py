@@ -44,7 +44,11 @@ def do_task(page, card, task, moved):
     panel = page.locator(f".rb-explorer[data-name={explorer.name}]")
     for name, control in explorer.controls.items():
         value = control.clean(task.right.get(name, control.default))
-        if value != moved.get((explorer.name, name), control.default):
+        now = moved.get((explorer.name, name), control.default)
+        menu = panel.get_by_role("combobox", name=control.label, exact=True)
+        if menu.count():  # A choice may have followed one in another panel.
+            now = menu.input_value()
+        if value != now:
             set_control(page, panel, control, value)
             moved[explorer.name, name] = value
     if not explorer.live:
