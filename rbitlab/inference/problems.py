@@ -80,6 +80,12 @@ def crossed_problems(fit: Crossed) -> list[Problem]:
     problems += [
         _not_identified(likelihood.terms[n]) for n in np.flatnonzero(undetermined).tolist()
     ]
+    for term in mixed.boundless:
+        message = (
+            f"The data put no upper limit on how much {term.name} differs between participants or "
+            "items, so its SD means little."
+        )
+        problems.append(Problem(message, "implausible", term.name))
     return problems + _search_problems(likelihood, mixed.x, mixed.converged)
 
 

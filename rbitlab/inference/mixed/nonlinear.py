@@ -179,6 +179,17 @@ class Mixed:
         return [self.likelihood.terms[column] for column in self.columns]
 
     @property
+    def boundless(self) -> list[Term]:
+        """The terms whose random effects press on the largest variance that is allowed."""
+        columns = {
+            column
+            for factor, covariance in zip(self.factors, self.covariances, strict=True)
+            for column, variance in zip(factor.columns(), covariance.diagonal(), strict=True)
+            if variance > 0.99 * _MOST_VARIANCE
+        }
+        return [self.column_terms[column] for column in sorted(columns)]
+
+    @property
     def predictors(self) -> list[Array]:
         """Each of the model's expressions on each trial, with the effects."""
         return list(self.point.eta.reshape(-1, len(self.terms.loglik)))
@@ -272,35 +283,26 @@ class _Search:
 
 
 class _Relaxation:
-    """Steps in the variances, which are shortened for as long as they swing back and forth."""
+    """The share of each step to take. It shrinks for as long as the steps swing back and forth."""
 
-    def __init__(self, effects: int) -> None:
+    def __init__(self) -> None:
         self.share = 1.0
-        self.change = np.zeros(effects)
+        self.last: Array | None = None
 
-    def towards(
-        self,
-        targets: list[Array],
-        covariances: list[Array],
-        variance: Array,
-        equations: Equations,
-        point: Point,
-    ) -> tuple[list[Array], Array]:
-        """The next covariances of the effects, and the next variance of each trial's predictor."""
-        moves = [target - old for target, old in zip(targets, covariances, strict=True)]
-        last, self.change = self.change, np.concatenate([np.diag(move) for move in moves])
-        swings = self.change @ last < -0.3 * last @ last
+    def __call__(self, step: Array) -> float:
+        swings = self.last is not None and step @ self.last < -0.3 * self.last @ self.last
         self.share = self.share / 2 if swings else min(1.3 * self.share, 1)
+        self.last = step
+        return self.share
 
-        updated, blocks = [], []
-        for old, move, block in zip(covariances, moves, equations.blocks, strict=True):
-            covariance = old + self.share * move
-            shrink = np.sqrt(np.minimum(_MOST_VARIANCE / covariance.diagonal(), 1))
-            updated.append(covariance * np.outer(shrink, shrink))
-            blocks.append(np.linalg.inv(block + np.linalg.inv(updated[-1])))
-        target = equations.layout.predictor_variance(point.random, blocks)
-        variance = variance + self.share * (np.minimum(target, _MOST_UNCERTAINTY) - variance)
-        return updated, variance
+
+def _uncertainty(equations: Equations, covariances: list[Array], point: Point) -> Array:
+    """The variance of each trial's predictor."""
+    blocks = [
+        np.linalg.inv(block + np.linalg.inv(covariance))
+        for block, covariance in zip(equations.blocks, covariances, strict=True)
+    ]
+    return np.minimum(equations.layout.predictor_variance(point.random, blocks), _MOST_UNCERTAINTY)
 
 
 def _pooled_start(likelihood: Likelihood, free: Array) -> Array:
@@ -336,22 +338,24 @@ def fit_mixed(
             covariances = [factor.starting_covariance(0.3) for factor in factors]
             variance = np.zeros(len(point.eta))
 
-        relaxation = _Relaxation(sum(factor.size for factor in factors))
+        relax_covariances, relax_uncertainty = _Relaxation(), _Relaxation()
         for iteration in range(_ITERATIONS):
             terms = linearize.terms(point.eta, variance)
             response = terms.score + terms.weight * point.random_part
             equations = layout.equations(point.fixed, point.random, terms.weight, response)
             solution = equations.solve(covariances, prior, likelihood.center - point.x)
-            update = variances.update(factors, covariances, solution)
+            update = variances.update(factors, covariances, solution, most=_MOST_VARIANCE)
             remaining = search.propose(point, terms, solution, 0).size + update.gain
             if (iteration and remaining < tolerance) or iteration == _ITERATIONS - 1:
                 break
             if not (advanced := search.advance(point, terms, solution, variance)):
                 break
             point = advanced
-            covariances, variance = relaxation.towards(
-                update.covariances, covariances, variance, equations, point
-            )
+            moves = [new - old for old, new in zip(covariances, update.covariances, strict=True)]
+            share = relax_covariances(np.concatenate([np.diag(move) for move in moves]))
+            covariances = [old + share * move for old, move in zip(covariances, moves, strict=True)]
+            change = _uncertainty(equations, covariances, point) - variance
+            variance = variance + min(share, relax_uncertainty(change)) * change
     return Mixed(
         likelihood,
         columns,

@@ -55,9 +55,16 @@ def _nearest_valid(covariance: Array, information: Array, main: int) -> Array:
 
 
 def update(
-    factors: Sequence[Factor], covariances: Sequence[Array], solution: Solution, scale: float = 1.0
+    factors: Sequence[Factor],
+    covariances: Sequence[Array],
+    solution: Solution,
+    scale: float = 1.0,
+    most: float = np.inf,
 ) -> Update:
-    """One scoring step. The covariances are in units of `scale`, the residual variance."""
+    """One scoring step. The covariances are in units of `scale`, the residual variance.
+
+    No variance grows beyond `most`.
+    """
     updated, gain = [], 0.0
     for factor, covariance, posterior in zip(factors, covariances, solution.factors, strict=True):
         if not factor.size:
@@ -75,6 +82,8 @@ def update(
         longest = 0.5 + covariance.diagonal().max()
         change *= longest / max(change.diagonal().max(), longest)
         valid = _nearest_valid(covariance + change, expected / factor.levels, len(factor.main))
+        shrink = np.sqrt(np.minimum(most / valid.diagonal(), 1))
+        valid *= np.outer(shrink, shrink)
         taken = flat_basis @ (valid - covariance).ravel() / flat_basis.sum(1)
         updated.append(valid)
         gain += taken @ information @ taken

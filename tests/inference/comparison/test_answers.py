@@ -294,3 +294,4 @@ def test_an_effect_that_the_data_cannot_bound_stays_finite(hopper):
     result = rb.compare(some, rb.Practice, tests="last", by="retention", rivals=())
     assert np.isfinite(result.parameters["estimate"]).all()
     assert max(each.max() for each in result.by_condition.fit.mixed.covariances) < 26
+    assert "not converged" not in {problem.kind for problem in result.problems}
