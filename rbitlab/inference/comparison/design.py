@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from rbitlab.aliases import Array
 from rbitlab.inference.covariates import Shift, steps
@@ -14,7 +15,7 @@ from rbitlab.study.design import Final, final_test, trial_numbers, turns
 from rbitlab.study.trials import Table
 
 Pair: TypeAlias = tuple[int, int]
-_STRAY = 0.05  # tests this much rarer in one condition than in the other are no part of its design
+_STRAY = 0.05  # tests this rare among a condition's study trials are no part of its design
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,16 +67,27 @@ class Design:
         return np.where(self.final.tests, 0, number) if self.final else number
 
     @cached_property
-    def _prevalence(self) -> Array:
-        """[condition, occasion]: its tests, as a share of those on the condition's commonest."""
-        counts = np.zeros((len(self.conditions), self.occasion.max() + 1))
-        np.add.at(counts, (self.condition, self.occasion), 1)
-        return counts / counts.max(1, keepdims=True)
+    def _scored_share(self) -> Array:
+        """[condition, occasion]: the share of its trials on that occasion that were tests."""
+        table = self.table
+        tests = np.zeros((len(self.conditions), self.occasion.max() + 1))
+        np.add.at(tests, (self.condition, self.occasion), 1)
+
+        traces = table.traces
+        unscored = np.flatnonzero(~traces.scored & (traces.depth > 0))
+        codes, labels = table.labelled["condition"]
+        condition = pd.Index(table.codes("condition")[1]).get_indexer(pd.Index(labels))
+        condition = condition[codes[table.rows[unscored]]]
+        number = unscored - traces.first[unscored]
+        counted = (condition >= 0) & (number < tests.shape[1])
+        others = np.zeros_like(tests)
+        np.add.at(others, (condition[counted], number[counted]), 1)
+        return tests / np.maximum(tests + others, 1)
 
     def shared_occasions(self, pair: Pair) -> Array:
         """By occasion: whether both conditions were tested on it. If on none, all count."""
-        prevalence = self._prevalence[list(pair)]
-        shared = prevalence.min(0) > _STRAY * prevalence.max(0)
+        scored = self._scored_share[list(pair)]
+        shared = scored.min(0) > _STRAY * scored.max(0)
         return shared if shared.any() else np.ones_like(shared)
 
     def sides(self, pair: Pair) -> tuple[Array, Array]:

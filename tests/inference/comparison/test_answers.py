@@ -1,6 +1,7 @@
 """The two answers of `compare`, on the tests, order, covariates and factors of real designs."""
 
 import runpy
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -295,3 +296,10 @@ def test_an_effect_that_the_data_cannot_bound_stays_finite(hopper):
     assert np.isfinite(result.parameters["estimate"]).all()
     assert max(each.max() for each in result.by_condition.fit.mixed.covariances) < 26
     assert "not converged" not in {problem.kind for problem in result.problems}
+
+
+def test_a_repetition_that_few_items_reach_is_still_shared():
+    trials = between(1, paces=(10, 10), protocol=partial(designs["blocks"], tests=range(1, 6)))
+    skipped = (trials["condition"] == "A") & (trials["block"] > 2) & (trials["participant"] != "A0")
+    result = rb.compare(trials[~skipped | (trials["block"] == 5)])
+    assert len(result.table.tests) == trials[~skipped | (trials["block"] == 5)]["correct"].count()
