@@ -39,7 +39,9 @@ def running(module, *arguments, home, ready):
 
 
 def use_the_first_lesson(page):
-    page.get_by_role("link", name="Start learning").click()
+    """Lesson 1, as the opening lesson has neither maths nor a slider to check."""
+    assert "00_" in page.get_by_role("link", name="Start learning").get_attribute("href")
+    page.locator("a[href*='01_forgetting_curves']").first.click()
     expect(page.wait_live().locator(".site-prose mjx-container").first).to_be_visible()
     before = str(page.plotted("scatter"))
     page.locator("input[type=range]").first.press("End")

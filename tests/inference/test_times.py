@@ -53,7 +53,7 @@ def test_people_differ_in_speed_and_a_wrong_family_shows():
         rb.fit(rb.PPE.with_rt(family), trials, vary=["F"]) for family in ("lognormal", "gamma")
     )
     assert right.spread["F"] == pytest.approx(0.4, abs=0.2) and right.loglik > wrong.loglik + 50
-    assert not right.times.notes() and "another family" in repr(wrong)
+    assert not right.times.notes() and "another distribution" in repr(wrong)
 
 
 def test_the_joint_fit_of_real_data(shared):
