@@ -201,7 +201,9 @@ class Schedule(Printable):
         require(set(tested.flat) <= set(range(1, count)), message)
         block, item = np.divmod(np.arange(count * items), items)
         time = starts[block] + item * trial_time
-        return cls(item, time, np.isin(block, tested), block, trial_time, refresh_on_failure)
+        is_test = np.zeros(count, bool)
+        is_test[np.asarray(tested, int)] = True
+        return cls(item, time, is_test[block], block, trial_time, refresh_on_failure)
 
     @classmethod
     def evenly_spaced(
