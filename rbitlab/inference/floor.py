@@ -1,5 +1,6 @@
 """Does recall level off above zero, as when answers can be guessed?"""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -31,8 +32,13 @@ def _peak(chances: list[float], heights: list[float]) -> Floor | None:
     return Floor(float(top), float(np.sqrt(-0.5 / curvature)))
 
 
-def with_estimated_floor(fit: Crossed) -> Crossed | None:
-    """The model with the chance of a right guess estimated, if it then fits clearly better."""
+def with_estimated_floor(
+    fit: Crossed, is_hopeless: Callable[[Crossed], bool] | None = None
+) -> Crossed | None:
+    """The model with the chance of a right guess estimated, if it then fits clearly better.
+
+    `is_hopeless` may end the search early, from the best of a few rough fits.
+    """
     fits = [fit, fit.with_floor(_STEP, tolerance=ROUGH)]
     if not (fit.mixed.converged and _height(fits[1]) > _height(fits[0])):
         return None
@@ -44,6 +50,9 @@ def with_estimated_floor(fit: Crossed) -> Crossed | None:
     chances = [_STEP * n for n in range(len(fits))]
     coarse = _peak(chances[-3:], [_height(each) for each in fits[-3:]])
     if not coarse or _height(best) < _height(fit) + _EVIDENCE / 2:
+        return None
+
+    if is_hopeless and is_hopeless(best):
         return None
 
     # The profile is lopsided, so measure it again near its top.

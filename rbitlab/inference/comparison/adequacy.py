@@ -28,7 +28,7 @@ CONSTANT = Model(
     "Constant", logistic(Param("level", 0.0, slider=(-3, 3))), "no learning and no forgetting"
 )
 _LEAST_ERROR = 2.0  # in log-likelihood: near twins differ by a trifle, however consistently
-_RULED_OUT = 2  # standard errors
+_RULED_OUT, _FAR_BEHIND = 2, 5  # standard errors
 
 
 def calibration(predicted: Array, correct: Array, key: Array) -> pd.DataFrame:
@@ -282,7 +282,16 @@ def _floor_that_holds(adequacy: Adequacy) -> Crossed | None:
 
 def allowing_for_guessing(fit: Crossed) -> Crossed:
     """The fit with a floor under its recall, if nobody gave the chance and the data show one."""
-    if fit.setting.chance is not None or not (floored := with_estimated_floor(fit)):
+
+    def is_far_behind_a_quick_rival(floored: Crossed) -> bool:
+        """On large real logs this settles it, at a fraction of the cost of all the rivals."""
+        quick = [each for each in reversed(CATALOG) if each.formula.linear]
+        rivals = (Candidate(Crossed.fit(each, fit.setting)) for each in quick)
+        return any(_trails(Candidate(floored), rival, _FAR_BEHIND) for rival in rivals)
+
+    if fit.setting.chance is not None:
+        return fit
+    if not (floored := with_estimated_floor(fit, is_far_behind_a_quick_rival)):
         return fit
     if setting := fit.setting.lacking_feedback_behind(float(floored.setting.chance or 0)):
         return allowing_for_guessing(fit.in_setting(setting))
