@@ -285,6 +285,8 @@ def allowing_for_guessing(fit: Crossed) -> Crossed:
 
     def is_far_behind_a_quick_rival(floored: Crossed) -> bool:
         """On large real logs this settles it, at a fraction of the cost of all the rivals."""
+        if fit.setting.lacking_feedback_behind(float(floored.setting.chance or 0)):
+            return False  # then it is the feedback that misfits
         quick = [each for each in reversed(CATALOG) if each.formula.linear]
         rivals = (Candidate(Crossed.fit(each, fit.setting)) for each in quick)
         return any(_trails(Candidate(floored), rival, _FAR_BEHIND) for rival in rivals)
