@@ -259,16 +259,19 @@ def adequacy_of(model: Model, setting: Setting, fitted: Crossed | None = None) -
     return rank(setting, model, rivals, fitted=fitted)
 
 
-def _floor_that_holds(adequacy: Adequacy) -> Crossed | None:
+def _floor_that_holds(adequacy: Adequacy, floored: Crossed | None = None) -> Crossed | None:
     """The fit that shows a floor under recall, if the data have one.
 
     A floor also flatters a curve that falls too fast, and then a rival or a constant does as well.
     It flatters a model that counts failures too, on real data, so such a model is no witness.
+    `floored` is the model under review with its floor, if that has been estimated already.
     """
     witness = adequacy.subject
     if witness.model.uses_outcomes:
         witness = not_ruled_out(by_timing(adequacy.candidates))[0]
-    if not (floored := with_estimated_floor(witness.fit)):
+        floored = None
+    floored = floored or with_estimated_floor(witness.fit)
+    if not floored:
         return None
     rivals = adequacy.candidates
     if missing := [each for each in CATALOG if each not in {rival.model for rival in rivals}]:
@@ -297,7 +300,8 @@ def allowing_for_guessing(fit: Crossed) -> Crossed:
         return fit
     if setting := fit.setting.lacking_feedback_behind(float(floored.setting.chance or 0)):
         return allowing_for_guessing(fit.in_setting(setting))
-    return floored if _floor_that_holds(adequacy_of(fit.model, fit.setting, fit)) else fit
+    adequacy = adequacy_of(fit.model, fit.setting, fit)
+    return floored if _floor_that_holds(adequacy, floored) else fit
 
 
 def rank_allowing_for_guessing(
