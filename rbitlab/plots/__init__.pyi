@@ -10,6 +10,7 @@ from .lessons.a_real_study import LogAsRead as LogAsRead
 from .lessons.a_real_study import ModelUnderReview as ModelUnderReview
 from .lessons.a_real_study import RatesAndGap as RatesAndGap
 from .lessons.a_real_study import ReportExcerpt as ReportExcerpt
+from .lessons.a_real_study import TypicalItems as TypicalItems
 from .lessons.build_your_own_model import Derivatives as Derivatives
 from .lessons.build_your_own_model import ExpectedPeaks as ExpectedPeaks
 from .lessons.build_your_own_model import FitAndData as FitAndData

@@ -56,7 +56,8 @@ class Design(View):
             at = np.quantile(delay[codes == code], shares, method="inverted_cdf")
             # Conditions often share a schedule, so each later line is thinner.
             width = max(4.5 - 1.5 * code, 1.5) if label else 2.2
-            self.delays.line(np.repeat(at, 2)[1:], np.repeat(shares, 2)[:-1], label, code, width)
+            color = self.colors.get(name, code)
+            self.delays.line(np.repeat(at, 2)[1:], np.repeat(shares, 2)[:-1], label, color, width)
 
     def _draw_timeline(self, trials: pd.DataFrame, conditions: list[str]) -> None:
         sizes = trials["participant"].value_counts(sort=False)
@@ -91,7 +92,8 @@ class Design(View):
                     f"{item}: {kind} at {duration(time)}"
                     for item, time in zip(group["item"], group["time"], strict=True)
                 ]
-                color = conditions.index(condition) if condition in conditions else GREY
+                by_place = conditions.index(condition) if condition in conditions else GREY
+                color = self.colors.get(str(condition), by_place)
                 alpha = 0.35 if kind == "studied" else 1.0
                 self.timeline.dots(
                     group["place"], group["line"], "", color, size, alpha, marker, tips

@@ -1,6 +1,7 @@
 """What every view is: plots, a sentence and a table, all from one result."""
 
-from typing import Any, Self
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
 
 from rbitlab.plots.plot import Plot
 
@@ -10,6 +11,11 @@ class View:
 
     To write a view, make each `Plot` an attribute in `__init__`, alone or in a list. Then write
     `draw`, `sentence` and `table`.
+
+    Attributes
+    ----------
+    colors : mapping of str to str
+        CSS colours by label, for labels that must look the same in several views.
 
     Examples
     --------
@@ -24,6 +30,8 @@ class View:
     ['multi_line', 'scatter']
     """
 
+    colors: ClassVar[Mapping[str, str]] = {}
+
     @property
     def plots(self) -> list[Plot]:
         """The view's plots, in the order in which they were made."""
@@ -34,7 +42,7 @@ class View:
 
     def update(self, result: Any) -> Self:
         """Draw a result in place of the last one, and return the view."""
-        colors: dict[str, str] = {}
+        colors = dict(self.colors)
         for plot in self.plots:
             plot.begin(colors)
         self.draw(result)

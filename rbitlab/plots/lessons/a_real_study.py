@@ -16,9 +16,56 @@ from rbitlab.plots.axis import Axis, recall_axis
 from rbitlab.plots.findings import ModelCheck
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.study import Design
-from rbitlab.plots.style import BLUE, GREY, INK
+from rbitlab.plots.style import BLUE, GREEN, GREY, INK, RED
 from rbitlab.plots.view import View
-from rbitlab.text import p_value
+from rbitlab.text import duration, p_value
+
+# Each step shows other conditions, so their order cannot decide their colours.
+_CONDITION_COLORS = {"restudy": BLUE, "quiz": RED, "control": GREEN}
+
+
+class TypicalItems(View):
+    """The trials of a typical item in each condition.
+
+    Draws a DataFrame with each trial's `condition`, its `time` since the item's first trial, and
+    whether the item was `tested`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from rbitlab import plots
+    >>> trials = pd.DataFrame({"condition": "quiz", "time": [0, 120], "tested": [False, True]})
+    >>> plots.TypicalItems().sentence(trials)
+    'The wait before the final test is about 2 min for quiz.'
+    """
+
+    colors = _CONDITION_COLORS
+
+    def __init__(self) -> None:
+        since = Axis("Time since it was first shown", unit="s")
+        self.plot = Plot("The trials of a typical pair", since, "", height=230)
+
+    def draw(self, result: pd.DataFrame) -> None:
+        conditions = result.groupby("condition")
+        self.plot.x.forget_limits()
+        self.plot.y.categories(conditions.groups)
+        for tested, label, marker in [(False, "Shown", "square"), (True, "Tested", "circle")]:
+            self.plot.dots([], [], label, GREY, marker=marker)  # for the legend
+            for row, (condition, trials) in enumerate(conditions):
+                times = trials.loc[trials["tested"] == tested, "time"]
+                tips = [f"{label} at {duration(time)}" for time in times]
+                color, alpha = self.colors.get(str(condition), row), 1.0 if tested else 0.45
+                self.plot.dots(times, row, "", color, 12, alpha, marker, tips)
+
+    def sentence(self, result: pd.DataFrame) -> str:
+        delays = ", ".join(
+            f"{duration(trials['time'].diff().iloc[-1])} for {condition}"
+            for condition, trials in result.groupby("condition")
+        )
+        return f"The wait before the final test is about {delays}."
+
+    def table(self, result: pd.DataFrame) -> pd.DataFrame:
+        return result[["condition", "tested", "time"]].rename(columns={"time": "time (s)"})
 
 
 class Account(TypedDict):
@@ -37,6 +84,8 @@ class LogAsRead(Design):
     >>> plots.LogAsRead().sentence({"study": study, "facts": {}})
     'Read 2 trials of 1 participant...'
     """
+
+    colors = _CONDITION_COLORS
 
     def draw(self, result: Any) -> None:
         super().draw(result["study"])
@@ -89,6 +138,8 @@ class RatesAndGap(View):
     'These 83 people recalled ... Restudy minus quiz is 8.3 points (95% interval ...'
     """
 
+    colors = _CONDITION_COLORS
+
     def __init__(self) -> None:
         self.rates = Plot("Recall at the final test", "", recall_axis("Recall"), height=280)
         self.gap = Plot("The gap, with its 95% interval", "", Axis("Points", -10, 30), height=280)
@@ -96,7 +147,8 @@ class RatesAndGap(View):
     def draw(self, result: ChosenPair) -> None:
         rates = self.table(result)["recall"]
         self.rates.x.categories(rates.index)
-        self.rates.bars(range(len(rates)), rates, color=BLUE, width=0.5, alpha=0.55)
+        for place, (condition, rate) in enumerate(rates.items()):
+            self.rates.bars(place, rate, color=self.colors.get(str(condition), place), width=0.5)
         self.rates.text(range(len(rates)), rates + 0.06, [f"{rate:.1%}" for rate in rates])
 
         gap = _gap(result["comparison"].as_run, result["pair"][0])
@@ -133,16 +185,16 @@ class BothAnswers(View):
     """
 
     def __init__(self) -> None:
-        self.plot = Plot("Two answers, with 95% intervals", Axis("", -40, 40), "", height=220)
+        self.plot = Plot("The two answers", Axis("", -40, 40), "", height=220)
 
     def draw(self, result: ChosenPair) -> None:
         answers = self.table(result)
         self.plot.x.label = f"{' minus '.join(result['pair'])} (points)"
-        self.plot.y.categories(answers.index[::-1])
+        self.plot.y.categories(["Schedule\nallowed for", "As run"])
         self.plot.rule(x=0)
         for y, (_, answer) in zip((1, 0), answers.iterrows(), strict=True):
             undecided = answer["verdict"] == CANNOT_TELL
-            color = GREY if undecided else BLUE
+            color = GREY if undecided else INK
             self.plot.segments(answer["low"], y, answer["high"], y, color=color, width=2.5)
             if undecided:
                 self.plot.text(20, y + 0.25, "cannot tell")
@@ -184,6 +236,8 @@ class ModelUnderReview(ModelCheck):
     >>> plots.ModelUnderReview().sentence(rb.compare(three_techniques()).adequacy)
     "The first plot is for EF. Its log-loss is ..."
     """
+
+    colors = _CONDITION_COLORS
 
     def draw(self, result: Any) -> None:
         self.draw_adequacy(result)

@@ -18,6 +18,7 @@ _LABEL_AND_COLOR: dict[Hessian, tuple[str, str]] = {
     "bfgs": ("BFGS", PINK),
 }
 _OFF_THE_PLOT = 99  # stands for an infinite limit, which could not be drawn
+_VISIBLE_SHARE = 0.012  # of an axis: about three pixels
 
 
 def _count_failures(results: list[Coverage]) -> str:
@@ -27,6 +28,19 @@ def _count_failures(results: list[Coverage]) -> str:
     if not penalized and not failed:
         return f"Of all {runs:,} fits, none failed."
     return f"Of all {runs:,} fits, {penalized:,} had no finite maximum and {failed:,} failed."
+
+
+def _near_misses(studies: pd.DataFrame, truth: float, axis: Axis) -> str:
+    """A remark on the misses that end too close to the truth for the plot to show the gap."""
+    misses = studies[~studies["holds"]]
+    distance = np.maximum(misses["low"] - truth, truth - misses["high"])
+    visible = _VISIBLE_SHARE * ((axis.high or 0) - (axis.low or 0))
+    near = misses.loc[distance.between(0, visible), "study"]
+    if near.empty:
+        return ""
+    if len(near) == 1:
+        return f" Study {near.iloc[0]} misses so narrowly that it seems to touch the line."
+    return f" {len(near)} of the misses are so narrow that they seem to touch the line."
 
 
 def _draw_intervals(plot: Plot, studies: pd.DataFrame, truth: float) -> None:
@@ -97,9 +111,11 @@ class IntervalsOneByOne(View):
         intervals = "intervals" if shown > 1 else "interval"
         width = np.nanmean(np.ptp(result["studies"].limits()[..., 0], axis=0))
         on_average = f"{width:.2f}" if width < _OFF_THE_PLOT else f"over {_OFF_THE_PLOT}"
+        truth = result["studies"].truths().iloc[0, 0]
+        near = _near_misses(self.table(result), truth, self.intervals.y)
         return (
             f"The truth is inside {hits} of {shown} {intervals}: a coverage of {hits / shown:.1%} "
-            f"(Monte Carlo interval {low:.1%} to {high:.1%}). {verdict} The mean width of an "
+            f"(Monte Carlo interval {low:.1%} to {high:.1%}). {verdict}{near} The mean width of an "
             f"interval is {on_average}. {_count_failures([result['studies']])}"
         )
 
@@ -152,6 +168,7 @@ class IntervalsAndTruth(View):
             f"{hits / len(rows):.0%} (Monte Carlo interval {low:.0%} to {high:.0%}). On average "
             f"the estimates of log₁₀ α are {abs(bias):.2f} too {'high' if bias > 0 else 'low'}. "
             f"Of all {len(rows)} fits, {rows['failed'].sum() or 'none'} failed."
+            f"{_near_misses(rows, result['truth'], self.plot.y)}"
         )
 
     def table(self, result: StudyIntervals) -> pd.DataFrame:

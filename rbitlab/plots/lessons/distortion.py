@@ -92,13 +92,17 @@ class TwoAnswers(View):
         answers = result["answers"]
         self.shares.x.categories(answers.index)
         self.shares.rule(y=0)
+        margin = 0.12 * answers.abs().max().max()
         for place, color in enumerate((INK, PINK, GREEN)):
             gap, low, high = answers.iloc[place]
             if np.isnan(gap):
                 continue
             self.shares.bars(place, gap, color=color, width=0.4, alpha=0.45)
             self.shares.segments(place, low, place, high, color=INK)
-            self.shares.text(place + 0.23, gap, f"{gap:+z.1f}".replace("-", "−"), align="left")
+            # On the empty side of zero, where a narrow screen has room for it.
+            amount = f"{gap:+z.1f}".replace("-", "−")
+            clear_of_the_bar = min(low, 0) - margin if gap > 0 else max(high, 0) + margin
+            self.shares.text(place, clear_of_the_bar, amount)
 
     def sentence(self, result: RatesAndComparison) -> str:
         as_run, schedule, technique = (row for _, row in result["answers"].iterrows())

@@ -93,7 +93,8 @@ class InformationByTest(View):
     def __init__(self, until: float | None = None) -> None:
         x = Axis("Time since the start", 0, until, unit="s") if until else Axis("Test", 0)
         width = 900 if until else 230
-        self.recall = Plot("Recall at each test", x, recall_axis("Recall"), height=250, width=width)
+        height = 320 if until else 250  # on a phone, a timeline's handles take three rows
+        self.recall = Plot("Recall at each test", x, recall_axis("Recall"), height, width)
         self.gain, self.total = (
             Plot(title, Axis("Test", 0), Axis("Information", 0), height=250, width=230)
             for title in ("What each test adds", "The sum so far")

@@ -21,6 +21,14 @@ _INTERVAL_DROP = 1.920729
 _REGION_DROP = -np.log(0.05)
 _DEEPEST_DROP = 150  # anything lower is drawn white
 
+# All six columns must fit on a phone, since the last two are the point.
+_TERMS_STYLE = """<style>
+.rb-terms { overflow-x: auto; }
+@media (max-width: 600px) {
+  .rb .rb-terms :is(th, td) { padding: 1px 3px; font-size: 12px; }
+}
+</style>"""
+
 
 class Terms(TypedDict):
     delay: Array  # of each test
@@ -52,7 +60,8 @@ class TermByTerm(View):
 
     def html(self, result: Terms) -> str:
         rows = self.table(result).to_html(index=False, border=0, float_format="{:.2f}".format)
-        return f'<div style="overflow-x: auto" tabindex="0">{rows.replace(">-", ">−")}</div>'
+        table = rows.replace(">-", ">−")
+        return f'{_TERMS_STYLE}<div class="rb-terms" tabindex="0">{table}</div>'
 
     def draw(self, result: Terms) -> None:
         terms, recalled = result["terms"], result["recalled"]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from rbitlab.aliases import Array, Params
 from rbitlab.inference.comparison.result import Comparison
-from rbitlab.inference.results import Estimates, share_interval
+from rbitlab.inference.results import Estimates, critical_value, share_interval
 from rbitlab.plots.axis import Axis, recall_axis
 from rbitlab.plots.findings import draw_participants
 from rbitlab.plots.plot import Plot
@@ -38,7 +38,7 @@ class RealAndAlike(View):
         self.plot = Plot("Each dot is one person", recall, "", height=240)
 
     def draw(self, result: dict[str, Array]) -> None:
-        self.plot.y.categories(["Simulated, all alike", "Real people"])
+        self.plot.y.categories(["Simulated,\nall alike", "Real"])
         for row, (name, color) in enumerate([("alike", GREY), ("real", BLUE)]):
             rates = result[name]
             heights = row + np.linspace(-0.25, 0.25, len(rates))
@@ -66,7 +66,7 @@ class TwoGroups(TypedDict):
 
 def _finding(p: float) -> str:
     if p < 0.05:
-        return f"finds a difference: a false alarm ({p_value(p)})"
+        return f"raises a false alarm ({p_value(p)})"
     return f"finds no difference ({p_value(p)})"
 
 
@@ -81,8 +81,10 @@ class TwoAnalyses(View):
     >>> schedule = rb.Schedule.evenly_spaced(5, gap=100, items=10)
     >>> trials = rb.simulate(rb.EF, rb.EF.defaults, schedule, 16, {"alpha": 0.3}, rng=1)
     >>> trials["condition"] = ["AB"[person % 2] for person in pd.factorize(trials.participant)[0]]
-    >>> plots.TwoAnalyses().sentence({"pooled_p": 0.01, "mixed": rb.compare(trials, rb.EF)})
-    'The pooled method finds a difference: a false alarm (p = 0.010). The mixed model finds ...'
+    >>> pooled = {c: rb.fit(rb.EF, own, pooled=True) for c, own in trials.groupby("condition")}
+    >>> result = {"pooled": pooled, "pooled_p": 0.01, "mixed": rb.compare(trials, rb.EF)}
+    >>> plots.TwoAnalyses().sentence(result)
+    'The 95% interval ... pooling raises a false alarm (p = 0.010), and the mixed model ...'
     """
 
     def __init__(self) -> None:
@@ -107,10 +109,13 @@ class TwoAnalyses(View):
 
     def sentence(self, result: TwoGroups) -> str:
         _, low, high = result["mixed"].effects.iloc[0]
+        variances = [fit.covariance("display").iloc[0, 0] for fit in result["pooled"].values()]
+        pooled_reach = critical_value(0.95) * np.sqrt(sum(variances))
         return (
-            f"The pooled method {_finding(result['pooled_p'])}. "
-            f"The mixed model {_finding(result['mixed'].p_value)}. "
-            f"Its 95% interval for the gap in log₁₀ α reaches ±{(high - low) / 2:.2f}."
+            f"The 95% interval for the gap in log₁₀ α reaches ±{pooled_reach:.2f} with pooling, "
+            f"and ±{(high - low) / 2:.2f} with the mixed model. In this one study, pooling "
+            f"{_finding(result['pooled_p'])}, and the mixed model "
+            f"{_finding(result['mixed'].p_value)}."
         )
 
     def table(self, result: TwoGroups) -> pd.DataFrame:

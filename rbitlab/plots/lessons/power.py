@@ -184,7 +184,7 @@ class FalsePositives(View):
     def __init__(self) -> None:
         spread = Axis("SD of log₁₀ α between people", 0, 0.5)
         significant = Axis("Studies with p < 0.05", 0, 0.7, unit="%")
-        self.plot = Plot("False positives between identical techniques", spread, significant)
+        self.plot = Plot("False positives", spread, significant)
 
     def draw(self, result: Sweep) -> None:
         table = _by_method(result)

@@ -188,15 +188,15 @@ class FourDesigns(View):
     """
 
     def __init__(self) -> None:
-        gap = Axis("Recall with B minus recall with A (points)", -25, 35)
-        self.plot = Plot("Each dot is one simulated study", gap, "", height=320)
+        gap = Axis("B minus A (points of recall)", -25, 35)
+        self.plot = Plot("Each dot is one study", gap, "", height=320)
 
     def draw(self, result: dict[str, Array]) -> None:
         self.plot.y.categories(reversed(result))
         self.plot.rule(x=0, label="Truth")
         for row, gaps in enumerate(reversed(result.values())):
             heights = row + np.linspace(-0.25, 0.25, len(gaps))
-            self.plot.dots(gaps, heights, "Study", BLUE, size=5, alpha=0.45)
+            self.plot.dots(gaps, heights, "Simulated study", BLUE, size=5, alpha=0.45)
             self.plot.segments(
                 gaps.mean(), row - 0.36, gaps.mean(), row + 0.36, label="Mean", color=RED, width=3
             )

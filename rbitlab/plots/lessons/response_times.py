@@ -136,7 +136,8 @@ class LearningCurves(View):
     def draw(self, result: Predictions) -> None:
         *_, joint = result.values()
         for plot, measure in zip(self.panels, _MEASURES, strict=True):
-            for color, (name, table) in enumerate(result.items()):
+            # The same colours as the posteriors of the lesson's first panel.
+            for color, (name, table) in zip((RED, BLUE), result.items(), strict=False):
                 if measure in table:
                     low, high = table[f"{measure}_low"], table[f"{measure}_high"]
                     plot.band(table.index, low, high, color=color)
