@@ -139,10 +139,16 @@ def test_informativeness(open_page):
     assert column(page, "aim", 0, "vspan", "x") == [0.2032]
 
 
-def test_no_handle_covers_another_on_a_phone(open_page):
+def test_no_handle_covers_another_or_the_dots_on_a_phone(open_page):
     page = open_page("06_informativeness", phone=True)
     explorer(page, "your_schedule").scroll_into_view_if_needed()
     handles = explorer(page, "your_schedule").get_by_role("slider", name="number")
     expect(handles).to_have_count(10)
     corners = [(box["x"], box["y"]) for box in (handle.bounding_box() for handle in handles.all())]
     assert pdist(corners).min() >= 23.5  # their diameter is 24 pixels
+    frame = explorer(page, "your_schedule").evaluate("""async (root) => {
+        const [plot] = await root.figures;
+        const { bottom, height } = plot.frame.bbox;
+        return { bottom: plot.el.getBoundingClientRect().top + bottom, height };
+    }""")
+    assert min(y for _, y in corners) >= frame["bottom"] and frame["height"] >= 140

@@ -1,18 +1,22 @@
 """What lessons 0 to 7 say in prose, checked with each lesson's own code."""
 
 import linecache
+import re
 from functools import cache
 from types import SimpleNamespace
 
 import nbformat
 import numpy as np
+import pandas as pd
 import pytest
+import sympy as sp
 from numpy.testing import assert_allclose
 from pytest import approx
 from scipy.stats import binomtest, chi2
 
 import rbitlab as rb
 from rbitlab import plots
+from rbitlab.inference.results import share_interval
 from rbitlab.serving.pages import NOTEBOOKS
 from rbitlab.study.samples import omni
 
@@ -36,7 +40,7 @@ def lesson(number):
     def says(*phrases):
         assert [phrase for phrase in phrases if phrase not in text] == []
 
-    return SimpleNamespace(**names, says=says)
+    return SimpleNamespace(**names, says=says, text=text)
 
 
 def consistent_with(share, outcomes):
@@ -57,7 +61,21 @@ class TestRecallStudies:
         assert chosen.mean() > 5 and in_order.mean() == approx(8, abs=0.5)
         for fair in (random, balanced):
             assert abs(fair.mean()) < 3.3 * fair.std() / np.sqrt(200)
-        assert balanced.std() < random.std() / 2
+        assert max(in_order.std(), balanced.std()) < random.std() / 2
+
+    @pytest.mark.parametrize("seed", SEEDS)
+    def test_each_confound_goes_with_its_cause(self, seed):
+        assert lesson(0).designs(practice=0, seed=seed)["Both, A first"].mean() == approx(
+            0, abs=0.5
+        )
+        assert lesson(0).designs(spread=0, seed=seed)["People choose"].mean() == approx(0, abs=0.5)
+
+    def test_the_latin_square(self):
+        rows = re.findall(r"\| \d \| (\w) \| (\w) \| (\w) \|", lesson(0).text)
+        assert [sorted(position) for position in zip(*rows, strict=True)] == [list("ABC")] * 3
+        orders = ["".join(row) for row in rows]
+        assert sum("AB" in order for order in orders) == 2
+        assert not any("BA" in order for order in orders)
 
 
 class TestForgettingCurves:
@@ -92,6 +110,29 @@ class TestForgettingCurves:
         assert min(misses(curve(hours)).max() for hours in np.geomspace(0.01, 1e4, 400)) > 0.3
         assert misses(curve(0.39))[0] < 0.01 and misses(curve(83))[-1] < 0.01
         assert misses(lesson(1).slowing(gamma=0.15)).max() == approx(0.1, abs=0.02)
+
+    def test_alpha_slides_the_curves_and_beta_changes_the_gaps_between_them(self):
+        def places(**settings):
+            return np.log(lesson(1).half_lives(**settings)["half_lives"])
+
+        assert_allclose(places(alpha=0.05) - places(), -np.log(10))
+        assert_allclose(np.diff(places()), np.log(2))
+        assert (np.diff(places(beta=0.7)) > np.diff(places())).all()
+
+    def test_the_schedule_alone_can_give_any_score(self):
+        lesson(1).says("can score 5% or 95%", "even a poor memory scores 90%")
+
+        def last_test(times, **memory):
+            return lesson(1).forgetting(times, **memory)[""]["recall"][-1]
+
+        assert last_test((0, 600)) < 0.05 and last_test((0, 10)) > 0.95
+        assert last_test((0, 2), alpha=0.05) > 0.9
+        assert last_test(range(0, 700, 60), alpha=0.05) > 0.9
+
+    def test_real_people_lose_much_at_once_and_the_rest_slowly(self):
+        groups = lesson(1).real_groups()
+        rates = -np.diff(np.log([1, *groups["recall"]])) / np.diff([0, *groups["delay"]])
+        assert rates[0] > 100 * rates[1:].max() and rates.min() > 0
 
 
 class TestDistortion:
@@ -138,6 +179,19 @@ class TestDistortion:
         p = np.array([lesson(2).in_parameters(seed=seed)["p"] for seed in range(20)])
         assert consistent_with(0.05, p < 0.05)
 
+    @pytest.mark.parametrize("seed", SEEDS)
+    def test_the_first_third_and_fifth_dots_are_the_tests(self, seed):
+        rates = lesson(2).distortion(seed=seed)["rates"]
+        assert (rates["high"] - rates["low"]).max() < 0.08
+        for name, curve in lesson(2).one_command().items():
+            assert len(curve["recall"]) == 5
+            assert_allclose(rates["recall"][name], curve["recall"][::2], atol=0.045)
+
+    def test_equal_delays_remove_the_gap(self):
+        pause = lesson(2).equalizing_pause(50, slow=10, fast=5, pause=10)
+        plan = rb.Schedule.blocks(50, 5, pauses=[pause])
+        assert np.ptp(plan.time[plan.item == 0]) == lesson(2).one_command()["A"]["times"][1]
+
 
 class TestIndirectComparisons:
     def test_a_gains_more_at_every_delay_and_can_still_lose(self):
@@ -160,6 +214,23 @@ class TestIndirectComparisons:
         fair_gain, weak_gain = ((each["B"] - each["C2"]).mean() for each in recall)
         assert weak_gain > fair_gain + 0.05
         assert weak["fits"]["C1"].ellipse()[0].max() < weak["fits"]["C2"].ellipse()[0].min()
+
+    def test_nothing_is_gained_very_soon_or_very_late(self):
+        for gains in lesson(3).gains()["gains"].values():
+            assert max(gains[0], gains[-1]) < gains.max() / 8
+
+    @pytest.mark.parametrize("seed", SEEDS[:3])
+    def test_recall_drops_overnight_and_equal_delays_make_the_baselines_agree(self, seed):
+        recall = lesson(3).two_studies(first_pause=25, seed=seed)["rates"]["recall"].unstack()
+        third, fourth, fifth = recall.to_numpy().T[2:]
+        assert fourth.max() < 0.3 and min(third.min(), fifth.min()) > 0.9
+        assert recall.loc["C1"].iloc[0] == approx(recall.loc["C2"].iloc[0], abs=0.04)
+
+    def test_the_solution_prints_the_gains_that_the_panel_shows(self):
+        sentence = plots.GainsOverBaseline().sentence(lesson(3).gains(delay_a=200, delay_b=45))
+        for log_alpha, delay in [(-1.8, 200), (-1.7, 45)]:
+            lesson(3).says(f"100 * gain({log_alpha}, {delay}):.1f")
+            assert f"{100 * lesson(3).gain(log_alpha, delay):.1f} points" in sentence
 
 
 class TestLikelihood:
@@ -200,6 +271,45 @@ class TestLikelihood:
 
         assert error("display") < 0.2 < error("natural")
 
+    @pytest.mark.parametrize("seed", SEEDS)
+    def test_a_good_guess_has_recalled_items_above_its_line(self, seed):
+        result = lesson(4).by_hand(-2, 0.4, seed)
+        above = result["delay"] < result["half_lives"][result["k"].astype(int)]
+        assert above[result["recalled"]].mean() > 0.5 > above[~result["recalled"]].mean()
+        assert result["loglik"] < result["fit"].loglik
+
+    @pytest.mark.parametrize("seed", SEEDS)
+    def test_the_ellipse_lies_about_3_below_the_peak(self, seed):
+        data, fit = lesson(4).sample(150, seed)
+        outline = zip(*fit.ellipse(), strict=True)
+        heights = [lesson(4).log_likelihood(10**x, beta, **data) for x, beta in outline]
+        assert fit.loglik - np.mean(heights) == approx(3, abs=0.3)
+
+    @pytest.mark.parametrize("seed", SEEDS)
+    def test_the_hill_is_lopsided_along_alpha_and_the_delta_method_converts(self, seed):
+        raw, logs = (lesson(4).curvature(60, scale, seed) for scale in ("natural", "display"))
+        alpha, (low, high) = raw["peak"][0], raw["intervals"]["Exact (profile)"]
+        assert logs["peak"][0] == approx(np.log10(alpha))
+        assert high - alpha > 2 * (alpha - low)
+        lopsided = (high - alpha) / (alpha - low)
+        lopsided_in_logs = np.log(high / alpha) / np.log(alpha / low)
+        assert abs(np.log(lopsided_in_logs)) < np.log(lopsided) / 2
+        error, log_error = (
+            np.sqrt(raw["fit"].covariance(scale).iloc[0, 0]) for scale in ("natural", "display")
+        )
+        assert log_error == approx(error / (alpha * np.log(10)))
+
+    @pytest.mark.parametrize("recalled", [True, False])
+    def test_the_derived_gradient_is_the_slope_of_the_log_likelihood(self, recalled):
+        def height(alpha, beta):
+            return lesson(4).log_likelihood(alpha, beta, np.array([2]), 100, recalled)
+
+        gradient = lesson(4).derivation(recalled)["gradient"]
+        values = {"alpha": 0.01, "beta": 0.4, "k": 2, "u": 0.01 * 0.6**2 * 100}
+        derived = gradient.subs({each: values[each.name] for each in gradient.atoms(sp.Symbol)})
+        steps = np.array([height(0.01 + 1e-8, 0.4), height(0.01, 0.4 + 1e-8)]) - height(0.01, 0.4)
+        assert_allclose(np.array(derived, float).ravel(), steps / 1e-8, rtol=1e-4)
+
 
 class TestCoverage:
     @pytest.mark.parametrize("tests", [100, 1000])
@@ -216,16 +326,18 @@ class TestCoverage:
 
     @pytest.mark.parametrize("seed", SEEDS[:3])
     def test_guessing_ruins_the_coverage_unless_the_model_has_it(self, seed):
-        lesson(5).says("Nearly every interval now misses")
+        lesson(5).says("every interval misses")
         table = plots.IntervalsAndTruth().table
         ignored = table(lesson(5).guessing(seed=seed))
-        assert ignored["holds"].mean() <= 0.1 and (ignored["estimate"] < -2).all()
+        assert not ignored["holds"].any() and (ignored["estimate"] < -2).all()
         assert consistent_with(
             0.95, table(lesson(5).guessing(allowed_for=True, seed=seed))["holds"]
         )
 
-    def test_more_tests_do_not_mend_a_bias(self):
-        assert not plots.IntervalsAndTruth().table(lesson(5).guessing(tests=1000))["holds"].any()
+    @pytest.mark.parametrize("seed", SEEDS[:2])
+    def test_more_tests_do_not_mend_a_bias(self, seed):
+        result = lesson(5).guessing(tests=1000, seed=seed)
+        assert not plots.IntervalsAndTruth().table(result)["holds"].any()
 
     @pytest.mark.parametrize("seed", SEEDS[:2])
     def test_recovery_correlates_less_than_published(self, seed):
@@ -251,6 +363,47 @@ class TestCoverage:
             ratios.extend(rough / exact)
         assert np.median(ratios) == approx(1, abs=0.05)
         assert 0 < np.mean(np.array(ratios) < 0.5) < 0.25
+
+    def test_the_plots_band_agrees_with_the_formula_except_at_the_ends(self):
+        lesson(5).says("that is 0.03, or 3 points", "93% in 200 studies is no cause for alarm")
+        assert np.ptp(share_interval(190, 200)) / 2 == approx(0.03, abs=0.002)
+        assert share_interval(186, 200)[1] > 0.95 and share_interval(10, 10)[0] < 0.8
+
+    def test_a_miss_that_seems_to_touch_the_line_is_pointed_out(self):
+        def sentence(highs):
+            studies = pd.DataFrame({"estimate": -2.4, "low": -2.8, "high": highs, "failed": False})
+            return plots.IntervalsAndTruth().sentence({"studies": studies, "truth": -2})
+
+        assert "Study 2 misses so narrowly" in sentence([-1.99, -2.01, -2.3])
+        assert "2 of the misses" in sentence([-2.01, -2.02])
+        assert "touch" not in sentence([-1.99, -2.3])
+
+    @pytest.mark.parametrize("seed", SEEDS[:2])
+    def test_recovery_is_worst_where_nearly_all_answers_are_alike(self, seed):
+        studies = lesson(5).recover(seed=seed)
+        errors = (studies.estimates() - studies.truths())["alpha"].abs()
+        log_alpha, beta = studies.truths().to_numpy().T
+        history = rb.Schedule.iid(1000).draw(1, np.random.default_rng(seed)).take(0)
+        exposure = (1 - beta[:, None]) ** history.feature("k") * history.feature("dt")
+        recall = np.exp(-(10 ** log_alpha[:, None]) * exposure).mean(axis=1)
+        usual = errors[(recall > 0.2) & (recall < 0.8)].mean()
+        assert min(errors[recall > 0.99].mean(), errors[recall < 0.05].mean()) > 1.5 * usual
+
+    @pytest.mark.parametrize("seed", SEEDS[:2])
+    def test_the_log_hessian_changes_only_the_interval_of_alpha(self, seed):
+        for model, changed in [(rb.EF, [True, False]), (rb.ACTR, [False] * 3)]:
+            studies = rb.coverage(model, *lesson(5).setting(model, 300), 10, seed)
+            same = np.isclose(studies.limits("raw"), studies.limits("log"), equal_nan=True)
+            assert (~same.all(axis=(0, 1))).tolist() == changed
+
+    @pytest.mark.parametrize("seed", SEEDS[:3])
+    def test_a_hundred_studies_cannot_rank_bfgs_and_the_exact_hessian(self, seed):
+        studies = rb.coverage(rb.EF, *lesson(5).setting(rb.EF, 1000), 100, seed + 1000, bfgs=True)
+        rough, exact = (
+            share_interval(studies.covered(hessian)["alpha"].sum(), 100)
+            for hessian in ("bfgs", "log")
+        )
+        assert rough[1] > exact[0] and exact[1] > rough[0]
 
 
 class TestInformativeness:
@@ -329,6 +482,30 @@ class TestInformativeness:
         shape = (designs["sd alpha"] / designs["sd beta"]).groupby(kinds).median()
         assert area.to_numpy() == approx(1, abs=0.25) and shape.max() > 1.5 * shape.min()
 
+    def test_the_schedules_are_as_described(self):
+        plans = lesson(6).schedules()
+        usual, better = (lesson(6).published(name) for name in ("Two days", "20% recall"))
+        assert np.sum(np.array(lesson(6).TWO_DAYS) < HOUR) == 8
+        assert len(plans["Two days"].time) == len(plans["20% recall"].time) == 15 * 10
+        assert_allclose(better["information"].recall, 0.2)
+        recall = usual["information"].recall[::15]
+        assert np.sum(recall > 0.9) >= 2 and np.sum(recall < 0.001) == 1
+        assert_allclose(np.diff(plans["Equal gaps"].time) / HOUR, 5, atol=0.25)
+
+    def test_the_first_and_last_tests_matter_most(self):
+        lesson(6).says("Try 0, 100, 240, 400, 560, 720, 900, 1300, 2200 and 3600 s")
+        gaps = np.diff([0, 100, 240, 400, 560, 720, 900, 1300, 2200, 3600])
+
+        def without(test):
+            """A test after a millisecond is still a repetition, but teaches nothing."""
+            times = np.cumsum([0, *np.where(np.arange(9) == test, 0.001, gaps)])
+            return lesson(6).your_schedule(times)["information"].total
+
+        assert set(np.argsort([without(test) for test in range(9)])[:2]) == {0, 8}
+
+    def test_harder_tests_need_a_longer_study(self):
+        assert (np.diff(lesson(6).aim()["durations"][:-1]) < 0).all()
+
 
 @cache
 def studies_of_lesson_7(gap, runs):
@@ -379,3 +556,43 @@ class TestPeopleDiffer:
     def test_items_that_differ_fool_a_t_test_and_not_the_mixed_model(self):
         p = np.array([lesson(7).own_items(0.5, np.random.default_rng(seed)) for seed in range(60)])
         assert not consistent_with(0.05, p[:, 0] < 0.05) and consistent_with(0.05, p[:, 1] < 0.05)
+
+    def test_the_real_people_were_tested_a_day_later(self):
+        trials = omni().query("condition == 'C'")
+        delays = trials.groupby(["participant", "item"])["time_s"].diff()[trials["correct"].notna()]
+        assert delays.median() == approx(DAY, rel=0.05)
+
+    @pytest.mark.parametrize("seed", SEEDS)
+    def test_every_sample_shows_that_poolings_interval_is_too_narrow(self, seed):
+        sentence = plots.TwoAnalyses().sentence(lesson(7).one_study(seed=seed))
+        pooled, mixed = map(float, re.findall(r"±(\d\.\d+)", sentence))
+        assert mixed > 2 * pooled
+
+    @pytest.mark.parametrize("seed", SEEDS[:3])
+    @pytest.mark.parametrize("spread", [0, 0.3, 0.5])
+    def test_only_the_mixed_models_standard_error_grows_with_the_sd(self, spread, seed):
+        lesson(7).says("The pooled fit reports under 0.02", "Pooling counts 3,600 answers")
+        result = lesson(7).one_study(spread, seed=seed)
+        pooled, mixed = (
+            np.sqrt(np.mean([fit.covariance("display").iloc[0, 0] for fit in fits.values()]))
+            for fits in (result["pooled"], result["mixed"].estimates)
+        )
+        assert result["pooled"]["A"].n == 3600 and pooled < 0.02
+        # The SD is itself estimated from 48 people, to about a tenth.
+        assert mixed == approx(np.sqrt(spread**2 / 24 + pooled**2), rel=0.33)
+
+    @pytest.mark.parametrize("seed", SEEDS[:3])
+    def test_late_failures_come_from_those_who_forget_fastest(self, seed):
+        trials = lesson(7).run_experiment(0.3, 120, 50, np.random.default_rng(seed))["A"].dropna()
+        first, _, last = (
+            1 - trials.groupby(["block", "participant"]).correct.mean().unstack().values
+        )
+        fast = first > np.median(first)
+        assert last[fast].sum() / last.sum() > first[fast].sum() / first.sum() > 0.5
+
+    @pytest.mark.parametrize("seed", SEEDS[:3])
+    def test_the_dots_are_closer_together_than_each_persons_own_fit(self, seed):
+        groups = lesson(7).run_experiment(0.3, 24, 10, np.random.default_rng(seed))
+        dots = lesson(7).both_analyses(groups)["mixed"].estimates["A"].population.estimates[:, 0]
+        own = [rb.fit(rb.EF, each).x[0] for _, each in groups["A"].groupby("participant")]
+        assert dots.std() < np.std(own) and np.corrcoef(dots, own)[0, 1] > 0.7

@@ -1,5 +1,7 @@
 """What the prose of lessons 8 to 13 says, against each lesson's own code."""
 
+import re
+from fractions import Fraction
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,6 +17,7 @@ from scipy import stats
 import rbitlab as rb
 from rbitlab import plots
 from rbitlab.memory.symbols import dt, k
+from rbitlab.plots.style import BLUE, GREEN, RED
 from rbitlab.report import documents
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
@@ -110,6 +113,37 @@ class TestRivalModels:
         one, two = (lesson(8).model_recovery(gap, seed=seed)["wins"].trace() for gap in (30, 1800))
         assert two > 1.5 * one
 
+    def test_each_model_looks_as_the_text_says(self, lesson):
+        view = plots.Spacing().update(lesson(8).spacing())
+        lines = view.plots[-1].marks["multi_line"]
+        looks = dict(
+            zip(
+                lesson(8).names,
+                zip(lines["line_color"], lines["line_dash"], strict=True),
+                strict=True,
+            )
+        )
+        pairs = {BLUE: ("EF", "Weibull"), RED: ("ACT-R", "Practice"), GREEN: ("P&A", "PPE")}
+        for color, (solid, dashed) in pairs.items():
+            assert (looks[solid], looks[dashed]) == ((color, "solid"), (color, "dashed"))
+
+    def test_under_practice_long_gaps_bring_wrong_answers_which_teach_less(self, lesson):
+        short, long = (lesson(8).spacing(gap)["tests"]["Practice"] for gap in (5, 3600))
+        assert (long[:3] < short[:3]).all()
+        after_right, after_wrong = (
+            rb.Practice.predict(lesson(8).LEARNERS[rb.Practice], [0, 60, 600], outcomes=[first, 1])[
+                -1
+            ]
+            for first in (1, 0)
+        )
+        assert after_right > after_wrong
+
+    @each_seed
+    def test_weibull_comes_much_closer_to_the_real_groups(self, lesson, seed):
+        groups = lesson(8).real_learners(seed=seed)["groups"]
+        misses = groups[["EF", "Weibull"]].sub(groups["observed"], axis=0).abs().max()
+        assert misses["Weibull"] < misses["EF"] / 3
+
 
 class TestResponseTimes:
     def test_the_short_formula_is_ppe(self, lesson):
@@ -161,7 +195,11 @@ class TestResponseTimes:
         cost = both.at(1, 1) - both.at(4, 1)
         assert cost["marginal"] == approx(100, rel=0.25) and abs(cost["held_out"]) < 15
         assert both.at(4, 1)["marginal"] < -np.log(3)
-        assert lesson(9).weigh(rb.PPE, rb.PA, "Accuracy", False, seed).at(1, 1)["marginal"] < 0
+        alone, shared = (
+            lesson(9).weigh(rb.PPE, rb.PA, "Accuracy", share, seed) for share in (False, True)
+        )
+        assert alone.at(1, 1)["marginal"] < 0 < shared.at(1, 1)["marginal"]
+        assert both.at(0.5, 1)["marginal"] > np.log(100)
 
     @pytest.mark.parametrize("seed", SEEDS[:2])
     def test_the_rivals_fuller_form_gains_evidence(self, lesson, seed):
@@ -177,6 +215,38 @@ class TestResponseTimes:
         assert trials.groupby("item").size().tolist() == [21] * 17
         assert set(trials.query("day < 3").groupby("item").size()) == {19}
         assert lesson(9).FULLER.defaults["h"] == 0.025
+
+    def test_the_table_of_bayes_factors(self, lesson):
+        rows = re.findall(r"\| (−?[\d.]+) \| ([\d/]+) \|", lesson(9).text)
+        assert len(rows) == 4
+        for logarithm, factor in rows:
+            exact = np.log(float(Fraction(factor)))
+            assert float(logarithm.replace("−", "-")) == approx(exact, abs=0.05)
+
+    def test_the_names_of_the_schedules_say_what_they_do(self, lesson):
+        for name, (*sessions, day_three) in lesson(9).SCHEDULES.items():
+            used = np.array([count for count in sessions if count])
+            steps = np.diff(used)
+            on_both_days = any(sessions[:5]) and any(sessions[5:])
+            as_named = {
+                "Level": len(used) == 5 and not steps.any(),
+                "Taper": len(used) == 5 and (steps < 0).all(),
+                "Ramp": len(used) == 5 and (steps > 0).all(),
+                "Massed": len(used) == 1,
+                "Short": len(used) in (2, 3) and not on_both_days,
+                "Long": on_both_days,
+            }
+            assert as_named[re.match(r"\w+", name)[0]] and (used.sum(), day_three) == (20, 2)
+
+    @each_seed
+    def test_a_weak_memory_answers_more_slowly(self, lesson, seed):
+        strong, weak = (lesson(9).one_word(decay=each, seed=seed) for each in (0.04, 0.11))
+        assert (weak["seconds"] > strong["seconds"]).all()
+
+    @pytest.mark.parametrize("seed", SEEDS[:2])
+    def test_the_plain_rival_forgets_too_much_overnight(self, lesson, seed):
+        rival = lesson(9).day_three(lesson(9).FULLER, share=False, seed=seed)["P&A"]
+        assert rival["recall"].mean() < rival["recall_observed"].mean()
 
 
 class TestYourOwnModel:
@@ -198,11 +268,22 @@ class TestYourOwnModel:
         check = panels["plan_and_check"].wait()["checks"]["Even"]
         assert check.model is model and check.truths()["a"][0] == approx(2)
 
-    def test_the_true_parts_have_the_lowest_bic(self, lesson):
+    @pytest.mark.parametrize("seed", range(1, 6))
+    def test_the_true_parts_have_the_lowest_bic(self, lesson, seed, monkeypatch):
         ten = lesson(10)
+        monkeypatch.setitem(ten.try_a_fit.__globals__, "trials", ten.secret_trials(seed))
         choices = [(one, other) for one in ten.FORGETTING for other in ten.LEARNING]
         best = min(choices, key=lambda parts: ten.try_a_fit(*parts)["bic"])
         assert best == (self.POWER, "Diminishing gains")
+        found = ten.try_a_fit(*best)
+        assert "The truth was α = 0.3, γ = 0.3 and a = 1.5" in ten.text
+        assert dict(found["fit"].params) == approx({"alpha": 0.3, "gamma": 0.3, "a": 1.5}, rel=0.3)
+        assert found["fit"].n == 20 * 20 * 6
+        # The fifth test has ten times the delay of the first, and yet the higher recall.
+        assert found["observed"][4] > found["observed"][0]
+        for learning in ten.LEARNING:
+            steady = ten.try_a_fit("Steady", learning)
+            assert np.abs(steady["predicted"] - steady["observed"]).max() > 0.2
 
     def test_one_delay_leaves_alpha_and_gamma_unidentified(self, lesson):
         view = plots.ExpectedPeaks(participants=10)
@@ -224,7 +305,10 @@ class TestYourOwnModel:
 
     @each_seed
     def test_only_the_optimized_schedule_estimates_slowing(self, lesson, seed):
-        checks = lesson(10).plan_and_check(self.POWER, "Equal gains", seed=seed)["checks"]
+        result = lesson(10).plan_and_check(self.POWER, "Equal gains", seed=seed)
+        checks, plan = result["checks"], result["schedules"]["Optimized"]
+        delays = np.diff(plan.time[plan.item == 0])
+        assert delays.max() > 10 * delays.min()
         assert np.isinf(checks["Even"].x_error).all(0).any()
         assert_allclose(checks["Optimized"].summary()["coverage"], 0.95, atol=0.04)
 
@@ -232,6 +316,33 @@ class TestYourOwnModel:
         result = lesson(10).plan_and_check("Steady", "None", duration=86_400)
         even, optimized = plots.PlansChecked().sentence(result).split("Optimized")
         assert "the estimates mean little" in even and "typically miss by" in optimized
+
+    @each_seed
+    def test_at_first_both_schedules_work_with_five_tests_in_the_same_time(self, lesson, seed):
+        result = lesson(10).plan_and_check("Steady", "Equal gains", seed=seed)
+        for name, plan in result["schedules"].items():
+            assert np.sum(plan.item == 0) == 1 + 5 and plan.duration <= 3600
+            check = result["checks"][name]
+            assert check.runs == 300
+            assert_allclose(check.summary()["coverage"], 0.95, atol=0.04)
+
+    def test_each_part_does_what_the_text_says(self, lesson):
+        def hazards(forgetting, learning, repetitions, times):
+            model = lesson(10).build(forgetting, learning)
+            return -np.log(model.curve(model.defaults, [0] * (repetitions + 1), at=times))
+
+        minutes = 60.0 * np.arange(1, 61)
+        steady, power, logarithm = (
+            np.diff(hazards(part, "None", 0, minutes), prepend=0) for part in lesson(10).FORGETTING
+        )
+        assert_allclose(steady, 0.05)
+        assert (np.diff(power) < 0).all() and logarithm[-1] < 0.01 * logarithm[0]
+        equal, diminishing, none = (
+            np.diff(np.log([hazards("Steady", part, count, minutes)[0] for count in range(5)]))
+            for part in lesson(10).LEARNING
+        )
+        assert_allclose(equal, np.log(1 - 0.4))
+        assert (np.diff(diminishing) > 0).all() and not none.any()
 
 
 class TestPower:
@@ -288,6 +399,19 @@ class TestPower:
             assert_allclose(found[["compare", T_TEST]], 0.05, atol=0.02)
         assert_allclose(shares(tests=1), 0.05, atol=0.02)
 
+    def test_the_designs_are_as_described(self, lesson):
+        eleven = lesson(11)
+        for level, plan in eleven.HELD.items():
+            assert_allclose(rb.EF.predict(eleven.MEMORY, plan.time), [level] * 9)
+        within = eleven.sample_size(within=True)
+        assert "of 0.5" in eleven.text and within.design.correlation == 0.5
+
+    @each_seed
+    def test_more_participants_give_shorter_intervals(self, lesson, seed):
+        few, many = (lesson(11).many_studies(participants=n, seed=seed) for n in (12, 48))
+        ratio = (many["high"] - many["low"]).mean() / (few["high"] - few["low"]).mean()
+        assert ratio == approx(0.5, abs=0.06)
+
 
 class TestPublishedStudies:
     @staticmethod
@@ -332,6 +456,48 @@ class TestPublishedStudies:
         assert few.loc["Pooled"].mean() > 2 * many.loc["Pooled"].mean()
         assert ten.loc["Pooled"].mean() == approx(0.3, rel=0.35)
         assert (many.loc["A new study"] > 0.5).all()
+
+    def test_the_example_is_what_its_parameters_give(self, lesson):
+        arguments = lesson(12).paper.arguments()
+        plan = lesson(12).papers_schedule(**{name: arguments[name] for name in lesson(12).design})
+        truth = {"alpha": 10**-2.5, "beta": 0.77}
+        trials = rb.simulate(rb.EF, truth, plan, 500, rng=1).dropna(subset="correct")
+        by_test = trials.groupby("block")
+        printed = lesson(12).numbers(arguments["rates"], "Recall")
+        assert_allclose(100 * by_test["correct"].mean(), printed, atol=5)  # 2 SE of 360 answers
+        assert (np.diff(by_test["time_s"].min()) > 12 * 3600).tolist() == [
+            False,
+            False,
+            True,
+            False,
+        ]
+
+    @each_seed
+    def test_the_printed_weights_give_the_mean_and_larger_studies_hardly_help(self, lesson, seed):
+        result = lesson(12).literature(10, seed=seed)
+        estimates, errors = result.studies[["estimate", "se"]].to_numpy().T
+        weights = 1 / (errors**2 + result.tau**2)
+        assert result.estimate == approx(np.average(estimates, weights=weights))
+        with_endless_studies = result.tau / np.sqrt(10)
+        assert with_endless_studies > 0.85 / np.sqrt(weights.sum())
+
+    def test_the_estimated_sd_can_be_far_from_the_true_one(self, lesson):
+        found = [lesson(12).literature(3, seed=seed).tau / np.log(10) for seed in range(1, 7)]
+        assert max(abs(np.array(found) / 0.2 - 1)) > 0.5
+
+    @each_seed
+    def test_a_large_paper_is_accepted_and_gives_a_narrower_interval(self, lesson, seed):
+        design = {name: lesson(12).paper.arguments()[name] for name in lesson(12).design}
+        truth = {"alpha": 10**-2.5, "beta": 0.77}
+        trials = rb.simulate(rb.EF, truth, lesson(12).papers_schedule(**design), 400, rng=seed)
+        rates = trials.dropna(subset="correct").groupby("block")["correct"].mean()
+        printed = " ".join(f"{100 * rate:.1f}" for rate in rates)
+        usual = self.fitted(lesson, seed=seed)
+        large = self.fitted(lesson, rates=printed, participants=400, seed=seed)
+        assert large.x_covariance[0, 0] < usual.x_covariance[0, 0] / 2
+
+    def test_the_numbers_of_a_meta_analysis_include_i_squared(self, lesson):
+        assert "I²" in plots.Forest().table(lesson(12).your_studies()).to_string()
 
 
 class TestARealStudy:
@@ -407,3 +573,72 @@ class TestARealStudy:
         )
         for word in words.split(", "):
             assert word in report and word in lesson(13).text.lower(), word
+
+    def test_there_were_ten_rounds_and_only_one_group_was_tested_after_each(self, lesson):
+        assert "ten rounds of six" in lesson(13).text
+        log = lesson(13).log().sort_values("time_s")
+        assert log["item"].nunique() > 60
+        for (group, _), own in log.groupby(["retention", "participant"]):
+            final = own["phase"] == "final test"
+            stretches = own.groupby((final != final.shift()).cumsum())["item"]
+            items = [set(stretch) for _, stretch in stretches]
+            learned, tested = items[::2], items[1::2]
+            assert learned == tested
+            assert [len(each) for each in tested] == ([6] * 10 if group == "immediate" else [60])
+            # In both groups, six pairs had all their practice before the next six were shown.
+            practice = own[~final]
+            rounds = pd.factorize(practice["item"])[0] // 6
+            assert (np.diff(rounds) >= 0).all() and rounds.max() == 9
+
+    def test_the_opening_plot_shows_each_conditions_trials(self, lesson):
+        typical = lesson(13).typical_pairs("delay").groupby("condition")
+        assert typical["tested"].agg(list).to_dict() == {
+            "control": [False, True],
+            "quiz": [False, True, True, True],
+            "restudy": [False, False, False, True],
+        }
+        restudy, quiz = (typical.get_group(name)["time"].to_numpy() for name in self.PAIR)
+        assert_allclose(restudy, quiz, rtol=0.05)
+        assert (quiz[-1] - quiz[-2]) / 60 == approx(27, abs=0.5)
+
+    def test_a_condition_keeps_its_colour_in_every_step(self, lesson):
+        def legend(view, result):
+            return {
+                label: swatch.color
+                for plot in view.update(result).plots
+                for label, swatch in plot._swatches.items()
+            }
+
+        thirteen = lesson(13)
+        first, second = (
+            legend(plots.LogAsRead(), thirteen.read_the_log(group))
+            for group in ("immediate", "delay")
+        )
+        last = legend(plots.ModelUnderReview(), thirteen.model_check())
+        bars = plots.RatesAndGap().update(thirteen.who_wins()).rates.marks["quad"]["fill_color"]
+        assert first == second and len(set(bars)) == 2
+        assert [first[name] for name in self.PAIR] == bars == [last[name] for name in self.PAIR]
+
+    @pytest.mark.parametrize("group", ["immediate", "delay"])
+    def test_the_interval_is_close_to_a_paired_t_tests(self, lesson, group):
+        final = lesson(13).log().query("phase == 'final test' and retention == @group")
+        rates = 100 * final.pivot_table("correct", "participant", "condition")
+        theirs = stats.ttest_rel(rates["restudy"], rates["quiz"]).confidence_interval()
+        ours = plots.BothAnswers().table(lesson(13).who_wins(group)).loc["As run", ["low", "high"]]
+        assert_allclose(ours.astype(float), theirs, atol=0.5)
+
+    def test_the_paragraph_rounds_the_rates_rightly(self, lesson):
+        for group in ("immediate", "delay"):
+            restudy, quiz = plots.RatesAndGap().table(lesson(13).who_wins(group))["recall"]
+            assert f"{restudy:.0%} after restudy" in lesson(13).text
+            assert f"and {quiz:.0%} after the quiz" in lesson(13).text
+
+    def test_only_practice_looks_at_answers_and_the_standing_follows_the_se(self, lesson):
+        models = lesson(13).MODELS
+        assert [name for name in models if models[name].uses_outcomes] == ["Practice"]
+        rivals = lesson(13).model_check().summary().drop("Constant")
+        assert (rivals["standing"] == "ruled out").equals(rivals["behind"] > 2 * rivals["se"])
+
+    def test_the_rubric_has_12_marks(self, lesson):
+        rows = [line for line in lesson(13).PROJECT.splitlines() if line.startswith("| ")]
+        assert "a total of 12" in lesson(13).PROJECT and 2 * len(rows[1:]) == 12

@@ -26,6 +26,7 @@ _TERMS_STYLE = """<style>
 .rb-terms { overflow-x: auto; }
 @media (max-width: 600px) {
   .rb .rb-terms :is(th, td) { padding: 1px 3px; font-size: 12px; }
+  .rb .rb-terms thead th { font-size: 11px; font-weight: normal; }
 }
 </style>"""
 
@@ -96,7 +97,7 @@ class TermByTerm(View):
             "Answer": np.where(result["recalled"], "recalled", "forgotten"),
             "Predicted p": result["recall"],
             "Probability of that answer": result["terms"],
-            "Its logarithm": np.log(result["terms"]),
+            "Its ln": np.log(result["terms"]),
         }
         return pd.DataFrame(columns)
 
