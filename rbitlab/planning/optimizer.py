@@ -236,6 +236,7 @@ def optimize_schedule(
     uncertainty: Spread | Fit | None = None,
     rivals: Rivals | None = None,
     chance: float | None = None,
+    quick: bool = False,
     rng: Rng = 0,
     progress: Progress = None,
 ) -> Schedule:
@@ -282,6 +283,8 @@ def optimize_schedule(
         does not rule out, or a preset's.
     chance : float, optional
         The probability of a right guess: 0.25 for four choices. By default a pilot's.
+    quick : bool
+        Skip the search, and take the best of a few guesses, as a page does for a rough answer.
     rng : int or numpy.random.Generator
         For the search.
     progress : callable, optional
@@ -300,6 +303,7 @@ def optimize_schedule(
     (3, True)
     """
     require_progress(progress)
+    require_flags(quick=quick)
     main, *others = guesses_of(model, params, spread, item_spread, rivals)
     guessing = checked_model(model.with_chance(0), chance_or_pilots(chance, params, model)).chance
     if trial_time is None:
@@ -325,4 +329,5 @@ def optimize_schedule(
     )
     guesses = [_with_uncertainty(main, uncertainty), *others]
     optimizer = Optimizer(limits, guesses, effect, for_power, guessing, tests)
-    return optimizer.best(generator(rng), progress)
+    rng = generator(rng)
+    return optimizer.rough() if quick else optimizer.best(rng, progress)
