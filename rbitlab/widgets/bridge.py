@@ -5,6 +5,7 @@ import json
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from typing import Any
 
 from bokeh.document import Document
@@ -14,9 +15,10 @@ from bokeh.util.paths import static_path
 from rbitlab.errors import require
 
 
+@cache
 def bokehjs() -> bytes:
     """Sent through the kernel, which needs neither a network nor a server extension."""
-    return gzip.compress((static_path() / "js" / "bokeh.min.js").read_bytes(), compresslevel=1)
+    return gzip.compress((static_path() / "js" / "bokeh.min.js").read_bytes(), compresslevel=6)
 
 
 class Bridge:

@@ -167,6 +167,8 @@ function render({ model, el }) {
     showNumbers();
   }
 
+  const showRoughness = () => root.toggleAttribute("data-rough", model.get("is_rough"));
+
   const linkNotice = h("p", { class: "rb-link-notice", role: "status" });
   async function copyLink() {
     writeLink(spec(), values);
@@ -187,6 +189,7 @@ function render({ model, el }) {
         h("div", { class: "rb-buttons rb-presets", role: "group", "aria-label": "Presets" }, presetButtons), seedPlace),
       panel, h("div", { class: "rb-buttons rb-run" }, run, staleNote)),
     h("div", { class: "rb-working" }, h("div", {}, bar, button("Cancel", () => ask(model, "cancel").catch(complain)))),
+    h("p", { class: "rb-rough" }, h("span", {}, "Rough answer")),
     notice, error, output, folds, linkNotice);
   root.figures = figures;
   run.hidden = live;
@@ -197,8 +200,10 @@ function render({ model, el }) {
   model.on("change:spec", buildControls);
   model.on("change:status", showStatus);
   model.on("change:shown", showResult);
+  model.on("change:is_rough", showRoughness);
   buildControls();
   showResult();
+  showRoughness();
   if (plots.length) loadBokeh(model).catch(plotFailed);
   unsent = readLink(spec());
   send(true);

@@ -2,10 +2,10 @@
 
 import inspect
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import closing, nullcontext
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import traitlets
 
@@ -14,16 +14,24 @@ from rbitlab.plots.view import View
 from rbitlab.text import Paragraph, Table, with_minus_signs
 from rbitlab.widgets.base import Widget, as_bytes, plain_message, script
 from rbitlab.widgets.bridge import Bridge, bokehjs
-from rbitlab.widgets.controls import Control, Seed, Upload, as_control
+from rbitlab.widgets.controls import Control, Seed, Text, Upload, as_control
 from rbitlab.widgets.listing import code_html, source_with_helpers
-from rbitlab.widgets.runner import Runner
+from rbitlab.widgets.runner import Report, Runner
+from rbitlab.widgets.slots import Slots
 from rbitlab.widgets.stock import from_stock
 
 _MOST_ROWS = 300
+# A slider that is still for this long is taken to have stopped, and its rough answer is refined.
+_SETTLE_S = 0.15
 # A page's explorers make their first results in turn, so that the top one appears soonest.
 _FIRST_RESULT = threading.Lock()
 # The names of the explorers that a cell has shown, which no fold need be searched for.
 ENDING_A_CELL: set[str] = set()
+
+
+class _Answer(NamedTuple):
+    result: Any = None
+    rough: bool = False  # whether a better one may follow
 
 
 class Explorer(Widget):
@@ -35,11 +43,15 @@ class Explorer(Widget):
         The controls, as the browser shows them.
     result
         The study's latest result.
+    is_rough : bool
+        Whether that is only a rough answer, or one that the study has not finished refining.
     """
 
     _esm = script("bridge.js", "controls.js", "explorer.js")
     status = traitlets.Dict().tag(sync=True)
     shown = traitlets.Dict().tag(sync=True)
+    is_rough = traitlets.Bool().tag(sync=True)
+    slots = Slots()  # for the openings and the presets of every explorer on the page
 
     def __init__(
         self,
@@ -49,8 +61,10 @@ class Explorer(Widget):
         downloads: Mapping[str, Callable[[Any], str | bytes]],
         live: bool,
         controls: dict[str, Any],
+        rough: Callable[..., Any] | None = None,
     ) -> None:
         self.study = study
+        self.rough = rough
         self.view = view
         self.downloads = downloads
         self.live = live
@@ -195,8 +209,17 @@ class Explorer(Widget):
         return super()._repr_mimebundle_(**kwargs)
 
     def _take(self, name: str, value: Any) -> None:
+        control = self.controls[name]
+        is_free_form = isinstance(control, Text | Upload)
+        if is_free_form and all(value != each[name] for each in self._settings_on_offer()):
+            self.slots.withdraw()
         self.values[name] = value
-        self.controls[name].show(value)
+        control.show(value)
+
+    def _settings_on_offer(self) -> list[dict[str, Any]]:
+        """The opening values and each preset's, which the notebook's author chose."""
+        defaults = {name: control.default for name, control in self.controls.items()}
+        return [defaults, *(defaults | preset for preset in self.presets.values())]
 
     def _moved(self, name: str, value: Any) -> None:
         """A widget of ipywidgets has changed, unless it is only following `_take`."""
@@ -216,27 +239,51 @@ class Explorer(Widget):
         )
         return {name: self.controls[name].clean(value) for name, value in values.items()}
 
-    def _work(self, progress: Callable[[float | None], None]) -> None:
-        """Run the study, and show its result, or each of the results that it yields."""
+    def _work(self, progress: Report) -> None:
+        """Show each answer as it comes, and hand the last one to the listeners."""
         first_run = not self.shown and not self._runner.error
-        with _FIRST_RESULT if first_run else nullcontext():
-            arguments = self.arguments()
-            if "progress" in self._parameters:
-                arguments["progress"] = progress
-            outcome = self.study(**arguments)
-            results = outcome if isinstance(outcome, Iterator) else iter([outcome])
-            self._show(next(results, None))
+        with closing(self._answers(progress)) as answers:
+            with _FIRST_RESULT if first_run else nullcontext():
+                self._show(*next(answers, _Answer()))
+            for answer in answers:
+                self._show(*answer)
+        if not self._runner.cancelled:
+            self.is_rough = False
         progress(None)
-        for result in results:
-            self._show(result)
-            progress(None)
         for listener in self._listeners:
             listener(self.result)
 
-    def _show(self, result: Any) -> None:
+    def _answers(self, progress: Report) -> Generator[_Answer, None, None]:
+        """The result that another visitor's page has computed, or else ever better ones."""
+        with self._lock:
+            arguments = self.arguments()
+            values = repr(self.values)
+            slots = self.slots if self.values in self._settings_on_offer() else Slots()
+        with slots.slot(self.study, values, arguments, progress) as (slot, report):
+            if slot.filled:
+                yield _Answer(slot.result)
+                return
+            if self.rough:
+                yield _Answer(self.rough(**arguments), rough=True)
+                self._runner.give_way(_SETTLE_S)
+            if "progress" in self._parameters:
+                arguments = arguments | {"progress": report}
+            outcome = self.study(**arguments)
+            if not isinstance(outcome, Iterator):
+                slot.result = outcome
+                yield _Answer(outcome)
+                return
+            for result in outcome:
+                slot.result = result
+                yield _Answer(result, rough=True)
+                self._runner.give_way()
+
+    def _show(self, result: Any, rough: bool = False) -> None:
         if self._runner.cancelled:
             return
         view = self.view
+        # The mark comes before a rough drawing, and goes only after the finished one.
+        self.is_rough |= rough and result is not None
         shown = {"count": self.shown.get("count", 0) + 1, "empty": result is None}
         if result is not None:
             with self._bridge.changing():
@@ -278,6 +325,7 @@ def explore(
     presets: Mapping[str, Mapping[str, Any]] | None = None,
     downloads: Mapping[str, Callable[[Any], str | bytes]] | None = None,
     live: bool = True,
+    rough: Callable[..., Any] | None = None,
     **controls: Any,
 ) -> Explorer:
     """Run a study whenever a control moves, and show its result in a view.
@@ -296,6 +344,10 @@ def explore(
         By file name, a function from the result to the file's content.
     live : bool
         With False, changes wait for a Run button.
+    rough : callable, optional
+        A quick stand-in for a slow study. It takes the same controls, and returns a result of the
+        same kind. That is shown at once and marked as rough, and the study runs when the controls
+        come to rest.
     **controls
         One for each argument of the study that the user may set: a `Control`, a tuple
         `(low, high[, step])` for a slider, a list or dict for a choice, or a widget of
@@ -315,4 +367,4 @@ def explore(
     >>> explore(session, View(), items=(1, 50)).set(items=20).wait()
     100
     """
-    return Explorer(study, view, presets or {}, downloads or {}, live, controls)
+    return Explorer(study, view, presets or {}, downloads or {}, live, controls, rough)

@@ -3,8 +3,12 @@
 import threading
 import time
 from collections.abc import Callable
+from typing import TypeAlias
 
-# Work this young is left to finish, so that a plot keeps moving while its slider does.
+# Takes the fraction done, or None. It raises `Stopped` if the work is no longer wanted.
+Report: TypeAlias = Callable[[float | None], None]
+
+# Work this young is left to give its first answer, so that a plot keeps moving with its slider.
 _GRACE_S = 0.25
 _REPORT_EVERY_S = 0.1
 
@@ -16,16 +20,15 @@ class Stopped(BaseException):
 class Runner:
     """Calls `work(progress)` after each `request()`, and `changed()` whenever there is news."""
 
-    def __init__(
-        self, work: Callable[[Callable[[float | None], None]], None], changed: Callable[[], None]
-    ) -> None:
+    def __init__(self, work: Callable[[Report], None], changed: Callable[[], None]) -> None:
         self._work = work
         self._changed = changed
         self._lock = threading.Lock()
         self._idle = threading.Event()
         self._idle.set()
         self._wanted = False  # whether a request is waiting
-        self._started = 0.0
+        self._interrupted = threading.Event()  # by a request or by Cancel, since the work began
+        self._grace_ends = 0.0
         self._reported = 0.0
         self.cancelled = False
         self.fraction: float | None = None
@@ -39,6 +42,7 @@ class Runner:
     def request(self) -> None:
         with self._lock:
             self._wanted = True
+            self._interrupted.set()
             if self._idle.is_set():
                 self._idle.clear()
                 threading.Thread(target=self._loop, daemon=True).start()
@@ -47,11 +51,21 @@ class Runner:
         with self._lock:
             if self.busy:
                 self.cancelled = True
+                self._interrupted.set()
             self._wanted = False
         self._changed()
 
     def wait(self) -> None:
         self._idle.wait()
+
+    def give_way(self, seconds: float = 0.0) -> None:
+        """For work that has shown a rough answer: stop for any newer request, now or later.
+
+        It first waits so many `seconds` for one.
+        """
+        self._grace_ends = 0.0
+        self._interrupted.wait(seconds)
+        self._progress(None)
 
     def _loop(self) -> None:
         while self._take_request():
@@ -72,13 +86,15 @@ class Runner:
             self._wanted = False
             self.cancelled = False
             self.fraction = None
-            self._started = self._reported = time.monotonic()
+            self._interrupted.clear()
+            self._reported = time.monotonic()
+            self._grace_ends = self._reported + _GRACE_S
             return True
 
     def _progress(self, fraction: float | None) -> None:
         """With None, only asks whether to go on."""
         now = time.monotonic()
-        if self.cancelled or (self._wanted and now - self._started > _GRACE_S):
+        if self.cancelled or (self._wanted and now > self._grace_ends):
             raise Stopped
         if fraction is not None and now - self._reported > _REPORT_EVERY_S:
             self.fraction = float(fraction)

@@ -163,6 +163,53 @@ def test_a_generator_shows_each_result_and_listeners_get_the_last():
     assert shown == ["3", "3.1", str(math.pi)] and heard == [math.pi]
 
 
+def test_a_rough_answer_comes_first_and_is_marked_until_the_study_has_replaced_it():
+    shown, heard = [], []
+    explorer = explore(lambda x=1: x * math.pi, Echo(), x=(1, 5), rough=lambda x: x * 3)
+    explorer.observe(lambda _: shown.append((explorer.result, explorer.is_rough)), "shown")
+    explorer.then(heard.append).set(x=2).wait()
+    assert shown[0] == (6, True) and explorer.result == 2 * math.pi and not explorer.is_rough
+    assert heard == [2 * math.pi]
+
+
+def test_a_slider_on_the_move_gets_rough_answers_alone():
+    calls = []
+
+    def rough(x):
+        calls.append(("rough", x))
+        if x < 3:
+            explorer.set(x=x + 1)
+
+    explorer = explore(lambda x=1: calls.append(("study", x)), Echo(), x=(1, 5), rough=rough)
+    explorer.set().wait()
+    assert calls == [("rough", 1), ("rough", 2), ("rough", 3), ("study", 3)]
+
+
+def test_a_study_that_has_yielded_gives_way_to_a_new_setting_at_once():
+    refined = []
+
+    def study(x=1):
+        if x == 1:
+            explorer.set(x=2)
+        yield x
+        refined.append(x)
+
+    explorer = explore(study, Echo(), x=(1, 5))
+    assert explorer.set().wait() == 2 and refined == [2]
+
+
+def test_a_cancelled_answer_stays_rough_and_is_neither_saved_nor_checked():
+    def study(progress):
+        explorer.on_cancel()
+        return "exact"
+
+    explorer = explore(study, Echo(), rough=lambda: "about", downloads={"x": str})
+    assert explorer.set().wait() == "about"
+    assert explorer.is_rough and explorer.status["state"] == "stale"
+    with pytest.raises(rb.InputError, match="no result"):
+        explorer.current_result()
+
+
 def test_without_live_a_change_waits_for_run_and_blocks_downloads():
     explorer = explore(lambda x=1: x, Echo(), x=(1, 5), live=False, downloads={"x": str})
     explorer.on_set({}, opening=True), explorer.wait(), explorer.on_set({"x": 4})

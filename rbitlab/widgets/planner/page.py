@@ -115,10 +115,6 @@ class Planner(Explorer):
         try:
             for result, found in self._forecasts(values, progress):
                 yield self._completed(result, found, values)
-                # A slider that is being dragged wants its next first answer more than a better one.
-                now = self.arguments()
-                if any(now[name] != values[name] for name in values if name != "starts"):
-                    return
         except InputError as error:
             raise InputError(with_labels(str(error))) from None
 
