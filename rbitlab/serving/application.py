@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from pathlib import Path
 from typing import Any
 
 from jupyter_server.base.handlers import FileFindHandler
@@ -15,6 +16,7 @@ from voila.static_file_handler import MultiStaticFileHandler
 from voila.tornado.kernel_websocket_handler import VoilaKernelWebsocketHandler
 from voila.voila_identity_provider import VoilaIdentityProvider
 
+from rbitlab.serving.compression import with_compression
 from rbitlab.serving.handlers import GalleryHandler, Site, SiteHandler, routes
 
 _HEADERS = {
@@ -65,6 +67,7 @@ def _kernel_config(scratch: str) -> Config:
         from rbitlab.serving import kernels
 
         kernels.warm_up(scratch)
+        config.ForkedKernelManager.results_folder = scratch
         config.AsyncMappingKernelManager.kernel_manager_class = (
             f"{kernels.__name__}.ForkedKernelManager"
         )
@@ -100,4 +103,8 @@ def make_application(site: Site, token: str, scratch: str) -> web.Application:
         ("/login", _Refusal, {"status": 403}),
         (".*", _Refusal, {"status": 404}),
     ]
+    handlers = [with_compression(rule, Path(scratch)) for rule in handlers]
+    settings["compress_response"] = True  # for the pages themselves, which are made for each visit
+    # Each widget brings its script and its styles through the kernel's connection.
+    settings["websocket_compression_options"] = {"compression_level": 3}
     return web.Application(handlers, log_function=lambda _: None, **settings)

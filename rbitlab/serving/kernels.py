@@ -5,8 +5,10 @@ import contextlib
 import multiprocessing
 import multiprocessing.forkserver
 import os
+from pathlib import Path
 from typing import Any
 
+import traitlets
 from jupyter_client.provisioning import LocalProvisioner
 from jupyter_server.services.kernels.kernelmanager import ServerKernelManager
 
@@ -19,15 +21,29 @@ def warm_up(empty_folder: str) -> None:
         multiprocessing.forkserver.ensure_running()
 
 
-def _run_kernel(connection_file: str, folder: str, server_pid: int) -> None:
+def _share_results(kernel: Any, results_folder: str) -> None:
+    from rbitlab.serving.sharing.guard import Guard
+    from rbitlab.serving.sharing.store import Store
+    from rbitlab.widgets.explorer import Explorer
+
+    guard = Guard(Path.cwd())
+    guard.watch_seeds()
+    guard.watch_messages(kernel)
+    Explorer.slots = Store(Path(results_folder), guard)
+
+
+def _run_kernel(connection_file: str, folder: str, results_folder: str, server_pid: int) -> None:
     import ipywidgets
+    import numpy as np
     from ipykernel.kernelapp import IPKernelApp
 
     os.setsid()  # Jupyter signals a kernel's whole process group
     os.chdir(folder)
+    np.random.seed()  # noqa: NPY002 (or every fork would draw the same "unseeded" numbers)
     app = IPKernelApp.instance(parent_handle=server_pid)
     app.initialize(["-f", connection_file, "--HistoryManager.enabled=False"])
     ipywidgets.register_comm_target()  # done on import only where a kernel is already running
+    _share_results(app.kernel, results_folder)
     app.start()
 
 
@@ -49,9 +65,8 @@ class _Fork(multiprocessing.context.ForkServerProcess):
 class _ForkProvisioner(LocalProvisioner):
     async def launch_kernel(self, cmd: list[str], **kwargs: Any) -> Any:
         manager: Any = self.parent
-        fork: Any = _Fork(
-            target=_run_kernel, args=(manager.connection_file, kwargs["cwd"], os.getpid())
-        )
+        arguments = manager.connection_file, kwargs["cwd"], manager.results_folder, os.getpid()
+        fork: Any = _Fork(target=_run_kernel, args=arguments)
         await asyncio.to_thread(fork.start)  # the first one waits for the imports
         self.process = fork
         self.pid = self.pgid = fork.pid
@@ -61,6 +76,11 @@ class _ForkProvisioner(LocalProvisioner):
 class ForkedKernelManager(ServerKernelManager):
     """Forks its kernel. Jupyter's public way to choose that is an installed entry point."""
 
+    results_folder = traitlets.Unicode(help="For the results that kernels share.").tag(config=True)
+
     async def _async_pre_start_kernel(self, **kwargs: Any) -> Any:
         self.provisioner = _ForkProvisioner(kernel_spec=self.kernel_spec, parent=self)
         return await super()._async_pre_start_kernel(**kwargs)
+
+    async def _async_interrupt_kernel(self) -> None:
+        """Jupyter interrupts a kernel before it stops it, and a busy one would log a complaint."""
