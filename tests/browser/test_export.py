@@ -36,16 +36,18 @@ deeper("More", lambda: [
     question("How many?", answer=3, solution="Three.", mistakes={}, hints=["Count."]),
 ])
 """
+MENU = 'explore(dot, Dot(), height={"Short": 2, "Tall": 7})'
 
 
 @pytest.fixture(scope="module")
 def exported(tmp_path_factory):
-    """The site of a real lesson, a small one and a broken one, and the command's last words."""
+    """The site of a real lesson, two small ones and a broken one, and the command's last words."""
     notebooks, site = tmp_path_factory.mktemp("notebooks"), tmp_path_factory.mktemp("pages")
     shutil.copy(NOTEBOOKS / "02_distortion.ipynb", notebooks)
     code, markdown = nbformat.v4.new_code_cell, nbformat.v4.new_markdown_cell
     lab_only = code("raise OSError", metadata={"tags": ["lab-only"]})
     lessons = {"0_broken": [code("1 / 0")], "1_still": [markdown(PROSE), lab_only, code(CODE)]}
+    lessons["2_menu"] = [markdown("# Menu"), code(CODE.split("deeper(")[0] + MENU)]
     for name, cells in lessons.items():
         nbformat.write(nbformat.v4.new_notebook(cells=cells), notebooks / f"{name}.ipynb")
     with pytest.raises(SystemExit) as ending:
@@ -57,7 +59,7 @@ def test_a_broken_lesson_is_named_and_the_others_are_written(exported):
     site, message = exported
     assert "0_broken.ipynb failed (ZeroDivisionError" in message and "still" not in message
     names = {path.stem for path in site.glob("*.html")}
-    assert names == {"index", "glossary", "1_still", "02_distortion"}
+    assert names == {"index", "glossary", "1_still", "2_menu", "02_distortion"}
 
 
 def test_a_page_of_ones_own_is_not_overwritten(tmp_path):
@@ -107,3 +109,11 @@ def test_a_real_lesson_has_every_figure_and_exercise(exported, open_page, run_no
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
     found = Axe().run(page.page, {"exclude": [".bk-Figure"]}, {"preload": False}).response
     assert [v["id"] for v in found["violations"] if v["impact"] in ("serious", "critical")] == []
+
+
+def test_a_panel_with_only_a_menu_is_shown_at_each_option(exported, open_page):
+    page = open_page((exported[0] / "2_menu.html").as_uri(), live=False)
+    expect(page.locator(".rb-state")).to_have_count(2)
+    expect(page.locator(".rb-sentence >> visible=true")).to_contain_text("2")
+    page.get_by_role("button", name="Tall").click()
+    expect(page.locator(".rb-sentence >> visible=true")).to_contain_text("7")

@@ -8,7 +8,7 @@ import ipywidgets
 from rbitlab.errors import InputError
 from rbitlab.text import number, with_minus_signs
 from rbitlab.widgets.base import Download
-from rbitlab.widgets.controls import Control, Seed, Upload
+from rbitlab.widgets.controls import Choice, Control, Seed, Upload
 from rbitlab.widgets.exercises import Exercise
 from rbitlab.widgets.explorer import Explorer
 from rbitlab.widgets.folds import Fold
@@ -65,7 +65,8 @@ def _states(explorer: Explorer) -> list[dict[str, Any]]:
     opening = {
         name: value for name, value in explorer.values.items() if explorer.controls[name].linked
     }
-    presets = {title: opening | given for title, given in explorer.presets.items()}
+    alternatives = explorer.presets or _each_option(explorer)
+    presets = {title: opening | given for title, given in alternatives.items()}
     first = next((title for title in presets if presets[title] == opening), "Opening settings")
     presets.pop(first, None)
     states = [_state(explorer, first, {})]
@@ -73,6 +74,17 @@ def _states(explorer: Explorer) -> list[dict[str, Any]]:
     if presets:  # Later panels may build on this one's result.
         _run(explorer, opening)
     return states
+
+
+def _each_option(explorer: Explorer) -> dict[str, dict[str, Any]]:
+    """The options of a panel whose only control is a menu, which then stand in for presets."""
+    controls = [each for each in explorer.controls.items() if not isinstance(each[1], Seed)]
+    if len(controls) != 1:
+        return {}
+    name, menu = controls[0]
+    if not isinstance(menu, Choice):
+        return {}
+    return {option: {name: option} for option in menu.options}
 
 
 def _run(explorer: Explorer, values: dict[str, Any]) -> str:
