@@ -596,3 +596,12 @@ class TestPeopleDiffer:
         dots = lesson(7).both_analyses(groups)["mixed"].estimates["A"].population.estimates[:, 0]
         own = [rb.fit(rb.EF, each).x[0] for _, each in groups["A"].groupby("participant")]
         assert dots.std() < np.std(own) and np.corrcoef(dots, own)[0, 1] > 0.7
+
+    def test_poolings_interval_for_the_gap_leaves_out_zero_in_most_studies(self):
+        def misses(seed):
+            groups = lesson(7).run_experiment(0.3, 24, 50, np.random.default_rng(seed))
+            a, b = (rb.fit(rb.EF, trials, pooled=True) for trials in groups.values())
+            error = np.sqrt(a.x_covariance[0, 0] + b.x_covariance[0, 0])
+            return abs(a.x[0] - b.x[0]) > 1.96 * error
+
+        assert np.mean([misses(seed) for seed in range(200)]) > 0.5
