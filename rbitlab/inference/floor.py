@@ -9,7 +9,9 @@ from rbitlab.inference.crossed import ROUGH, Crossed
 
 _STEP = 0.1
 _HIGHEST = 0.75  # the search must pass 0.5, the floor of two choices, to find a peak there
-_EVIDENCE = 1.35  # in log-likelihood: the 5% point of a test of a parameter on its boundary
+# In log-likelihood, this is one standard error. Leaving out a floor that high biases the other
+# estimates by more than allowing for it costs them in precision.
+_EVIDENCE = 0.5
 
 
 class Floor(NamedTuple):
@@ -18,9 +20,10 @@ class Floor(NamedTuple):
 
 
 def _height(fit: Crossed) -> float:
-    likelihood = fit.mixed.likelihood
-    offset = (fit.mixed.x - likelihood.center) / likelihood.width
-    return fit.mixed.loglik - offset @ offset / 2
+    """The log-likelihood with the coefficients integrated out, as REML has it."""
+    mixed = fit.mixed
+    offset = (mixed.x - mixed.likelihood.center) / mixed.likelihood.width
+    return mixed.loglik + (np.linalg.slogdet(mixed.solution.covariance)[1] - offset @ offset) / 2
 
 
 def _peak(chances: list[float], heights: list[float]) -> Floor | None:
@@ -35,7 +38,7 @@ def _peak(chances: list[float], heights: list[float]) -> Floor | None:
 def with_estimated_floor(
     fit: Crossed, is_hopeless: Callable[[Crossed], bool] | None = None
 ) -> Crossed | None:
-    """The model with the chance of a right guess estimated, if it then fits clearly better.
+    """The model with the chance of a right guess estimated, if it then fits better.
 
     `is_hopeless` may end the search early, from the best of a few rough fits.
     """

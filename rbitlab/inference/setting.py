@@ -79,7 +79,8 @@ class Setting:
             assumptions.append(Problem(message, "no feedback"))
         if self.chance_se:
             message = (
-                f"Recall levels off near {self.chance:.0%} (SE {100 * self.chance_se:.1f} points) "
+                f"Recall seems to level off near {self.chance:.0%} "
+                f"(SE {100 * self.chance_se:.1f} points) "
                 "instead of falling to zero, as when answers can be guessed, and the fit allows "
                 "for that. If you know the chance of a right guess, give it: 0 if there is none."
             )

@@ -33,16 +33,25 @@ def _bends(points: Array) -> Array:
     count = points.shape[1]
     factors = np.zeros((_MOST_CURVES, count))
     unexplained = np.ones(count)
-    # Aim at a poorly covered test, but not at the most outlying one.
-    rank = int(0.95 * count)
     for n in range(_MOST_CURVES):
-        pivot = np.argpartition(unexplained, rank)[rank]
-        if unexplained[pivot] < 1e-3:
+        if unexplained.mean() < 1e-4:
             return factors[:n]
+        pivot = _typical_gap(unexplained)
         kernel = np.exp(-np.square(points - points[:, [pivot]]).sum(0) / 2)
         factors[n] = (kernel - factors[:n, pivot] @ factors[:n]) / np.sqrt(unexplained[pivot])
         unexplained -= factors[n] ** 2
     return factors
+
+
+def _typical_gap(unexplained: Array) -> int:
+    """A poorly covered test, but not the most outlying one.
+
+    Those that are covered worse hold half of all that is unexplained. So a final test gets its
+    curves however few of the tests it is, and a stray trial does not.
+    """
+    worst_first = np.sort(unexplained)[::-1]
+    sums = np.cumsum(worst_first)
+    return int(np.argmax(unexplained == worst_first[np.searchsorted(sums, sums[-1] / 2)]))
 
 
 def likeliest_size(solution: Solution, places: slice, size: float) -> float:

@@ -35,6 +35,7 @@ _MOST_DAMPING = 1e5
 # On the predictor's scale, of an effect and of one trial's predictor. Both already span all of
 # recall from 0 to 1. Beyond them two nodes no longer stand for a normal, and the search runs away.
 _MOST_VARIANCE, _MOST_UNCERTAINTY = 25.0, 9.0
+_MOST_SKEWNESS = 1.0  # beyond it, a correction to second order cannot be trusted
 _HELD = 1e14  # the prior precision of a held coefficient, as a multiple of the weak prior's
 
 
@@ -63,6 +64,7 @@ class Terms(NamedTuple):
     loglik: Array
     score: Array
     weight: Array
+    skew: Array  # the log-likelihood's third derivative
 
 
 class _Linearizer:
@@ -97,13 +99,15 @@ class _Linearizer:
 
     def terms(self, eta: Array, variance: Array) -> Terms:
         """Two Gauss-Hermite nodes, one SD to each side, average any cubic exactly."""
-        nodes = eta + np.outer([-1, 1], np.sqrt(variance))
+        sd = np.sqrt(variance)
+        nodes = eta + np.outer([-1, 1], sd)
         by_predictor = list(nodes.reshape(2, -1, self.trials).swapaxes(0, 1))
         loglik, scores, weights = self.likelihood.outcomes.terms(by_predictor)
         return Terms(
             (loglik[0] + loglik[1]) / 2,
             np.concatenate([score[0] + score[1] for score in scores]) / 2,
             np.concatenate([weight[0] + weight[1] for weight in weights]) / 2,
+            np.concatenate([weight[0] - weight[1] for weight in weights]) / (2 * sd + 1e-12),
         )
 
 
@@ -305,6 +309,24 @@ def _uncertainty(equations: Equations, covariances: list[Array], point: Point) -
     return np.minimum(equations.layout.predictor_variance(point.random, blocks), _MOST_UNCERTAINTY)
 
 
+def _missed_covariance(factor: Factor, conditional: Array, point: Point, terms: Terms) -> Array:
+    """What the Gaussian approximation leaves out of a factor's covariances, summed over levels.
+
+    A level with few trials has a skewed posterior. With skewness γ, its variance is larger than
+    that of the nearest normal by γ² / 2. Left out, that makes thousands of cards seem more alike
+    than they are, which biases β. The skewness is measured along each level's first effect.
+    """
+    if not factor.size:
+        return np.zeros((0, 0))
+    direction = conditional[:, 0] / np.sqrt(conditional[:, 0, :1])
+    slopes = point.random.reshape(len(point.random), -1, len(factor.level))
+    loading = sum(direction[factor.level, at] * slopes[column] for column, at in factor.entries)
+    cubed = terms.skew.reshape(loading.shape) * loading * loading * loading
+    skewness = np.bincount(factor.level, cubed.sum(0))
+    inflation = np.minimum(skewness**2, _MOST_SKEWNESS**2) / 2
+    return direction.T * inflation @ direction
+
+
 def _pooled_start(likelihood: Likelihood, free: Array) -> Array:
     start = starting_point(likelihood, free[None])
     return maximize(on_runs(anchored, likelihood), start, likelihood.width, free, 1.0, 20).x[0]
@@ -344,7 +366,13 @@ def fit_mixed(
             response = terms.score + terms.weight * point.random_part
             equations = layout.equations(point.fixed, point.random, terms.weight, response)
             solution = equations.solve(covariances, prior, likelihood.center - point.x)
-            update = variances.update(factors, covariances, solution, most=_MOST_VARIANCE)
+            missed = [
+                _missed_covariance(factor, posterior.conditional, point, terms)
+                for factor, posterior in zip(factors, solution.factors, strict=True)
+            ]
+            update = variances.update(
+                factors, covariances, solution, most=_MOST_VARIANCE, missed=missed
+            )
             remaining = search.propose(point, terms, solution, 0).size + update.gain
             if (iteration and remaining < tolerance) or iteration == _ITERATIONS - 1:
                 break

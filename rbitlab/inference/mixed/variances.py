@@ -60,13 +60,16 @@ def update(
     solution: Solution,
     scale: float = 1.0,
     most: float = np.inf,
+    missed: Sequence[Array] = (),
 ) -> Update:
     """One scoring step. The covariances are in units of `scale`, the residual variance.
 
-    No variance grows beyond `most`.
+    No variance grows beyond `most`. `missed` is, by factor, what the solution's covariances lack
+    in all.
     """
     updated, gain = [], 0.0
-    for factor, covariance, posterior in zip(factors, covariances, solution.factors, strict=True):
+    for n, factor in enumerate(factors):
+        covariance, posterior = covariances[n], solution.factors[n]
         if not factor.size:
             updated.append(covariance)
             continue
@@ -74,6 +77,8 @@ def update(
         expected = _projection(posterior, posterior.covariance).sum(0)
         # Where the levels' scores scatter more than expected, the variance must grow.
         excess = (scores.T @ scores / scale - expected) / 2 - np.eye(factor.size) / _PRIOR_MEAN
+        if missed:
+            excess += posterior.precision @ missed[n] @ posterior.precision / 2
         flat_basis = factor.basis.reshape(len(factor.basis), -1)
         information = _information(factor, posterior)
         step = np.linalg.solve(information, flat_basis @ excess.ravel())
