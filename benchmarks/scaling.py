@@ -19,6 +19,7 @@ import rbitlab as rb
 from rbitlab.inference.analysis import Study, analyze
 from rbitlab.memory.symbols import dt, k, survival
 from rbitlab.study.collins import simulate_collins
+from rbitlab.study.simulation import draw_people
 
 PEOPLE, SPREAD = (4, 24, 240), {"alpha": 0.3, "beta": 0.15}
 TIMED = rb.PPE.with_rt()
@@ -31,16 +32,21 @@ print(open("/proc/self/status").read(), file=sys.stderr)
 """
 
 
+def irregular_schedule(rng, slowness, items=26, exposures=8):
+    """With its own order, pace and pauses."""
+    block = np.repeat(np.arange(exposures), items)
+    item = np.concatenate([rng.permutation(items) for _ in range(exposures)])
+    pauses = np.diff(block, prepend=0) * rng.lognormal(np.log(100 * 1.6**block), 0.5)
+    times = np.cumsum(rng.lognormal(np.log(5 + 3 * slowness), 0.3, len(block)) + pauses)
+    return rb.Schedule(item, times, block > 0, block)
+
+
 def irregular_study(people, rng, items=26, exposures=8, spread=1, conditions=2, model=rb.EF):
-    """Everyone has their own order, pace and pauses, and each group is slower than the last."""
-    tables, block = [], np.repeat(np.arange(exposures), items)
+    """Everyone has their own schedule, and each group is slower than the last."""
+    tables = []
     for person in range(people):
-        item = np.concatenate([rng.permutation(items) for _ in range(exposures)])
-        pauses = np.diff(block, prepend=0) * rng.lognormal(np.log(100 * 1.6**block), 0.5)
         group = person % conditions
-        pace = 5 + 3 * group / (conditions - 1)
-        times = np.cumsum(rng.lognormal(np.log(pace), 0.3, len(block)) + pauses)
-        plan = rb.Schedule(item, times, block > 0, block)
+        plan = irregular_schedule(rng, group / (conditions - 1), items, exposures)
         if model is rb.EF:
             truth, own = TRUTH, {name: spread * sd for name, sd in SPREAD.items()}
         else:
@@ -57,6 +63,19 @@ def blocks(items, **options):
 def log_of(people, rng, **design):
     """A name and the bytes of a file, as `read_trials` takes them."""
     return "log.csv", irregular_study(people, rng, **design).to_csv(index=False).encode()
+
+
+def log_within(conditions, rng, people=24):
+    """Everyone does every condition, one a day, in their own order."""
+    tables = []
+    for person in range(people):
+        learner = draw_people(rb.EF, 1, SPREAD, f"p{person}-", rng)
+        for day, group in enumerate(rng.permutation(conditions)):
+            plan = irregular_schedule(rng, group / (conditions - 1))
+            table = rb.simulate(rb.EF, TRUTH, plan, learner, None, chr(ord("A") + group), rng)
+            tables.append(table.assign(time_s=table["time_s"] + 86_400 * day))
+    trials = pd.concat(tables)
+    return "log.csv", trials.to_csv(index=False).encode()
 
 
 def collins(people, rng):
@@ -129,6 +148,14 @@ JOBS = {
         Input(
             "conditions of 12 people", (2, 2, 20), lambda n, rng: log_of(12 * n, rng, conditions=n)
         ),
+        whole_analysis,
+    ),
+    "Whole analysis, by conditions of 240 people in all": (
+        Input("conditions", (2, 2, 20), lambda n, rng: log_of(240, rng, conditions=n)),
+        whole_analysis,
+    ),
+    "Whole analysis, by conditions within participants": (
+        Input("conditions of 24 people", (2, 2, 20), log_within),
         whole_analysis,
     ),
     "Whole analysis, with response times": (

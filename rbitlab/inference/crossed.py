@@ -10,6 +10,7 @@ from rbitlab.aliases import Array
 from rbitlab.inference.covariates import Shift
 from rbitlab.inference.likelihood import Likelihood, Term, intercepts
 from rbitlab.inference.mixed.effects import people_and_items
+from rbitlab.inference.mixed.equations import Layout
 from rbitlab.inference.mixed.nonlinear import Mixed, fit_mixed
 from rbitlab.inference.pooled import identified
 from rbitlab.inference.results import Population
@@ -88,7 +89,8 @@ class Crossed:
         conditions participants differ in the level, or `in_full` in all that varies.
         """
         likelihood = likelihood_of(model, setting)
-        distinct = identified(likelihood)[0]
+        at_defaults = likelihood.with_terms(likelihood.terms)  # a copy, as it keeps its Jacobian
+        distinct = identified(at_defaults)[0]
         by_person = [model.index(name) for name in (model.varying if vary is None else vary)]
         by_person = [index for index in dict.fromkeys(by_person) if distinct[index]]
         by_item = list(dict.fromkeys([*level_parameters(model), *map(model.index, item_vary)]))
@@ -114,13 +116,14 @@ class Crossed:
             person_slopes=range(slopes_start, len(columns)),
         )
         free = distinct if hold else np.ones_like(distinct)
-        return cls(model, setting, fit_mixed(likelihood, columns, factors, free, tolerance), free)
+        layout = Layout(factors, len(at_defaults.at_defaults[0]), condition)
+        return cls(model, setting, fit_mixed(likelihood, columns, layout, free, tolerance), free)
 
     def in_setting(self, setting: Setting, tolerance: float = 1e-3) -> "Crossed":
         """The same model, fitted again to the same tests under other assumptions."""
         likelihood = likelihood_of(self.model, setting)
         mixed = self.mixed
-        mixed = fit_mixed(likelihood, mixed.columns, mixed.factors, self.free, tolerance, mixed)
+        mixed = fit_mixed(likelihood, mixed.columns, mixed.layout, self.free, tolerance, mixed)
         return replace(self, setting=setting, mixed=mixed)
 
     def with_floor(self, chance: float, se: float = 0.0, tolerance: float = 1e-3) -> "Crossed":

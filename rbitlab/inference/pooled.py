@@ -117,7 +117,7 @@ def identified(likelihood: Likelihood) -> Array:
     count = len(likelihood.terms)
     _, jacobians = likelihood.at_defaults
     jacobians = [j if np.isfinite(j).all() else np.nan_to_num(j) for j in jacobians]
-    overlap = np.sum([np.vecdot(j[..., None, :], j[..., None, :, :]) for j in jacobians], 0)
+    overlap = np.sum([j @ j.mT for j in jacobians], 0)
     overlap = overlap.reshape(-1, count, count)
     size = np.diagonal(overlap, axis1=1, axis2=2).copy()
     free = np.zeros(size.shape, bool)

@@ -216,7 +216,7 @@ def _comparison(analysis: Analysis, comparison: Comparison) -> Iterator[str]:
         yield "Where delays did not overlap, the schedule could not be allowed for."
     if len(evidence) > 1:
         yield "P-values were corrected across pairs by Holm's method."
-    if comparison.design.final and comparison.early_and_final:
+    if comparison.design.final and comparison.final_judgements:
         yield f"The {comparison.design.final.name} and the other tests were also compared apart."
     if factor := comparison.second_factor:
         yield f"We also compared the conditions at each level of {factor.name}, and between levels."

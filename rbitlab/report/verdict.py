@@ -118,9 +118,9 @@ def verdict(analysis: Analysis) -> Section:
         return _without_verdict(analysis)
     overall = comparison.judgements
     tables = {"Gaps in points of recall, with 95% intervals": _pairs(overall, overall)}
-    if comparison.design.final and comparison.early_and_final:
+    if comparison.design.final and comparison.final_judgements:
         caption = f"The {comparison.design.final.name} alone"
-        tables[caption] = _pairs(comparison.early_and_final[1], overall)
+        tables[caption] = _pairs(comparison.final_judgements, overall)
     every_test = len(comparison.table.tests) == len(analysis.table.tests)
     caption = "Recall" if every_test else "Recall on the tests that the conditions share"
     tables[f"{caption}, with 95% intervals"] = _rates(analysis)

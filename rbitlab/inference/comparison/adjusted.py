@@ -15,6 +15,7 @@ from rbitlab.inference.comparison import misfit
 from rbitlab.inference.comparison.design import Design, Pair
 from rbitlab.inference.crossed import ITEMS, PEOPLE, Crossed, level_parameters
 from rbitlab.inference.expected import recall_over_outcomes
+from rbitlab.inference.mixed.columns import Columns, Partial
 from rbitlab.inference.mixed.effects import Nested
 from rbitlab.inference.mixed.equations import Layout
 from rbitlab.inference.mixed.linear import LinearFit, fit_linear
@@ -99,19 +100,27 @@ class Adjusted:
         """The misfit's curves, then the fit's other coefficients."""
         likelihood = self.fit.mixed.likelihood
         # Taken at no shift, so that a noise parameter does not rescale the conditions' gap.
-        unshifted = np.zeros_like(self.fit.mixed.x)
-        unshifted[self._others] = self.fit.mixed.x[self._others]
-        _, (slopes,) = likelihood.linearize(likelihood.theta(unshifted))
-        return np.vstack([self.curves, slopes[self._others]])
+        unshifted = likelihood.with_terms([likelihood.terms[n] for n in self._others])
+        _, (slopes,) = unshifted.linearize(unshifted.theta(self.fit.mixed.x[self._others]))
+        return np.vstack([self.curves, slopes])
 
-    def _shape_columns(self) -> Array:
+    def _shift_columns(self) -> list[Partial]:
+        """For each stratum, one for each condition."""
+        cells = [
+            tests[self.stratum[tests] == stratum]
+            for stratum in range(self.stratum.max() + 1)
+            for tests in self.design.tests_of
+        ]
+        return [Partial(self._slope[cell], cell) for cell in cells]
+
+    def _shape_columns(self) -> list[Partial]:
         """A technique may also change the shape of the curve, by about as much as people do.
 
         These columns average to nothing in each stratum, so the shifts stay the mean gaps.
         """
-        mixed, conditions = self.fit.mixed, np.arange(len(self.design.conditions))
+        mixed = self.fit.mixed
         weighted = mixed.terms.weight * self._slope
-        columns = [np.empty((0, len(self.stratum)))]
+        columns = []
         for place, column in enumerate(mixed.factors[PEOPLE].main):
             if column != self._level:
                 slope = mixed.point.random[column]
@@ -119,8 +128,8 @@ class Adjusted:
                 size = np.bincount(self.stratum, weighted * self._slope) + 1e-12
                 shape = slope - (overlap / size)[self.stratum] * self._slope
                 sd = np.sqrt(mixed.covariances[PEOPLE][place, place])
-                columns.append(sd * shape * (self.design.condition == conditions[:, None]))
-        return np.vstack(columns)
+                columns += [Partial(sd * shape[tests], tests) for tests in self.design.tests_of]
+        return columns
 
     @cached_property
     def _carry_over(self) -> float:
@@ -155,7 +164,7 @@ class Adjusted:
             start = factors[-1].starting_covariance(0.1)
             start[: fitted.size, : fitted.size] = covariance
             covariances.append(start)
-        return Layout(factors), covariances
+        return Layout(factors, condition=condition), covariances
 
     @cached_property
     def linear(self) -> LinearFit:
@@ -164,11 +173,8 @@ class Adjusted:
         """
         mixed, condition = self.fit.mixed, self.design.condition
         point, terms, likelihood = mixed.point, mixed.terms, mixed.likelihood
-        cell = self.stratum * len(self.design.conditions) + condition
-        cells = (self.stratum.max() + 1) * len(self.design.conditions)
-        shapes = self._shape_columns()
-        shifts = self._slope * (cell == np.arange(cells)[:, None])
-        x = np.vstack([self._schedule_columns, shifts, shapes])
+        shifts, shapes = self._shift_columns(), self._shape_columns()
+        x = Columns.of([*self._schedule_columns, *shifts, *shapes], len(condition))
         fitted = point.random_part + self._slope * self._fitted_shifts[condition]
         layout, covariances = self._layout()
         equations = layout.equations(
@@ -180,11 +186,11 @@ class Adjusted:
             [
                 np.full(len(self.curves), _FIRST_SIZE),
                 likelihood.width[self._others],
-                np.full(cells, _SHIFT_SD),
+                np.full(len(shifts), _SHIFT_SD),
                 np.ones(len(shapes)),
             ]
         )
-        mean = np.zeros(len(x))
+        mean = np.zeros(len(sd))
         mean[curves.stop : len(self._schedule_columns)] = (likelihood.center - point.x)[
             self._others
         ]

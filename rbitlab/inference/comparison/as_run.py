@@ -14,6 +14,7 @@ import numpy as np
 from rbitlab.aliases import Array
 from rbitlab.inference.comparison.design import Design
 from rbitlab.inference.covariates import Shift
+from rbitlab.inference.mixed.columns import Columns
 from rbitlab.inference.mixed.effects import people_and_items
 from rbitlab.inference.mixed.equations import Layout
 from rbitlab.inference.mixed.linear import Estimate, LinearFit, Residual, fit_linear
@@ -80,7 +81,9 @@ class AsRun:
         factors = people_and_items(person, item, [0], [0], groups=[cell % 2, cell // 2, cell])
         x = self._columns(self.design.adjustments)
         rate, count = self._means(table.correct), self._counts
-        equations = Layout(factors).equations(x, np.ones((1, len(rate))), count, count * rate)
+        equations = Layout(factors).equations(
+            Columns(x), np.ones((1, len(rate))), count, count * rate
+        )
         residual = Residual(
             sum_of_squares=count @ rate**2,
             df=max(len(rate) - np.linalg.matrix_rank(x @ x.T, hermitian=True), 1),

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.polynomial.hermite_e import hermegauss
+from scipy.sparse import csc_array
 
 from rbitlab.aliases import Array
 from rbitlab.inference.crossed import ITEMS, PEOPLE, Crossed
@@ -71,16 +72,16 @@ class Candidate:
         """A participant with score s gains s' I⁻¹ s, as in Takeuchi's information criterion."""
         mixed, factor = self.mixed, self.held_out_factor
         level = mixed.factors[factor].level
-        border = mixed.equations.borders[factor][..., :-1]
+        border = mixed.layout.by_level(mixed.equations.random_by_fixed[:, :-1])[factor]
         absorbed = mixed.solution.factors[factor].conditional @ border
         information = (
             mixed.equations.fixed[:, :-1]
             - np.tensordot(border, absorbed, ((0, 1), (0, 1)))
             + np.diag(mixed.likelihood.width**-2.0)
         )
-        scores = np.array(
-            [np.bincount(level, row * mixed.terms.score) for row in mixed.point.fixed]
-        )
+        membership = csc_array((np.ones(len(level)), level, np.arange(len(level) + 1)))
+        _, sums = mixed.point.fixed.products(mixed.terms.score, mixed.terms.score, membership)
+        scores = sums[:, :-1].T
         # Without a participant, the information is less by their share of it.
         leverage = min(len(scores) / scores.shape[1], 0.5)
         return np.sum(scores * np.linalg.solve(information, scores), axis=0) / (1 - leverage)

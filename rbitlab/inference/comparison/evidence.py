@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from rbitlab.inference.comparison.adjusted import Adjusted, Effect
 from rbitlab.inference.comparison.as_run import AsRun
 from rbitlab.inference.comparison.design import Design, Pair
 from rbitlab.inference.comparison.obstacles import first_obstacle
-from rbitlab.inference.comparison.schedules import Schedules
+from rbitlab.inference.comparison.schedules import Schedules, Timetable
 from rbitlab.inference.comparison.verdict import Answer, Evidence, Judgement
 from rbitlab.inference.crossed import Crossed
 from rbitlab.inference.mixed.linear import Estimate
@@ -44,12 +44,18 @@ def _counting_shared(design: Design, stratum: Array, shared: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Strata:
-    """The tests, split by `stratum`. `guards` is only called if some schedules differ."""
+    """The tests, split by `stratum`. `guards` is only called if some schedules differ.
+
+    Twenty conditions make 190 pairs, so a pair's fits are made only when asked for, and once.
+    """
 
     design: Design
     schedules: Schedules
     guards: Callable[[], Guards]
     stratum: Array
+    _timetables: dict[bytes, Timetable] = field(default_factory=dict)
+    _gaps: dict[tuple[Pair, int], Estimate] = field(default_factory=dict)
+    _effects: dict[str, dict[tuple[Pair, int], Effect]] = field(default_factory=dict)
 
     @property
     def count(self) -> int:
@@ -59,17 +65,22 @@ class Strata:
         first, second = self.design.sides(pair)
         return first[self.stratum[first] == stratum], second[self.stratum[second] == stratum]
 
+    def _timetable(self, side: Array) -> Timetable:
+        if (key := side.tobytes()) not in self._timetables:
+            self._timetables[key] = self.schedules.timetable(side)
+        return self._timetables[key]
+
     def _observe(self, pair: Pair, stratum: int) -> Evidence:
         first, second = (self.design.conditions[code] for code in pair)
         sides = self._sides(pair, stratum)
-        as_run = AsRun(self.design, sides)
+        raw_gap = Estimate(AsRun(self.design, sides).raw_gap(), np.inf, 1)
         if obstacle := first_obstacle(self.design, sides):
-            return Evidence(first, second, Estimate(as_run.raw_gap(), np.inf, 1), obstacle)
-        timetables = [self.schedules.timetable(side) for side in sides]
+            return Evidence(first, second, raw_gap, obstacle)
+        timetables = [self._timetable(side) for side in sides]
         return Evidence(
             first,
             second,
-            as_run.estimate([1, -1]),
+            raw_gap,
             same_schedule=self.schedules.are_the_same(sides),
             overlap=timetables[0].overlaps(timetables[1]),
             timetables=timetables,
@@ -77,7 +88,7 @@ class Strata:
 
     @cached_property
     def _observed(self) -> dict[tuple[Pair, int], Evidence]:
-        """All the evidence that needs no model."""
+        """All the evidence that needs no fit."""
         return {
             (pair, stratum): self._observe(pair, stratum)
             for pair in self.design.pairs
@@ -93,37 +104,56 @@ class Strata:
             self._can_be_adjusted(pair, stratum) and not self._observed[pair, stratum].same_schedule
         )
 
-    def _linearized(self, most: int | None = None) -> Iterator[tuple[Adjusted, list[Pair]]]:
-        """One at a time, as they are large. Pairs that share the same tests share one."""
+    @cached_property
+    def _modelled_pairs(self) -> list[list[Pair]]:
+        """Those that need models, grouped by the tests that they share."""
         groups = defaultdict(list)
         for pair in self.design.pairs:
             if any(self._needs_models(pair, stratum) for stratum in range(self.count)):
                 groups[self.design.shared_occasions(pair).tobytes()].append(pair)
-        for pairs in groups.values():
-            guards = self.guards()
-            stratum = _counting_shared(
-                self.design, self.stratum, self.design.shared_occasions(pairs[0])
-            )
-            for fit in guards.fits[:most]:
-                yield Adjusted(fit, self.design, stratum, guards.curves), pairs
+        return list(groups.values())
 
-    def judgements(self, most_models: int | None = None) -> list[list[Judgement]]:
-        """By stratum and pair. `most_models` takes only the best few guards."""
-        effects: dict[tuple[Pair, int], dict[str, Effect]] = defaultdict(dict)
-        for adjusted, pairs in self._linearized(most_models):
-            for pair, stratum in self._observed:
-                if pair in pairs and self._needs_models(pair, stratum):
-                    effect = adjusted.effect(pair, self._sides(pair, stratum), stratum)
-                    effects[pair, stratum][adjusted.fit.model.name] = effect
-        return [
-            verdict.judge(
-                [
-                    replace(self._observed[pair, stratum], effects=effects[pair, stratum])
-                    for pair in self.design.pairs
-                ]
-            )
-            for stratum in range(self.count)
-        ]
+    def _fits(self) -> list[Crossed]:
+        return self.guards().fits if self._modelled_pairs else []
+
+    def _linearized(self, fit: Crossed) -> Iterator[tuple[Adjusted, list[Pair]]]:
+        """One at a time, as they are large."""
+        for pairs in self._modelled_pairs:
+            shared = self.design.shared_occasions(pairs[0])
+            stratum = _counting_shared(self.design, self.stratum, shared)
+            yield Adjusted(fit, self.design, stratum, self.guards().curves), pairs
+
+    def _effects_under(self, fit: Crossed) -> dict[tuple[Pair, int], Effect]:
+        if fit.model.name not in self._effects:
+            self._effects[fit.model.name] = {
+                (pair, stratum): adjusted.effect(pair, self._sides(pair, stratum), stratum)
+                for adjusted, pairs in self._linearized(fit)
+                for pair in pairs
+                for stratum in range(self.count)
+                if self._needs_models(pair, stratum)
+            }
+        return self._effects[fit.model.name]
+
+    def _evidence(self, pair: Pair, stratum: int, most_models: int | None) -> Evidence:
+        key = pair, stratum
+        evidence = self._observed[key]
+        if evidence.obstacle:
+            return evidence
+        if key not in self._gaps:
+            self._gaps[key] = AsRun(self.design, self._sides(*key)).estimate([1, -1])
+        fits = self._fits()[:most_models] if self._needs_models(*key) else []
+        effects = {fit.model.name: self._effects_under(fit)[key] for fit in fits}
+        return replace(evidence, gap=self._gaps[key], effects=effects)
+
+    def judgements(
+        self, stratum: int, pairs: Sequence[Pair] | None = None, most_models: int | None = None
+    ) -> list[Judgement]:
+        """On these `pairs`, by default all. `most_models` takes only the best few guards."""
+        pairs = self.design.pairs if pairs is None else pairs
+        return verdict.judge([self._evidence(pair, stratum, most_models) for pair in pairs])
+
+    def has_obstacle(self, pair: Pair, stratum: int) -> bool:
+        return bool(self._observed[pair, stratum].obstacle)
 
     def interactions(self) -> list[Interaction]:
         """For every pair of conditions and every pair of strata, as one family of tests."""
@@ -133,7 +163,7 @@ class Strata:
             for strata in combinations(range(self.count), 2)
         ]
         under_models = defaultdict(list)
-        for adjusted, pairs in self._linearized():
+        for adjusted, pairs in chain.from_iterable(map(self._linearized, self._fits())):
             for pair, strata in cases:
                 if pair in pairs and all(self._can_be_adjusted(pair, each) for each in strata):
                     one, other = (adjusted.effect(pair, self._sides(pair, s), s) for s in strata)
@@ -162,7 +192,7 @@ class Strata:
         ]
 
     def _observed_interaction(self, pair: Pair, strata: Sequence[int]) -> Answer | None:
-        if any(self._observed[pair, each].obstacle for each in strata):
+        if any(self.has_obstacle(pair, each) for each in strata):
             return None
         cells = [side for each in strata for side in self._sides(pair, each)]
         return verdict.tested(AsRun(self.design, cells).estimate([1, -1, -1, 1]))

@@ -32,6 +32,8 @@ from rbitlab.memory.model import Model
 from rbitlab.study.trials import Table
 from rbitlab.text import Printable
 
+_EARLY, _FINAL = 0, 1  # the two strata of a study with a final test
+
 
 class SecondFactor(NamedTuple):
     name: str
@@ -100,21 +102,40 @@ class Comparison(Printable):
         return self._strata(final.tests) if final and not final.tests.all() else None
 
     @cached_property
-    def early_and_final(self) -> list[list[Judgement]]:
-        """The judgements on the other tests, and those on the final test, if there is one."""
-        return self._early_or_final.judgements() if self._early_or_final else []
+    def final_judgements(self) -> list[Judgement]:
+        """On the final test alone, if there are other tests too."""
+        return self._early_or_final.judgements(_FINAL) if self._early_or_final else []
+
+    @cached_property
+    def early_judgements(self) -> list[Judgement]:
+        """On those other tests."""
+        return self._early_or_final.judgements(_EARLY) if self._early_or_final else []
+
+    def _leader_may_change(self, strata: Strata) -> bool:
+        """A quick look: under the best model alone, at the pairs whose final test has a winner."""
+        finals = {
+            pair: final
+            for pair, final in zip(
+                self.design.pairs, strata.judgements(_FINAL, None, 1), strict=True
+            )
+            if DIFFER in (final.as_run.verdict, final.adjusted.verdict)
+        }
+        return any(
+            reverses(early.as_run, final.as_run) or reverses(early.adjusted, final.adjusted)
+            for early, final in zip(
+                strata.judgements(_EARLY, list(finals), 1), finals.values(), strict=True
+            )
+        )
 
     @cached_property
     def judgements(self) -> list[Judgement]:
         """One for each pair, on all the tests that it shares."""
-        (overall,) = self._strata(np.zeros_like(self.design.condition)).judgements()
-        if not self._early_or_final:
+        overall = self._strata(np.zeros_like(self.design.condition)).judgements(0)
+        if not (self._early_or_final and self._leader_may_change(self._early_or_final)):
             return overall
-        # The other models are asked about a change of leader only if the best one finds it.
-        early, final = self._early_or_final.judgements(most_models=1)
-        if any(reverses(a.adjusted, b.adjusted) for a, b in zip(early, final, strict=True)):
-            early, final = self.early_and_final
-        return list(map(with_change_of_leader, overall, early, final))
+        return list(
+            map(with_change_of_leader, overall, self.early_judgements, self.final_judgements)
+        )
 
     @cached_property
     def _levels(self) -> Strata | None:
@@ -125,7 +146,8 @@ class Comparison(Printable):
         """The judgements at each level of the second factor."""
         if not (self.second_factor and self._levels):
             return {}
-        return dict(zip(self.second_factor.levels, self._levels.judgements(), strict=True))
+        levels = enumerate(self.second_factor.levels)
+        return {level: self._levels.judgements(code) for code, level in levels}
 
     @cached_property
     def interactions(self) -> list[Interaction]:
@@ -133,7 +155,7 @@ class Comparison(Printable):
 
     # The verdict.
 
-    @property
+    @cached_property
     def verdict(self) -> str:
         """It is "differ" if any pair does, else "cannot tell" if so for any, else "no evidence"."""
         verdicts = {judgement.adjusted.verdict for judgement in self.judgements}
@@ -149,7 +171,7 @@ class Comparison(Printable):
         """Whether, in some pair, one wins the final test and the other the remaining tests."""
         return any(judgement.leader_changes for judgement in self.judgements)
 
-    @property
+    @cached_property
     def deciding(self) -> Judgement:
         """The pair that the headline is about."""
         changing = [each for each in self.judgements if each.leader_changes]
@@ -158,14 +180,14 @@ class Comparison(Printable):
 
     def reason_for(self, judgement: Judgement) -> str:
         """One of `judgements` in words, with its final test."""
-        if not (self.design.final and self.early_and_final):
+        if not (self.design.final and self._early_or_final):
             return sentences.reason(judgement)
         place = next(n for n, each in enumerate(self.judgements) if each is judgement)
-        early, final = (each[place] for each in self.early_and_final)
-        name = self.design.final.name
+        name, final = self.design.final.name, self.final_judgements[place]
         if judgement.leader_changes:
-            return sentences.change_of_leader(name, judgement, early, final)
-        at_the_end = "" if early.evidence.obstacle else sentences.at_the_final_test(name, final)
+            return sentences.change_of_leader(name, judgement, self.early_judgements[place], final)
+        is_all = self._early_or_final.has_obstacle(self.design.pairs[place], _EARLY)
+        at_the_end = "" if is_all else sentences.at_the_final_test(name, final)
         return f"{sentences.reason(judgement)} {at_the_end}".strip()
 
     @property
@@ -216,9 +238,9 @@ class Comparison(Printable):
     @property
     def final(self) -> pd.DataFrame | None:
         """Both answers on the final or delayed test alone, if it is one of several kinds."""
-        if not self.early_and_final:
+        if not self.final_judgements:
             return None
-        return _both_answers(self.early_and_final[1], self.pairs.index)
+        return _both_answers(self.final_judgements, self.pairs.index)
 
     @property
     def by(self) -> pd.DataFrame | None:
@@ -302,7 +324,7 @@ class Comparison(Printable):
         return " ".join(filter(None, parts))
 
     def notes(self) -> list[str]:
+        if len(self.judgements) > 6:
+            return ["`as_run` and `pairs` have the other pairs.", *self.problems]
         others = [self.reason_for(each) for each in self.judgements if each is not self.deciding]
-        if len(others) > 5:
-            others = ["`as_run` and `pairs` have the other pairs."]
         return [*others, *self.problems]

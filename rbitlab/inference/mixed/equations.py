@@ -5,8 +5,8 @@ With fixed columns X, random columns Z, weights W, and G the covariance of the r
     [ X'WX + prior    X'WZ       ] [x]   [X'Wy]
     [ Z'WX            Z'WZ + G⁻¹ ] [u] = [Z'Wy]
 
-Within one factor Z'WZ is block diagonal, with a small block for each level. So the larger factor
-is eliminated block by block, and only the smaller one and X are solved as a dense system.
+Most effects lie in the small blocks of a `Partition`, and are eliminated block by block. Only its
+border and X are solved as a dense system.
 """
 
 from collections.abc import Sequence
@@ -19,21 +19,11 @@ from scipy.sparse import csc_array
 
 from rbitlab.aliases import Array
 from rbitlab.errors import require
+from rbitlab.inference.mixed.columns import Columns
 from rbitlab.inference.mixed.effects import Factor
+from rbitlab.inference.mixed.partition import BORDER, Chunk, cheapest_partition
 
 MAX_DENSE_EFFECTS = 5_000
-_CHUNK_EFFECTS = 512
-
-
-class _Chunk(NamedTuple):
-    """Some levels of the larger factor, and the effects of the smaller one that they meet.
-
-    Where each participant has items of their own, a chunk meets few, and the cost stays linear.
-    """
-
-    levels: slice
-    met: Array
-    storage: slice  # where Z'WZ keeps their cross products
 
 
 class Posterior(NamedTuple):
@@ -51,31 +41,38 @@ class Solution(NamedTuple):
     covariance: Array
     factors: list[Posterior]
     explained: float  # the solution times the right-hand side
-    reduced: Array  # the smaller factor's Z'WZ + G⁻¹, once the larger is eliminated
-    larger: int
+    pivots: tuple[Array, Array]  # of Z'WZ + G⁻¹: the blocks, and the border once those are gone
 
     def log_determinant(self) -> float:
         """Of G (Z'WZ + G⁻¹)."""
-        total = np.linalg.slogdet(self.reduced)[1]
-        total -= np.linalg.slogdet(self.factors[self.larger].conditional)[1].sum()
+        total = sum(np.linalg.slogdet(pivot)[1].sum() for pivot in self.pivots)
         for factor in self.factors:
             total -= len(factor.effects) * np.linalg.slogdet(factor.precision)[1]
         return float(total)
 
 
+class _Eliminated(NamedTuple):
+    """The levels of one factor that have effects in a chunk's blocks."""
+
+    factor: int
+    levels: Array
+    rows: Array  # [level, effect]: its row in the chunk, or -1 if it is in the border
+
+
 class Layout:
     """Where each trial's products go in Z'WZ. That depends on the design alone.
 
-    A model with several predictors for a trial stacks that many `copies` of the trials.
+    A model with several predictors for a trial stacks that many `copies` of the trials. Knowing
+    each trial's `condition` changes no result, but saves time where there are many.
     """
 
-    def __init__(self, factors: Sequence[Factor], copies: int = 1) -> None:
+    def __init__(
+        self, factors: Sequence[Factor], copies: int = 1, condition: Array | None = None
+    ) -> None:
         self.factors = factors
         counts = [factor.levels * factor.size for factor in factors]
-        self.large = int(np.argmax(counts))
-        self.small = 1 - self.large
         require(
-            counts[self.small] <= MAX_DENSE_EFFECTS,
+            min(counts) <= MAX_DENSE_EFFECTS,
             f"There are {factors[0].levels:,} participants and {factors[1].levels:,} items, with "
             f"{counts[0]:,} and {counts[1]:,} random effects. The limit for the smaller number is "
             f"{MAX_DENSE_EFFECTS:,}. Analyze fewer participants at once.",
@@ -88,12 +85,14 @@ class Layout:
         index = np.empty((len(factors[0].level), len(entries)), np.int32)
         for n, (f, _, place) in enumerate(entries):
             index[:, n] = self.effect_slices[f].start + factors[f].level * factors[f].size + place
+        self.partition = cheapest_partition(factors, index, condition)
         # Successive trials mostly share all their effects, so their products are summed first.
         is_first = np.ones(len(index), bool)
         is_first[1:] = (index[1:] != index[:-1]).any(1)
         self.run = np.tile(np.cumsum(is_first) - 1, copies)
         self.index = np.tile(index, (copies, 1))
         self._locate_products(entries, np.flatnonzero(is_first))
+        self._locate_levels()
 
         starts = len(entries) * np.arange(len(self.index) + 1, dtype=np.int32)
         shape = (sum(counts), len(self.index))
@@ -102,50 +101,45 @@ class Layout:
         )
 
     def _locate_products(self, entries: list[tuple[int, int, Array]], firsts: Array) -> None:
-        """Z'WZ is kept in one vector: each factor's blocks, then the chunks' cross products."""
-        level = [factor.level[firsts] for factor in self.factors]
-        size = [factor.size for factor in self.factors]
+        """Z'WZ is summed in one vector: each level's own products, then the partition's storage."""
         ends = np.cumsum([factor.levels * factor.size**2 for factor in self.factors])
-        self.block_slices = [slice(0, ends[0]), slice(ends[0], ends[1])]
-        row_start, row_width, met_level = self._make_chunks(level, int(ends[1]))
-
-        pairs = list(combinations_with_replacement(entries, 2))
-        self.products = sorted({(first[1], second[1]) for first, second in pairs})
-        self.pair_product = [self.products.index((first[1], second[1])) for first, second in pairs]
+        self.level_slices = [slice(0, ends[0]), slice(ends[0], ends[1])]
+        acting = self.index[firsts].T.astype(np.intp)
+        pairs = list(combinations_with_replacement(range(len(entries)), 2))
+        columns = [(entries[first][1], entries[second][1]) for first, second in pairs]
+        self.products = sorted(set(columns))
+        self.pair_product = [self.products.index(each) for each in columns]
         self.pair_place = np.empty((len(pairs), len(firsts)), np.intp)
-        # How often a pair stands in its factor's block: twice off the diagonal, never if crossed.
+        # How often a pair stands among its level's own: twice off the diagonal, never if crossed.
         self.pair_count = np.zeros(len(pairs))
         for n, (first, second) in enumerate(pairs):
-            f = first[0]
-            if f == second[0]:
-                row = level[f] * size[f] + first[2][firsts]
-                self.pair_place[n] = self.block_slices[f].start + row * size[f] + second[2][firsts]
-                self.pair_count[n] = 1 if first is second else 2
+            f = entries[first][0]
+            if f == entries[second][0]:
+                row = (acting[first] - self.effect_slices[f].start) * self.factors[f].size
+                self.pair_place[n] = self.level_slices[f].start + row + entries[second][2][firsts]
+                self.pair_count[n] = 1 if first == second else 2
             else:
-                large, small = (first, second) if f == self.large else (second, first)
-                column = met_level * size[self.small] + small[2][firsts]
-                self.pair_place[n] = row_start + large[2][firsts] * row_width + column
+                self.pair_place[n] = ends[1] + self.partition.locate(acting[first], acting[second])
 
-    def _make_chunks(self, level: list[Array], offset: int) -> tuple[Array, Array, Array]:
-        """For each run: where its level's cross products start, their width, and which it meets."""
-        large, small = self.factors[self.large], self.factors[self.small]
-        levels_a_chunk = max(_CHUNK_EFFECTS // max(large.size, 1), 1)
-        chunk, within = np.divmod(level[self.large], levels_a_chunk)
-        meetings, meeting = np.unique(chunk * small.levels + level[self.small], return_inverse=True)
-        chunk_count = -(-large.levels // levels_a_chunk)
-        bounds = np.searchsorted(meetings, small.levels * np.arange(chunk_count + 1))
-        self.chunks = []
-        for n in range(chunk_count):
-            levels = slice(n * levels_a_chunk, min((n + 1) * levels_a_chunk, large.levels))
-            met_levels = meetings[bounds[n] : bounds[n + 1]] % small.levels
-            met = (met_levels[:, None] * small.size + np.arange(small.size)).ravel()
-            end = offset + (levels.stop - levels.start) * large.size * len(met)
-            self.chunks.append(_Chunk(levels, met, slice(offset, end)))
-            offset = end
-        self.storage_size = offset
-        width = (np.diff(bounds) * small.size)[chunk]
-        start = np.array([each.storage.start for each in self.chunks])[chunk]
-        return start + within * large.size * width, width, meeting - bounds[chunk]
+    def _locate_levels(self) -> None:
+        """Where the partition stores each level's own products, and which chunk eliminates it."""
+        partition = self.partition
+        self.level_places = []
+        self.eliminated: list[list[_Eliminated]] = [[] for _ in partition.chunks]
+        for f, effects in enumerate(self.by_level(np.arange(len(partition.block)))):
+            self.level_places.append(partition.locate(effects[:, :, None], effects[:, None, :]))
+            chunk = partition.chunk[effects].max(1, initial=BORDER)
+            rows = np.where(partition.block[effects] == BORDER, -1, partition.row[effects])
+            for n in range(chunk.max() + 1):
+                levels = np.flatnonzero(chunk == n)
+                self.eliminated[n].append(_Eliminated(f, levels, rows[levels]))
+
+    def by_level(self, by_effect: Array) -> list[Array]:
+        """For each factor, its part of an array over all the effects, as [level, effect, ...]."""
+        return [
+            by_effect[own].reshape(factor.levels, factor.size, *by_effect.shape[1:])
+            for factor, own in zip(self.factors, self.effect_slices, strict=True)
+        ]
 
     def shifts(self, effects: Sequence[Array], columns: int) -> Array:
         """[column, trial]: the sum of the effects that multiply each column of Z."""
@@ -166,117 +160,136 @@ class Layout:
             variance += z[a] * z[b] * total[self.run]
         return np.maximum(variance, 0)
 
-    def equations(self, x: Array, z: Array, weight: Array, weighted_y: Array) -> "Equations":
-        """`x` and `z` are [column, trial]. The response comes weighted, as weights may be zero."""
-        weighted = np.empty((len(weight), len(x) + 1))
-        np.multiply(x.T, weight[:, None], out=weighted[:, :-1])
-        weighted[:, -1] = weighted_y
+    def equations(self, x: Columns, z: Array, weight: Array, weighted_y: Array) -> "Equations":
+        """`z` is [column, trial]. The response comes weighted, as weights may be zero."""
         values = self._z_transposed.data.reshape(self.index.shape)
         for entry, column in enumerate(self.entry_columns):
             values[:, entry] = z[column]
-        random_by_fixed = self._z_transposed @ weighted
+        fixed, random_by_fixed = x.products(weight, weighted_y, self._z_transposed)
 
         by_run = np.array([np.bincount(self.run, weight * z[a] * z[b]) for a, b in self.products])
-        storage: Array = np.zeros(self.storage_size)
+        start = self.level_slices[1].stop
+        sums: Array = np.zeros(start + self.partition.storage_size)
         if self.products:
-            products = by_run[self.pair_product].ravel()
-            storage = np.bincount(self.pair_place.ravel(), products, self.storage_size)
-        blocks, borders = [], []
-        for f, factor in enumerate(self.factors):
-            shape = (factor.levels, factor.size)
-            upper = storage[self.block_slices[f]].reshape(*shape, factor.size)
-            blocks.append((upper + upper.mT) / (1 + np.eye(factor.size)))
-            borders.append(random_by_fixed[self.effect_slices[f]].reshape(*shape, len(x) + 1))
-        return Equations(self, x @ weighted, blocks, borders, storage)
+            sums = np.bincount(
+                self.pair_place.ravel(), by_run[self.pair_product].ravel(), len(sums)
+            )
+        own = []
+        for factor, where in zip(self.factors, self.level_slices, strict=True):
+            upper = sums[where].reshape(factor.levels, factor.size, factor.size)
+            own.append((upper + upper.mT) / (1 + np.eye(factor.size)))
+        crossed = sums[start:]
+        for square in (self.partition.blocks_in(crossed), self.partition.border_in(crossed)):
+            square += square.mT.copy()
+        return Equations(self, fixed, random_by_fixed, own, crossed)
 
 
 @dataclass(frozen=True, eq=False)
 class Equations:
-    """The sums over trials. `fixed` and `borders` end in a column for the right-hand side."""
+    """The sums over trials. The first two end in a column for the right-hand side."""
 
     layout: Layout
     fixed: Array  # X'W[X y]
-    blocks: list[Array]  # by factor: each level's block of Z'WZ
-    borders: list[Array]  # by factor: each level's Z'W[X y]
-    storage: Array
+    random_by_fixed: Array  # Z'W[X y]
+    own: list[Array]  # by factor: each level's own part of Z'WZ
+    crossed: Array  # the rest of Z'WZ, as the partition stores it
 
     def solve(
         self, covariances: Sequence[Array], prior_precision: Array, prior_mean: Array | float = 0
     ) -> Solution:
-        """Given a block's covariance for each factor, and independent normal priors on x."""
-        large, small, count = self.layout.large, self.layout.small, len(self.fixed)
+        """Given a level's covariance for each factor, and independent normal priors on x."""
+        layout, partition, count = self.layout, self.layout.partition, len(self.fixed)
         precisions = [np.linalg.inv(covariance) for covariance in covariances]
-        totals = [block + each for block, each in zip(self.blocks, precisions, strict=True)]
-        conditional = [np.linalg.inv(total) for total in totals]
-        system = self._dense_system(totals[small], prior_precision, prior_mean)
+        totals = [own + each for own, each in zip(self.own, precisions, strict=True)]
+        storage = self.crossed.copy()
+        for places, total in zip(layout.level_places, totals, strict=True):
+            storage[places] = total
+        blocks = partition.blocks_in(storage).copy()
+        block, padding = np.nonzero(partition.members == len(partition.block))
+        blocks[block, padding, padding] = 1
+        inverse_blocks = np.linalg.inv(blocks)
 
-        # Eliminate the larger factor. What is left of the system is its Schur complement.
-        regressions = []
-        explained = 0.0
-        for chunk in self.layout.chunks:
-            places, coupling = self._coupling(chunk)
-            regression = conditional[large][chunk.levels] @ coupling
-            absorbed = _rows(coupling).T @ _rows(regression)
+        # Eliminate the blocks. What is left of the system is their Schur complement.
+        system = self._dense_system(storage, prior_precision, prior_mean)
+        regressions, explained = [], 0.0
+        for chunk in partition.chunks:
+            places, coupling = self._coupling(storage, chunk)
+            regression = _rows(inverse_blocks[chunk.blocks] @ coupling)
+            absorbed = _rows(coupling).T @ regression
             system[_square(places, len(system))] -= absorbed[:-1]
             explained += absorbed[-1, -1]
             regressions.append((places, regression))
-        matrix, right_side = system[:, :-1], system[:, -1]
-        inverse = np.linalg.inv(matrix)
-        dense = inverse @ right_side
+        inverse = np.linalg.inv(system[:, :-1])
+        dense = inverse @ system[:, -1]
 
-        # Substitute back.
-        parts = []
-        for places, regression in regressions:
-            slopes = regression[..., :-1]
-            own_inverse = inverse[_square(places, len(system))][:, : len(places)]
-            spread = (_rows(slopes) @ own_inverse).reshape(slopes.shape)
-            effects = regression[..., -1] - slopes @ dense[places]
-            parts.append((effects, spread @ slopes.mT, -spread[..., :count]))
-        effects, extra, with_fixed = map(np.concatenate, zip(*parts, strict=True))
-        eliminated = Posterior(
-            effects, conditional[large] + extra, conditional[large], with_fixed, precisions[large]
+        partition.blocks_in(storage)[:] = inverse_blocks
+        effects, posteriors, with_fixed = self._substitute_back(
+            storage, regressions, inverse, dense
         )
-        own = self._dense_places()
-        kept = Posterior(
-            dense[own],
-            inverse[own[:, :, None], own[:, None, :]],
-            conditional[small],
-            inverse[own, :count],
-            precisions[small],
-        )
+        conditionals = [np.linalg.inv(total) for total in totals]
+        parts = zip(effects, posteriors, conditionals, with_fixed, precisions, strict=True)
         return Solution(
             dense[:count],
-            inverse[:count, :count],
-            [eliminated, kept] if large == 0 else [kept, eliminated],
-            float(explained + dense @ right_side),
-            matrix[count:, count:],
-            large,
+            inverse[:count, :count].copy(),
+            [Posterior(*each) for each in parts],
+            float(explained + dense @ system[:, -1]),
+            (blocks, system[count:, count:-1]),
         )
 
-    def _dense_places(self) -> Array:
-        """[level, effect]: where the smaller factor stands in the dense system."""
-        levels, size, _ = self.blocks[self.layout.small].shape
-        return len(self.fixed) + np.arange(levels * size).reshape(levels, size)
-
-    def _dense_system(self, blocks: Array, precision: Array, mean: Array | float) -> Array:
-        """The equations of x and the smaller factor, with the right-hand side as a last column."""
-        count, border = len(self.fixed), _rows(self.borders[self.layout.small])
-        own = self._dense_places()
-        system = np.zeros((count + own.size, count + own.size + 1))
+    def _dense_system(self, storage: Array, precision: Array, mean: Array | float) -> Array:
+        """The equations of x and the border, with the right-hand side as a last column."""
+        partition, count = self.layout.partition, len(self.fixed)
+        by_fixed = self.random_by_fixed[partition.border]
+        system = np.empty((count + len(by_fixed), count + len(by_fixed) + 1))
         system[:count, :count] = self.fixed[:, :-1] + np.diag(precision)
-        system[count:, :count] = border[:, :-1]
-        system[:count, count:-1] = border[:, :-1].T
-        system[own[:, :, None], own[:, None, :]] = blocks
+        system[count:, :count] = by_fixed[:, :-1]
+        system[:count, count:-1] = by_fixed[:, :-1].T
+        system[count:, count:-1] = partition.border_in(storage)
         system[:count, -1] = self.fixed[:, -1] + precision * mean
-        system[count:, -1] = border[:, -1]
+        system[count:, -1] = by_fixed[:, -1]
         return system
 
-    def _coupling(self, chunk: _Chunk) -> tuple[Array, Array]:
+    def _coupling(self, storage: Array, chunk: Chunk) -> tuple[Array, Array]:
         """The dense unknowns that a chunk is coupled to, and its rows of the equations there."""
-        count, border = len(self.fixed), self.borders[self.layout.large][chunk.levels]
-        cross = self.storage[chunk.storage].reshape(*border.shape[:2], len(chunk.met))
+        count, members = len(self.fixed), self.layout.partition.members[chunk.blocks]
+        by_fixed = self.random_by_fixed.take(members, axis=0, mode="clip")
+        by_fixed[members == len(self.random_by_fixed)] = 0
+        by_border = storage[chunk.storage].reshape(*members.shape, len(chunk.met))
         places = np.concatenate([np.arange(count), count + chunk.met])
-        return places, np.concatenate([border[..., :-1], cross, border[..., -1:]], axis=-1)
+        return places, np.concatenate([by_fixed[..., :-1], by_border, by_fixed[..., -1:]], axis=-1)
+
+    def _substitute_back(
+        self, storage: Array, regressions: list[tuple[Array, Array]], inverse: Array, dense: Array
+    ) -> tuple[list[Array], list[Array], list[Array]]:
+        """By factor: the effects, each level's covariance, and their covariance with x.
+
+        `storage` comes with the blocks' inverses, and gets the covariances that involve the border.
+        """
+        layout, partition, count = self.layout, self.layout.partition, len(self.fixed)
+        effects = np.empty(len(partition.block) + 1)  # the last takes the padding
+        with_fixed = np.empty((len(effects), count))
+        effects[partition.border] = dense[count:]
+        with_fixed[partition.border] = inverse[count:, :count]
+        partition.border_in(storage)[:] = inverse[count:, count:]
+        # What effects in blocks share through the dense unknowns. The rest is in `storage`.
+        shared = [np.zeros_like(own) for own in self.own]
+        for chunk, eliminated, (places, regression) in zip(
+            partition.chunks, layout.eliminated, regressions, strict=True
+        ):
+            slopes, members = regression[:, :-1], partition.members[chunk.blocks].ravel()
+            spread = slopes @ inverse[_square(places, len(inverse))][:, : len(places)]
+            effects[members] = regression[:, -1] - slopes @ dense[places]
+            with_fixed[members] = -spread[:, :count]
+            storage[chunk.storage] = -spread[:, count:].ravel()
+            for f, levels, rows in eliminated:
+                in_block = rows >= 0
+                in_blocks = in_block[:, :, None] & in_block[:, None, :]
+                shared[f][levels] = spread[rows] @ slopes[rows].mT * in_blocks
+        storage[-1] = 0
+        covariances = [
+            storage[places] + each for places, each in zip(layout.level_places, shared, strict=True)
+        ]
+        return layout.by_level(effects), covariances, layout.by_level(with_fixed)
 
 
 def _rows(blocks: Array) -> Array:

@@ -24,10 +24,12 @@ import numpy as np
 from rbitlab.aliases import Array
 from rbitlab.inference.likelihood import Likelihood, Term
 from rbitlab.inference.mixed import variances
+from rbitlab.inference.mixed.columns import FEWEST_SPARSE, Columns, Partial
 from rbitlab.inference.mixed.effects import Factor
 from rbitlab.inference.mixed.equations import Equations, Layout, Solution
 from rbitlab.inference.newton import maximize
 from rbitlab.inference.pooled import anchored, on_runs, starting_point
+from rbitlab.memory.formula import Jet
 
 _ITERATIONS = 40
 _SETTLED = 0.25  # a search that ends within half a standard error of its goal has converged
@@ -48,7 +50,7 @@ class Point(NamedTuple):
     x: Array
     effects: list[Array]  # by factor, [level, effect]
     population: Array  # the predictor without the effects
-    fixed: Array  # [coefficient, trial]: its slopes, X
+    fixed: Columns  # its slopes by each coefficient, X
     random: Array  # [random column, trial]: its slopes, each scaled to a mean square of 1, Z
     sensitivity: Array  # by random column: what that scaling divided it by
     random_part: Array  # Zu
@@ -73,6 +75,40 @@ class _Linearizer:
     def __init__(self, likelihood: Likelihood, columns: list[int], layout: Layout) -> None:
         self.likelihood, self.columns, self.layout = likelihood, columns, layout
         self.trials = likelihood.history.shape[0]
+        # By coefficient: the trials of each step, such as a condition's, if there are many steps.
+        self.steps = {
+            number: np.flatnonzero(term.values)
+            for number, term in enumerate(likelihood.terms)
+            if term.values is not None and term.values.dtype == bool and number not in columns
+        }
+        if len(self.steps) < FEWEST_SPARSE:
+            self.steps = {}
+        self.others = [n for n in range(len(likelihood.terms)) if n not in self.steps]
+        self.without_steps = likelihood.with_terms([likelihood.terms[n] for n in self.others])
+
+    def _theta(self, x: Array) -> list[Array]:
+        theta = self.without_steps.theta(x[self.others])
+        for param in {self.likelihood.terms[number].param for number in self.steps}:
+            theta[param] = theta[param] + np.zeros(self.trials)
+        for number, where in self.steps.items():
+            theta[self.likelihood.terms[number].param][where] += x[number]
+        return theta
+
+    def _slopes(self, jets: list[Jet]) -> list[Array | Partial]:
+        """Of the stacked predictors, by each coefficient."""
+        by_param = [self._stacked(slopes) for slopes in list(zip(*jets, strict=True))[1:]]
+        starts = self.trials * np.arange(len(jets))[:, None]
+        slopes: list[Array | Partial] = []
+        for number, term in enumerate(self.likelihood.terms):
+            slope = by_param[term.param]
+            if number in self.steps:
+                where = (starts + self.steps[number]).ravel()
+                slopes.append(Partial(slope[where], where))
+            elif term.values is not None:
+                slopes.append((slope.reshape(len(jets), -1) * term.values).ravel())
+            else:
+                slopes.append(slope)
+        return slopes
 
     def _stacked(self, values: Sequence[Array]) -> Array:
         stacked = np.empty((len(values), self.trials))
@@ -83,13 +119,14 @@ class _Linearizer:
     def __call__(self, x: Array, effects: list[Array], last: Point | None = None) -> Point:
         """The slopes of a linear model are taken over from the `last` point."""
         if last and self.likelihood.formula.linear:
-            population = last.population + (x - last.x) @ last.fixed
+            population = last.population + last.fixed.times(x - last.x)
             fixed, random, sensitivity = last.fixed, last.random, last.sensitivity
         else:
-            jets = self.likelihood.jets(self.likelihood.theta(x), 1)
+            jets = self.likelihood.jets(self._theta(x), 1)
             population = self._stacked([jet[0] for jet in jets])
-            fixed = np.hstack([self.likelihood.by_term(jet[1:]) for jet in jets])
-            random = fixed[self.columns]
+            slopes = self._slopes(jets)
+            fixed = Columns.of(slopes, len(population))
+            random = np.array([slopes[column] for column in self.columns])
             # A parameter whose slope vanishes must not get endless effects.
             least = 0.1 / self.likelihood.width[self.columns]
             sensitivity = np.sqrt(np.vecdot(random, random) / self.trials + least**2)
@@ -234,7 +271,7 @@ class _Search:
             for posterior, effects in zip(solution.factors, point.effects, strict=True)
         ]
         step *= fraction
-        population = step @ point.fixed
+        population = point.fixed.times(step)
         random_part = (point.random * self.linearize.layout.shifts(moves, len(point.random))).sum(0)
         size = max(terms.weight @ (population + random_part) ** 2, step @ information @ step)
         return _Step(step, moves, population, random_part, float(size))
@@ -271,7 +308,7 @@ class _Search:
         change = step.population + step.random_part
         expected = (terms.score - terms.weight * change / 2) @ change
         lost = (expected - rise) / (step.size / 2 + 1e-9)
-        return lost if np.isfinite(lost + trial.fixed.sum()) else np.inf
+        return lost if np.isfinite(lost + trial.fixed.dense.sum()) else np.inf
 
     def _back_onto_ridge(self, trial: Point, intended: Array, terms: Terms) -> Point:
         """Move x until the population's predictor is as intended.
@@ -279,10 +316,9 @@ class _Search:
         With few distinct delays the likelihood is a narrow, curved ridge, which a straight step
         leaves. Following it this way takes a few steps where damping alone takes a hundred.
         """
-        weighted = trial.fixed * terms.weight
+        (sums,) = trial.fixed.products(terms.weight, terms.weight * (intended - trial.population))
         stiffness = np.diag((10 + self.damping) / self.linearize.likelihood.width**2)
-        miss = intended - trial.population
-        move = np.linalg.solve(weighted @ trial.fixed.T + stiffness, weighted @ miss)
+        move = np.linalg.solve(sums[:, :-1] + stiffness, sums[:, -1])
         return self.linearize(trial.x + move, trial.effects)
 
 
@@ -304,7 +340,7 @@ def _uncertainty(equations: Equations, covariances: list[Array], point: Point) -
     """The variance of each trial's predictor."""
     blocks = [
         np.linalg.inv(block + np.linalg.inv(covariance))
-        for block, covariance in zip(equations.blocks, covariances, strict=True)
+        for block, covariance in zip(equations.own, covariances, strict=True)
     ]
     return np.minimum(equations.layout.predictor_variance(point.random, blocks), _MOST_UNCERTAINTY)
 
@@ -327,25 +363,30 @@ def _missed_covariance(factor: Factor, conditional: Array, point: Point, terms: 
     return direction.T * inflation @ direction
 
 
-def _pooled_start(likelihood: Likelihood, free: Array) -> Array:
+def _pooled_start(linearize: _Linearizer, free: Array) -> Array:
+    """Any steps start at zero."""
+    likelihood, free = linearize.without_steps, free[linearize.others]
     start = starting_point(likelihood, free[None])
-    return maximize(on_runs(anchored, likelihood), start, likelihood.width, free, 1.0, 20).x[0]
+    peak = maximize(on_runs(anchored, likelihood), start, likelihood.width, free, 1.0, 20)
+    x = linearize.likelihood.center.copy()
+    x[linearize.others] = peak.x[0]
+    return x
 
 
 def fit_mixed(
     likelihood: Likelihood,
     columns: list[int],
-    factors: Sequence[Factor],
+    layout: Layout,
     free: Array,
     tolerance: float = 1e-4,
     start: Mixed | None = None,
 ) -> Mixed:
-    """Fit the `free` coefficients, and the random effects of the `factors` on the `columns`.
+    """Fit the `free` coefficients, and the random effects of the `layout` on the `columns`.
 
     `start` is a fit of the same design to begin from. The search ends when the two steps
     together are shorter than `tolerance`, in squared standard errors.
     """
-    layout = start.layout if start else Layout(factors, len(likelihood.at_defaults[0]))
+    factors = layout.factors
     linearize = _Linearizer(likelihood, columns, layout)
     search = _Search(linearize)
     prior = np.where(free, 1, _HELD) / likelihood.width**2
@@ -356,7 +397,7 @@ def fit_mixed(
             covariances, variance = start.covariances, start.variance
         else:
             none = [np.zeros((factor.levels, factor.size)) for factor in factors]
-            point = linearize(_pooled_start(likelihood, free), none)
+            point = linearize(_pooled_start(linearize, free), none)
             covariances = [factor.starting_covariance(0.3) for factor in factors]
             variance = np.zeros(len(point.eta))
 
