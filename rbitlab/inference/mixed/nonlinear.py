@@ -33,7 +33,7 @@ from rbitlab.memory.formula import Jet
 
 _ITERATIONS = 40
 _SETTLED = 0.25  # a search that ends within half a standard error of its goal has converged
-_MOST_DAMPING = 1e5
+_MOST_DAMPING, _MOST_STALLS = 1e5, 2
 # On the predictor's scale, of an effect and of one trial's predictor. Both already span all of
 # recall from 0 to 1. Beyond them two nodes no longer stand for a normal, and the search runs away.
 _MOST_VARIANCE, _MOST_UNCERTAINTY = 25.0, 9.0
@@ -248,6 +248,7 @@ class _Step(NamedTuple):
     population: Array  # the change in the population's predictor, were it linear
     random_part: Array  # the change in Zu
     size: float  # in squared standard errors
+    gain: float  # the rise in log-likelihood that it promises
 
 
 class _Search:
@@ -256,6 +257,7 @@ class _Search:
     def __init__(self, linearize: _Linearizer) -> None:
         self.linearize = linearize
         self.damping = 0.0
+        self.stalls = 0
 
     def propose(
         self, point: Point, terms: Terms, solution: Solution, damping: float, fraction: float = 1
@@ -274,12 +276,16 @@ class _Search:
         population = point.fixed.times(step)
         random_part = (point.random * self.linearize.layout.shifts(moves, len(point.random))).sum(0)
         size = max(terms.weight @ (population + random_part) ** 2, step @ information @ step)
-        return _Step(step, moves, population, random_part, float(size))
+        gain = size * (1 / fraction - 1 / 2)
+        return _Step(step, moves, population, random_part, float(size), float(gain))
 
     def advance(
         self, point: Point, terms: Terms, solution: Solution, variance: Array
     ) -> Point | None:
-        """The next point, or None if no step helps."""
+        """The next point, or None if no step helps, or if only the most damped ones have."""
+        self.stalls = self.stalls + 1 if self.damping == _MOST_DAMPING else 0
+        if self.stalls == _MOST_STALLS:
+            return None
         for attempt in range(12):
             step = self.propose(point, terms, solution, self.damping, 0.5 ** max(attempt - 1, 0))
             effects = [u + move for u, move in zip(point.effects, step.effects, strict=True)]
@@ -307,7 +313,7 @@ class _Search:
         rise = self.linearize.terms(eta, variance).loglik.sum() - terms.loglik.sum()
         change = step.population + step.random_part
         expected = (terms.score - terms.weight * change / 2) @ change
-        lost = (expected - rise) / (step.size / 2 + 1e-9)
+        lost = (expected - rise) / (step.gain + 1e-9)
         return lost if np.isfinite(lost + trial.fixed.dense.sum()) else np.inf
 
     def _back_onto_ridge(self, trial: Point, intended: Array, terms: Terms) -> Point:
