@@ -220,9 +220,8 @@ COVERAGE = {
     "Leitner boxes": (EF_TRUTH, partial(_one_group, protocol=leitner), {}),
     "Zipf frequencies": (EF_TRUTH, partial(_one_group, protocol=zipf, pace=20), {}),
     "No feedback": (EF_TRUTH, partial(_one_group, protocol=_ALL_TESTED, feedback=False), {}),
+    "Four choices": (EF_TRUTH, partial(_one_group, chance=0.25), {}),
     "Four choices, 48 people": (EF_TRUTH, partial(_one_group, people=48, chance=0.25), {}),
     "Four choices, chance given": (EF_TRUTH, partial(_one_group, chance=0.25), {"chance": 0.25}),
     "One learner, 2,000 cards in Leitner boxes": (EF_TRUTH, _lone_learner, {}),
 }
-# Here the data often fail to show the floor, so the intervals are known to fall short.
-UNDETECTED = {"Four choices": (EF_TRUTH, partial(_one_group, chance=0.25), {})}

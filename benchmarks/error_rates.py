@@ -88,7 +88,7 @@ def rows():
         ("Better", winners, designs.BETTER),
         ("Different", verdicts, studies.DIFFERENT),
         ("Real", restudy_wins, {"hopper.csv, 12 people": 12}),
-        ("Coverage", covered, designs.COVERAGE | designs.UNDETECTED),
+        ("Coverage", covered, designs.COVERAGE),
         ("Population", population_covered, studies.POPULATIONS),
     ]
     for group, measure, members in groups:

@@ -20,6 +20,7 @@ from rbitlab.study.schedule import Schedule
 
 PEOPLE, ITEMS = 0, 1  # the two factors of `Crossed.mixed`
 ROUGH = 0.02  # a tolerance that is enough for ranking models
+_HIGHEST_FLOOR = 0.9
 
 
 @lru_cache(64)
@@ -138,8 +139,9 @@ class Crossed:
         """Of the coefficients. It includes the uncertainty of an estimated floor."""
         covariance = self.mixed.covariance
         if se := self.setting.chance_se:
-            lower = self.with_floor(max(float(self.setting.chance or 0) - se, 0))
-            change = lower.mixed.x - self.mixed.x
+            # Estimates move faster the higher the floor, so the step up is the cautious one.
+            higher = self.with_floor(min(float(self.setting.chance or 0) + se, _HIGHEST_FLOOR))
+            change = higher.mixed.x - self.mixed.x
             covariance = covariance + np.outer(change, change)
         return covariance * np.outer(self.free, self.free)
 

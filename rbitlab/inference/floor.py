@@ -9,9 +9,9 @@ from rbitlab.inference.crossed import ROUGH, Crossed
 
 _STEP = 0.1
 _HIGHEST = 0.75  # the search must pass 0.5, the floor of two choices, to find a peak there
-# In log-likelihood, this is one standard error. Leaving out a floor that high biases the other
-# estimates by more than allowing for it costs them in precision.
-_EVIDENCE = 0.5
+_CLEAR = 1.92  # in log-likelihood: two standard errors
+_VAGUE = 0.15  # a floor with a larger standard error could be any floor
+_COSTLY = 3.0  # the growth in a standard error
 
 
 class Floor(NamedTuple):
@@ -35,6 +35,16 @@ def _peak(chances: list[float], heights: list[float]) -> Floor | None:
     return Floor(float(top), float(np.sqrt(-0.5 / curvature)))
 
 
+def _is_cheap(fit: Crossed, floored: Crossed) -> bool:
+    """A small study often only hints at a real floor, and to ignore that biases the estimates.
+
+    So a hint is taken, unless the design can hardly tell a floor from the curve. There it would
+    cost most of the precision, and mostly for nothing.
+    """
+    growth = floored.covariance.diagonal()[fit.free] / fit.covariance.diagonal()[fit.free]
+    return bool(growth.max() < _COSTLY**2)
+
+
 def with_estimated_floor(
     fit: Crossed, is_hopeless: Callable[[Crossed], bool] | None = None
 ) -> Crossed | None:
@@ -52,7 +62,7 @@ def with_estimated_floor(
     best = fits[-2]
     chances = [_STEP * n for n in range(len(fits))]
     coarse = _peak(chances[-3:], [_height(each) for each in fits[-3:]])
-    if not coarse or _height(best) < _height(fit) + _EVIDENCE / 2:
+    if not coarse or (coarse.se > 2 * _VAGUE and _height(best) < _height(fit) + _CLEAR / 2):
         return None
 
     if is_hopeless and is_hopeless(best):
@@ -63,4 +73,7 @@ def with_estimated_floor(
     chances = [coarse.chance - reach, coarse.chance, coarse.chance + reach]
     floor = _peak(chances, [_height(best.with_floor(chance)) for chance in chances]) or coarse
     best = best.with_floor(*floor, tolerance=1e-4)
-    return best if best.mixed.converged and _height(best) > _height(fit) + _EVIDENCE else None
+    evidence = _height(best) - _height(fit)
+    if not (best.mixed.converged and evidence > 0):
+        return None
+    return best if evidence > _CLEAR or (floor.se < _VAGUE and _is_cheap(fit, best)) else None

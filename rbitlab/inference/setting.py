@@ -78,11 +78,12 @@ class Setting:
             )
             assumptions.append(Problem(message, "no feedback"))
         if self.chance_se:
+            is_clear = float(self.chance or 0) > 2 * self.chance_se
             message = (
-                f"Recall seems to level off near {self.chance:.0%} "
-                f"(SE {100 * self.chance_se:.1f} points) "
-                "instead of falling to zero, as when answers can be guessed, and the fit allows "
-                "for that. If you know the chance of a right guess, give it: 0 if there is none."
+                f"Recall {'levels' if is_clear else 'may level'} off near {self.chance:.0%} "
+                f"(SE {100 * self.chance_se:.1f} points) instead of falling to zero, as when "
+                "answers can be guessed, and the fit allows for that. If you know the chance of a "
+                "right guess, give it: 0 if there is none."
             )
             assumptions.append(Problem(message, "guessing"))
         return assumptions
