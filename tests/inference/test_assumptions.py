@@ -42,6 +42,22 @@ def test_no_floor_is_invented():
     assert found <= stats.binom.ppf(0.999, 20, 0.05)
 
 
+def test_a_hint_of_a_floor_is_taken_in_a_small_study():
+    four_choices = designs["COVERAGE"]["Four choices"][1]
+    fits = [rb.fit(rb.EF, four_choices(seed)) for seed in range(40)]
+    assert sum(fit.chance > 0 for fit in fits) >= stats.binom.ppf(0.001, 40, 0.98)
+    assert any("may level off" in repr(fit) for fit in fits)
+
+
+def test_a_hint_is_not_taken_where_it_would_cost_all_precision():
+    plan = rb.Schedule.blocks(50, 10, [10, 200, 200, 200, 200], tests=[1, 3, 5])
+    studies = (
+        rb.simulate(rb.EF, {"alpha": 0.003, "beta": 0.5}, plan, 24, rng=n) for n in range(40)
+    )
+    found = sum(rb.fit(rb.EF, trials).chance > 0 for trials in studies)
+    assert found <= stats.binom.ppf(0.999, 40, 0.05)
+
+
 def test_slow_forgetting_is_not_taken_for_a_floor(shared):
     lkt = pd.read_csv(shared / "data/lkt.csv")
     some = lkt[lkt["participant"].isin(lkt["participant"].unique()[:100])]

@@ -1,11 +1,14 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import minimize
 from scipy.special import logsumexp
 
 import rbitlab as rb
+from rbitlab.inference.mixed import columns, nonlinear
 
 TRUTH = {"alpha": 0.01, "beta": 0.4}
 SPREAD = {"alpha": 0.3, "beta": 0.15}
@@ -63,6 +66,40 @@ def test_agrees_with_lme4(with_history, in_r):
     assert np.sqrt(np.diag(fit.x_covariance)) * to_ln == pytest.approx(errors, rel=0.05)
     found = [*fit.spread.values(), *fit.item_spread.values()]
     assert found * to_ln[[0, 1, 0]] == pytest.approx(spread, rel=0.05)
+
+
+def test_one_learners_cards_agree_with_quadrature(with_history):
+    plan = rb.Schedule.from_times([0, 60, 200, 260, 900], items=4000)
+    trials = rb.simulate(rb.EF, TRUTH, plan, rng=1, item_spread={"alpha": 0.3})
+    fit = rb.fit(rb.EF, trials, chance=0)
+
+    tests = with_history(trials).sort_values(["item", "k"])
+    k, dt, correct = (tests[name].to_numpy().reshape(-1, 4) for name in ("k", "dt", "correct"))
+    nodes, weights = np.polynomial.hermite_e.hermegauss(21)
+
+    def deviance(x):
+        hazard = 10 ** (x[0] + x[2] * nodes[:, None, None]) * np.exp(x[1] * k) * dt
+        loglik = np.where(correct == 1, -hazard, np.log(-np.expm1(-hazard))).sum(-1)
+        return -2 * logsumexp(loglik, 0, weights[:, None]).sum()
+
+    exact = minimize(deviance, [-2, -0.5, 0.3], method="Nelder-Mead", tol=1e-5).x
+    assert fit.item_spread["alpha"] == pytest.approx(exact[2], rel=0.015)
+    assert (np.abs(fit.x - exact[:2]) < np.sqrt(np.diag(fit.x_covariance)) / 5).all()
+
+
+def test_many_steps_give_the_same_fit_sparse_or_dense(monkeypatch):
+    groups = [
+        rb.simulate(rb.EF, TRUTH | {"alpha": 0.002 * n}, PLAN, 4, SPREAD, f"c{n}", rng=n)
+        for n in range(1, 11)
+    ]
+    fit = partial(rb.fit, rb.ACTR, pd.concat(groups), covariates={"tau": "condition"}, chance=0)
+    sparse = fit()
+    for module in (columns, nonlinear):
+        monkeypatch.setattr(module, "FEWEST_SPARSE", 100)
+    dense = fit()
+    errors = np.sqrt(np.diag(dense.x_covariance))
+    assert (np.abs(sparse.x - dense.x) < errors / 20).all()
+    assert np.sqrt(np.diag(sparse.x_covariance)) == pytest.approx(errors, rel=0.02)
 
 
 def test_real_data_agree_with_lme4s_published_fit(shared):

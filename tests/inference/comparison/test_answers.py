@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import rbitlab as rb
+from rbitlab.inference.comparison import misfit
 from rbitlab.inference.comparison.verdict import Answer, across_models
 from rbitlab.memory.symbols import dt, survival
+from rbitlab.study.trials import Table
 
 designs = runpy.run_path(Path(__file__).parents[3] / "benchmarks" / "designs.py")
 between, within = designs["between"], designs["within"]
@@ -303,3 +305,25 @@ def test_a_repetition_that_few_items_reach_is_still_shared():
     skipped = (trials["condition"] == "A") & (trials["block"] > 2) & (trials["participant"] != "A0")
     result = rb.compare(trials[~skipped | (trials["block"] == 5)])
     assert len(result.table.tests) == trials[~skipped | (trials["block"] == 5)]["correct"].count()
+
+
+def test_a_rare_final_test_gets_its_share_of_the_misfit():
+    plan = rb.Schedule.blocks(10, 5, [30] * 29 + [86_400])
+    table = Table.of(rb.simulate(rb.EF, rb.EF.defaults, plan, 5, rng=1))
+    bends = misfit.curves(table)[3:]
+    assert np.sum(bends**2, axis=0) == pytest.approx(1, abs=0.02)  # the kernel's own variance
+
+
+def test_a_change_of_leader_is_found_among_many_conditions():
+    plan = rb.Schedule.blocks(20, 5, [10, 60, 60, 86_400])
+    rng = np.random.default_rng(0)
+    truth = {"alpha": 0.004, "beta": 0.0}
+    trials = pd.concat(
+        [rb.simulate(rb.EF, truth, plan, 12, None, name, rng) for name in "ABCDEFGHI"]
+    )
+    is_final, is_last_condition = trials["block"] == 4, trials["condition"] == "I"
+    recall = np.where(is_final == is_last_condition, 0.7, 0.4)
+    drawn = (rng.random(len(trials)) < recall).astype(float)
+    result = rb.compare(trials.assign(correct=np.where(trials["correct"].isna(), np.nan, drawn)))
+    changing = [each.evidence.second for each in result.judgements if each.leader_changes]
+    assert changing == ["I"] * 8
