@@ -2,7 +2,10 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import nbformat
 from IPython.core.display_trap import DisplayTrap
@@ -15,8 +18,9 @@ from rbitlab.errors import InputError
 from rbitlab.serving.export.parts import Part, output_parts, prose
 
 
-def lesson_parts(path: Path) -> list[Part]:
-    """Everything that the lesson shows, in order, with its folds opened."""
+@contextmanager
+def executed(path: Path) -> Iterator[list[tuple[Any, list[dict]]]]:
+    """The dashboard's cells, each with its outputs. An error in the block names the lesson too."""
     try:
         cells = nbformat.read(path, 4).cells
         shown = [cell for cell in cells if "lab-only" not in cell.metadata.get("tags", [])]
@@ -25,18 +29,24 @@ def lesson_parts(path: Path) -> list[Part]:
             config = Config(HistoryManager={"enabled": False})
             shell = InteractiveShell.instance(config=config, ipython_dir=scratch)
             shell.display_trap = DisplayTrap(hook=_show_last_value)
-            outputs = [
-                _run(shell, cell.source) if cell.cell_type == "code" else [] for cell in shown
+            yield [
+                (cell, _run(shell, cell.source) if cell.cell_type == "code" else [])
+                for cell in shown
             ]
-            # As on a page, studies and folds start only when every cell has run.
-            parts = []
-            for cell, bundles in zip(shown, outputs, strict=True):
-                if cell.cell_type == "markdown":
-                    parts.append(prose(cell.source))
-                parts += [part for bundle in bundles for part in output_parts(bundle)]
-            return parts
     except Exception as error:  # The notebook's own kinds of error cannot leave this process.
         raise InputError(f"{path.name} failed ({type(error).__name__}: {error}).") from None
+
+
+def lesson_parts(path: Path) -> list[Part]:
+    """Everything that the lesson shows, in order, with its folds opened."""
+    # As on a page, studies and folds start only when every cell has run.
+    with executed(path) as cells:
+        parts = []
+        for cell, bundles in cells:
+            if cell.cell_type == "markdown":
+                parts.append(prose(cell.source))
+            parts += [part for bundle in bundles for part in output_parts(bundle)]
+        return parts
 
 
 def _show_last_value(value: object) -> None:
