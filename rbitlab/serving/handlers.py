@@ -28,6 +28,11 @@ _EXTENSIONS = [
     "@jupyter-widgets/jupyterlab-manager",
     "@voila-dashboards/widgets-manager8",
 ]
+_WIDGETS = Path(__file__).parents[1] / "widgets"
+_COMMON_SCRIPT = [
+    *(_WIDGETS / name for name in ("shared.js", "kept.js", "room.js", "work.js")),
+    STATIC / "common.js",
+]
 _SECONDS_TO_CONNECT = 120
 _SECONDS_TO_RECONNECT = 30
 
@@ -40,6 +45,7 @@ class Site:
     gallery_url: str
     pages_url: str
     max_kernels: int = 40
+    class_id: str = ""  # of the class that students' answers are sent to, if there is one
     # By kernel, the visitor that it was started for.
     owners: dict[str, str] = field(default_factory=dict)
     # Held from counting the kernels until starting one, so that a rush cannot pass the limit.
@@ -48,6 +54,9 @@ class Site:
     @property
     def glossary_url(self) -> str:
         return f"{self.gallery_url}glossary"
+
+    def free_seats(self, manager: Any) -> int:
+        return self.max_kernels - sum(kernel_id in manager for kernel_id in self.owners)
 
 
 class _Notebooks(FileContentsManager):
@@ -61,6 +70,14 @@ class SiteHandler(JupyterHandler):
     @property
     def site(self) -> Site:
         return self.settings["rbitlab"]
+
+    async def prepare(self, **kwargs: Any) -> None:  # type: ignore[override]
+        # People add "?group=A" to a link that has a question mark already.
+        query = self.request.query
+        if self.request.method == "GET" and "?group=" in query:
+            self.redirect("?" + query.replace("?group=", "&group="))
+        else:
+            await super().prepare()
 
     def show(self, template: str, **values: Any) -> None:
         self.finish(
@@ -76,6 +93,7 @@ class GalleryHandler(SiteHandler):
 
     @web.authenticated
     def get(self) -> None:
+        self.xsrf_token  # noqa: B018 (sets the cookie that lets the page's scripts post)
         self.show("gallery.html", pages=find_pages(self.site.folder))
 
 
@@ -85,6 +103,23 @@ class GlossaryHandler(SiteHandler):
     @web.authenticated
     def get(self) -> None:
         self.show("glossary.html", terms=glossary.terms())
+
+
+class StatusHandler(SiteHandler):
+    """Tells a page whether its kernel is still there, and whether a reload would find a seat."""
+
+    @web.authenticated
+    def get(self) -> None:
+        manager: Any = self.kernel_manager
+        status = {"seats": self.site.free_seats(manager)}
+        if kernel_id := self.get_argument("kernel", ""):
+            owner = self.site.owners.get(kernel_id)
+            own = owner == self.current_user.username or (owner and not self.token)
+            running = bool(own) and kernel_id in manager
+            status["running"] = running
+            status["connected"] = running and manager.kernel_model(kernel_id)["connections"] > 0
+            status["seats"] += running  # a reload gives that one back
+        self.finish(status)
 
 
 class PageHandler(SiteHandler):
@@ -151,7 +186,7 @@ class PageHandler(SiteHandler):
     async def _start_kernel(self, name: str) -> str:
         manager: Any = self.kernel_manager
         async with self.site.start_lock:
-            if sum(kernel_id in manager for kernel_id in self.site.owners) >= self.site.max_kernels:
+            if self.site.free_seats(manager) <= 0:
                 raise web.HTTPError(503)
             env = {**os.environ, **ONE_THREAD}
             kernel_id: str = await ensure_async(
@@ -180,11 +215,22 @@ class _Assets(web.StaticFileHandler):
         self.set_header("Cache-Control", "no-cache")
 
 
+class _CommonScript(web.RequestHandler):
+    """The widgets' code for a student's work, as a module that the site's scripts can import."""
+
+    def get(self) -> None:
+        self.set_header("Content-Type", "text/javascript; charset=utf-8")
+        self.set_header("Cache-Control", "no-cache")
+        self.finish(b"\n".join(path.read_bytes() for path in _COMMON_SCRIPT))
+
+
 def routes(site: Site, base_url: str) -> list[tuple]:
     """Tornado's rules for the gallery, the pages and their static files."""
     return [
         (re.escape(site.gallery_url.rstrip("/")) + "/?", GalleryHandler),
         (re.escape(site.glossary_url), GlossaryHandler),
+        (re.escape(site.gallery_url) + "status", StatusHandler),
         (re.escape(site.pages_url) + r"([^/]+)\.ipynb", PageHandler),
+        (re.escape(base_url) + r"rbitlab/static/common\.js", _CommonScript),
         (re.escape(base_url) + "rbitlab/static/(.*)", _Assets, {"path": str(STATIC)}),
     ]

@@ -1,11 +1,29 @@
+const SLOW_CHECK_MS = 2500;
+
 // Each kind makes the row in which it is answered.
 const ANSWERING = {
-  Prediction(spec, check, { model }) {
-    const buttons = spec.options.map((option) => button(option, () => check(option)));
-    const mark = () => buttons.forEach((each, i) => (each.ariaPressed = spec.options[i] === model.get("feedback").written));
+  Prediction(spec, check, { model, keep, signal }) {
+    const votes = () => keptAnswers()[spec.key]?.votes ?? {};
+    const note = h("span", { class: "rb-round", role: "status" });
+    function vote(option) {
+      const { round, revealed } = votingOn(spec.key);
+      if (!revealed || !votes()[round]) keep({ votes: { ...votes(), [round]: option } });
+      check(option);
+    }
+    const buttons = spec.options.map((option) => button(option, () => vote(option)));
+    function mark() {
+      const { round, revealed } = votingOn(spec.key);
+      const asksAgain = round === 2 && !votes()[2];
+      const chosen = keptAnswers()[spec.key]?.draft ?? model.get("feedback").written;
+      buttons.forEach((each, i) => (each.ariaPressed = !asksAgain && spec.options[i] === chosen));
+      const counted = votes()[round] && `${round === 2 ? "Your second vote" : "Your vote"}${revealed ? " was" : " is"} “${votes()[round]}”.`;
+      const text = asksAgain ? "Second round: vote again." : (classId() && counted) || "";
+      note.toggleAttribute("data-again", asksAgain);
+      if (note.textContent !== text) note.textContent = text;
+    }
     model.on("change:feedback", mark);
-    mark();
-    return buttons;
+    followKept(mark, signal);
+    return [...buttons, note];
   },
 
   Question(spec, check) {
@@ -52,7 +70,8 @@ function render({ model, el }) {
   const feedback = h("p", { class: "rb-feedback mathjax_ignore", role: "status" });
   const say = (text, right = "") => Object.assign(feedback, { textContent: text }).setAttribute("data-right", right);
   const complain = (error) => say(error.message);
-  const check = (answer) => ask(model, "check", { answer }).catch(complain);
+  const removal = new AbortController();
+  const kept = () => keptAnswers()[spec.key] ?? {};
 
   const solution = h("div", { innerHTML: spec.solution });
   const hints = spec.hints.map((hint, i) => fold(spec.hints.length > 1 ? `Hint ${i + 1}` : "Hint", h("div", { innerHTML: hint })));
@@ -64,42 +83,57 @@ function render({ model, el }) {
   card.append(
     h("p", { class: "rb-kicker" }, spec.heading),
     h("div", { innerHTML: spec.prompt }),
-    h("div", { class: "rb-buttons" }, ANSWERING[spec.kind](spec, check, { model, el, card })),
+    h("div", { class: "rb-buttons" }, ANSWERING[spec.kind](spec, check, { model, el, card, keep, signal: removal.signal })),
     feedback, unkept, help,
   );
   el.append(card);
   typeset(model, card);
 
   function keep(changes) {
-    unkept.hidden = keepAnswer(spec.key, { ...changes, folds: foldsAround(el).map((each) => each.dataset.title) });
+    const folds = foldsAround(el).map((each) => each.dataset.title);
+    unkept.hidden = keepAnswer(spec.key, { ...changes, folds, at: after(kept().at) });
   }
   function showFeedback() {
     if (!model.get("feedback").message) return;
     say(...wording(spec.kind, model.get("feedback")));
     help.hidden = false;
   }
-  model.on("change:feedback", () => {
-    showFeedback();
-    keep({ checked: model.get("feedback") });
-  });
+  /** A task's answer is null, as the kernel reads its controls. Any other is kept before it is sent. */
+  async function check(answer) {
+    if (answer !== null) keep({ draft: answer, waiting: true });
+    const delayed = answer === null ? "Waiting for the server…" : "Your answer is kept. It will be checked as soon as the server answers.";
+    const slow = setTimeout(say, SLOW_CHECK_MS, delayed);
+    try {
+      const checked = await ask(model, "check", { answer });
+      const missed = new Set([...(kept().missed ?? []), ...(checked.named ? [checked.message] : [])]);
+      keep({ checked, waiting: false, solved: kept().solved || checked.right, missed: [...missed] });
+    } catch (error) {
+      keep({ waiting: false });
+      complain(error);
+    }
+    clearTimeout(slow);
+  }
+  model.on("change:feedback", showFeedback);
   showFeedback();
 
-  const kept = keptAnswers()[spec.key] ?? {};
+  keepAnswer(spec.key, { kind: spec.kind, prompt: spec.markdown, place: spec.place });
+  const { draft, checked, waiting } = kept();
   const box = card.querySelector("input, textarea");
   if (box) {
-    box.value = kept.draft ?? model.get("feedback").written ?? "";
+    box.value = draft ?? model.get("feedback").written ?? "";
     box.addEventListener("input", () => {
       say(""); // It was about other words.
-      keep({ draft: box.value });
-      ask(model, "draft", { text: box.value }).catch(complain);
+      keep({ draft: box.value, waiting: false });
+      if (!linksWork()) ask(model, "draft", { text: box.value }).catch(complain);
     });
   }
-  if (kept.checked || kept.draft) {
-    const restored = ask(model, "restore", { draft: box?.value ?? "", checked: kept.checked ?? null });
-    const retyped = box && kept.checked?.written !== box.value;
-    restored.then(nextTask).then(() => retyped && say(""), complain);
+  async function restore() {
+    await ask(model, "restore", { checked });
+    await nextTask(); // Lets the feedback that came with the answer land.
+    if (box && checked.written !== box.value) say("");
   }
-  return () => card.remove();
+  (checked ? restore() : Promise.resolve()).then(() => waiting && check(draft), complain);
+  return () => { card.remove(); removal.abort(); };
 }
 
 export default { render };

@@ -56,10 +56,10 @@ class Exercise(Widget):
     attempts : list of (str, Feedback)
         What the student has answered so far.
     draft : str
-        What stands in the answer's box, checked or not.
+        What stands in the answer's box, checked or not. Only JupyterLab reports it.
     """
 
-    _esm = script("kept.js", "exercises.js")
+    _esm = script("kept.js", "room.js", "exercises.js")
     feedback = traitlets.Dict().tag(sync=True)
     heading: str
     solution_heading = "Worked solution"
@@ -82,11 +82,13 @@ class Exercise(Widget):
         self._attempts_lost = 0  # of those before a reload, only the last is restored
         spec = {
             "kind": type(self).__name__,
-            # A kept answer is dropped when its exercise is rewritten.
+            # An exercise that is rewritten starts afresh.
             "key": f"{zlib.crc32((prompt + solution_html).encode()):08x}",
+            "place": list(ON_THIS_PAGE).index(prompt),
             "heading": self.heading,
             "solution_heading": self.solution_heading,
             "prompt": markdown_html(prompt),
+            "markdown": prompt,
             "hints": [markdown_html(hint) for hint in hints],
             "solution": solution_html,
         }
@@ -98,29 +100,44 @@ class Exercise(Widget):
         self.attempts.append((self._written(answer), feedback))
         return feedback
 
-    def on_check(self, answer: Any) -> None:
+    def on_check(self, answer: Any) -> dict[str, Any]:
         self.check(answer)
         self._show_last_attempt()
+        return self._last_attempt()
 
     def on_draft(self, text: str) -> None:
         self.draft = str(text)
 
-    def on_restore(self, draft: str, checked: dict[str, Any] | None) -> None:
-        """Take back what the browser kept of an earlier visit."""
-        self.on_draft(draft)
-        if checked and not self.attempts:
+    def on_restore(self, checked: dict[str, Any]) -> None:
+        """Take back the last attempt that the browser kept of an earlier visit."""
+        if not self.attempts:
             feedback = Feedback(bool(checked["right"]), str(checked["message"]))
             self._attempts_lost = int(checked["attempt"]) - 1
             self.attempts.append((str(checked["written"]), feedback))
             self._show_last_attempt()
 
-    @property
-    def attempt_count(self) -> int:
-        return self._attempts_lost + len(self.attempts)
+    def as_kept(self) -> dict[str, Any]:
+        """The answer, in the form that `kept.js` describes."""
+        missed = (feedback.message for _, feedback in self.attempts if not feedback.right)
+        return {
+            "kind": self.spec["kind"],
+            "prompt": self.spec["markdown"],
+            "draft": self.draft,
+            "checked": self._last_attempt() if self.attempts else None,
+            "solved": any(feedback.right for _, feedback in self.attempts),
+            "missed": [message for message in dict.fromkeys(missed) if message in self.wrong],
+        }
+
+    def _last_attempt(self) -> dict[str, Any]:
+        written, feedback = self.attempts[-1]
+        return vars(feedback) | {
+            "written": written,
+            "attempt": self._attempts_lost + len(self.attempts),
+            "named": feedback.message in self.wrong,
+        }
 
     def _show_last_attempt(self) -> None:
-        written, feedback = self.attempts[-1]
-        self.feedback = vars(feedback) | {"written": written, "attempt": self.attempt_count}
+        self.feedback = self._last_attempt()
 
     def _judge(self, answer: Any) -> Feedback:
         raise NotImplementedError

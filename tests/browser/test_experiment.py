@@ -171,9 +171,36 @@ def test_a_plan_runs_over_two_days_and_its_names_stay_text(visit, tmp_path):
     assert list(table["exposure"]) == list(table["correct"] != 0)
 
 
+def test_a_perfect_run_stored_by_the_first_release_opens_whole_and_is_explained(visit, tmp_path):
+    part = {
+        "item": [0, 1, 0, 1],
+        "block": [0, 0, 1, 1],
+        "scored": [0, 0, 1, 1],
+        "onset_ms": [0, 4000, 8000, 12000],
+        "feedback": True,
+        "name": "Quick",
+        "cell": "Quick",
+        "pairs": [{"command": "Crop", "key": "K"}, {"command": "Flip", "key": "J"}],
+    }
+    stored = {
+        "run": {"id": "p-23456789", "group": "A", "trial_ms": 4000, "parts": [part]},
+        "log": [[1.7e12 + 4000 * trial, key, 800] for trial, key in enumerate("KJKJ")],
+    }
+    page = visit()
+    for name, value in stored.items():
+        page.evaluate(
+            "([name, value]) => localStorage.setItem(name, JSON.stringify(value))",
+            [f"rbitlab.experiment.1.{name}", value],
+        )
+    expect(page.reload().locator(".rb-experiment")).to_contain_text("You got every test right")
+    table = pd.read_csv(download(page, tmp_path, "Download my trials"))
+    assert list(table["key_pressed"]) == list("KJKJ") and list(table["time_s"]) == [0, 4, 8, 12]
+
+
 def test_keys_taps_silence_and_pauses_with_no_server(visit, tmp_path):
     page = visit("group=A", phone=True)
     cue, keys = page.locator(".rb-cue"), {}
+    page.route("**/status?*", lambda route: route.fulfill(body="No rbitlab here"))
     page.evaluate("jupyterapp.widgetManager.kernel.dispose()")
     stop_the_clock(page)
     page.get_by_role("button", name="Start").press("Enter")
@@ -181,6 +208,10 @@ def test_keys_taps_silence_and_pauses_with_no_server(visit, tmp_path):
     for _ in range(10):
         _, command, message = cue.locator("p").all_text_contents()
         keys[command] = message[-1]
+        if len(keys) == 1:
+            slip = "QW"[keys[command] == "Q"]
+            for key in (slip, slip, keys[command]):
+                page.keyboard.press(key)
         page.clock.run_for(4000)
 
     def right_key():
@@ -198,6 +229,8 @@ def test_keys_taps_silence_and_pauses_with_no_server(visit, tmp_path):
     page.clock.run_for(1000)
     page.keyboard.press("Escape")
     page.clock.run_for(60_000)
-    tests = pd.read_csv(download(page, tmp_path, "Download so far"))[10:]
+    table = pd.read_csv(download(page, tmp_path, "Download so far"))
+    assert table["key_pressed"][0] == f"{slip} {slip} {table['key_taught'][0]}"
+    tests = table[10:]
     assert list(tests["correct"]) == [1, 1, 0, 0]
     assert list(tests["rt_s"].notna()) == [True, True, True, False]

@@ -94,7 +94,7 @@ def test_every_exercise_can_be_answered(lesson, open_page, run_notebook):
 
     with page.expect_download() as download:
         page.get_by_role("button", name="Download my answers").press("Enter")
-    handed_in = download.value.path().read_text("utf-8")
+    handed_in = download.value.path().read_text("utf-8").rpartition("<!--")[0]
     in_words = sum(isinstance(exercise, Explanation) for exercise in exercises)
     assert handed_in.count(SENTENCE) == in_words
     assert handed_in.count("That is right.") == len(exercises) - in_words

@@ -140,7 +140,7 @@ def test_a_reload_or_back_loses_no_answer_until_they_are_erased(site, open_page)
 
     page.once("dialog", lambda dialog: dialog.accept())
     with page.expect_navigation():
-        page.get_by_role("button", name="Erase my answers").click()
+        page.get_by_role("button", name="Erase my work").click()
     assert handed_in(page.wait_live()).count("Not answered.") == 2
 
 

@@ -61,10 +61,15 @@ def test_a_failing_cell_is_reported_without_its_traceback(site, open_page):
     assert "PRIVATE" not in page.content()
 
 
-def test_a_dead_kernel_raises_the_banner_and_reloading_mends_it(site, open_page):
+def test_a_dead_kernel_is_replaced_unasked_but_not_without_end(site, open_page):
     page = open_page("1_double", server=site)
-    kernel_of(page).kill()
-    expect(page.get_by_role("alert")).to_contain_text("Connection lost")
+    page.evaluate(
+        "sessionStorage['rbitlab-place'] = JSON.stringify({ reloads: [Date.now(), Date.now()] })"
+    )
+    with page.expect_navigation():
+        kernel_of(page).kill()
+    kernel_of(page.wait_live()).kill()
+    expect(page.get_by_role("alert")).to_contain_text("stopped several times")
     with page.expect_navigation():
         page.get_by_role("button", name="Reload").click()
     assert kernel_of(page.wait_live()).is_running()

@@ -5,8 +5,9 @@ from rbitlab.plots import View
 from rbitlab.widgets import exercise, explain, explore, hand_in, question, task
 
 
-def handed_in():
-    return hand_in("lesson").on_download("lesson-answers.md").decode()
+def handed_in(asked):
+    """What JupyterLab's page is given to write the file from."""
+    return hand_in("lesson").on_answers()[asked.spec["key"]]
 
 
 def double(x):
@@ -82,14 +83,15 @@ def test_a_tasks_feedback_lapses_when_its_controls_change_but_is_handed_in(long_
     assert long_session.feedback["right"] and not long_session.feedback.get("outdated")
     long_session.explorer.set(items=21).wait()
     assert long_session.feedback["outdated"]
-    assert "items = 20, pace = quick\n```\n\nAttempt 1: That is right." in handed_in()
+    checked = handed_in(long_session)["checked"]
+    assert (checked["written"], checked["right"]) == ("items = 20, pace = quick", True)
 
 
-def test_what_is_typed_but_not_checked_is_handed_in_as_text():
+def test_what_is_typed_but_not_checked_is_handed_in():
     asked = explain("Why so?", "Because.")
     asked.check("First thought.")
-    asked.on_draft("Second ``` thought.")
-    assert "Why so?\n\n````\nSecond ``` thought.\n````\n\nTyped, but not checked." in handed_in()
+    asked.on_draft("Second thought.")
+    assert handed_in(asked)["draft"] == "Second thought."
 
 
 @pytest.mark.parametrize(
@@ -111,11 +113,12 @@ def test_wrong_code_is_diagnosed(attempt, message):
 
 
 def test_the_answers_to_hand_in_hold_the_latest_attempt():
-    asked = question("Six times seven?", answer=42, solution="", mistakes={})
-    asked.check("13"), asked.check("42")
-    exercise("Double.", answer=double, cases=[(3,)], mistakes={}).check(double)
-    text = handed_in()
-    assert (
-        "Six times seven?\n\n```\n42\n```\n\nAttempt 2: That is right." in text
-        and "def double(x):" in text
-    )
+    asked = question("Six times seven?", answer=42, solution="", mistakes={"Do not add.": 13})
+    for typed in ("13", "13", "7", "42"):
+        asked.check(typed)
+    kept = handed_in(asked)
+    assert (kept["checked"]["written"], kept["checked"]["attempt"]) == ("42", 4)
+    assert kept["solved"] and kept["missed"] == ["Do not add."]
+    coded = exercise("Double.", answer=double, cases=[(3,)], mistakes={})
+    coded.check(double)
+    assert "def double(x):" in handed_in(coded)["checked"]["written"]

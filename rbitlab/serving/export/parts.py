@@ -7,6 +7,7 @@ import ipywidgets
 
 from rbitlab.errors import InputError
 from rbitlab.text import number, with_minus_signs
+from rbitlab.widgets.answers import HandIn
 from rbitlab.widgets.base import Download
 from rbitlab.widgets.controls import Choice, Control, Seed, Upload
 from rbitlab.widgets.exercises import Exercise
@@ -55,7 +56,7 @@ def _widget_parts(widget: object) -> list[Part]:
             return [part for child in widget.children for part in _widget_parts(child)]
         case ipywidgets.HTML() | ipywidgets.HTMLMath():
             return [{"kind": "markup", "html": widget.value}]
-        case Download():
+        case Download() | HandIn():
             return []
     return [{"kind": "live_only"}]
 

@@ -1,56 +1,43 @@
 // Shows the widgets, keeps <html data-state> at "loading", "live" or "lost", and stops the kernel on leaving.
-(async () => {
-  const root = document.documentElement;
-  let kernel;
-  let leaving = false;
+import { xsrfToken } from "./common.js";
+import { watchConnection } from "./connection.js";
 
-  function show(state) {
-    if (leaving) return;
-    root.dataset.state = state;
-    document.querySelector(".site-lost").hidden = state !== "lost";
+const config = () => JSON.parse(document.getElementById("jupyter-config-data")?.textContent || "{}");
+const connection = watchConnection(() => config().kernelId);
+let kernel;
+
+// Voila stops the kernel on beforeunload, which phones skip, and only once its own scripts have run.
+addEventListener("pagehide", () => {
+  const { baseUrl, kernelId } = config();
+  if (!kernelId || kernel?.isDisposed) return;
+  navigator.sendBeacon(`${baseUrl}voila/api/shutdown/${kernelId}`, new URLSearchParams({ _xsrf: xsrfToken() }));
+});
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+// Voila would ask for each widget at once, and give up on any whose state takes about 2 s to arrive.
+function showWidgets(manager) {
+  const type = "application/vnd.jupyter.widget-view+json";
+  for (const holder of document.querySelectorAll("[data-widget]:empty")) {
+    const renderer = manager.rendermime.createRenderer(type);
+    renderer.addClass("jp-OutputArea-output");
+    renderer.constructor.attach(renderer, holder);
+    renderer.renderModel({ data: { [type]: { model_id: holder.dataset.widget } } });
   }
+}
 
-  // Voila stops the kernel on beforeunload, which phones skip, and only once its own scripts have run.
-  addEventListener("beforeunload", () => {
-    leaving = true;
-    setTimeout(() => { leaving = false; if (kernel) show("lost"); }, 5000); // the visitor stayed after all
-  });
-  addEventListener("pagehide", () => {
-    const config = document.getElementById("jupyter-config-data");
-    if (!config || kernel?.isDisposed) return;
-    const { baseUrl, kernelId } = JSON.parse(config.textContent);
-    const _xsrf = document.cookie.match(/\b_xsrf=([^;]*)/)?.[1] ?? "";
-    navigator.sendBeacon(`${baseUrl}voila/api/shutdown/${kernelId}`, new URLSearchParams({ _xsrf }));
-  });
-  addEventListener("error", ({ target }) => target.tagName === "SCRIPT" && show("lost"), true);
-  addEventListener("pageshow", (event) => event.persisted && location.reload());
+// Voila announces its start with no event.
+while (!window.jupyterapp) await new Promise((resolve) => setTimeout(resolve, 30));
+const manager = window.jupyterapp.widgetManager;
+kernel = manager?.kernel;
 
-  // Voila announces its start with no event.
-  while (!window.jupyterapp) await new Promise((resolve) => setTimeout(resolve, 30));
-  const manager = window.jupyterapp.widgetManager;
-  kernel = manager?.kernel;
-  if (!kernel) return show("lost");
-
-  // Voila would ask for each widget at once, and give up on any whose state takes about 2 s to arrive.
-  function showWidgets() {
-    const type = "application/vnd.jupyter.widget-view+json";
-    for (const holder of document.querySelectorAll("[data-widget]:empty")) {
-      const renderer = manager.rendermime.createRenderer(type);
-      renderer.addClass("jp-OutputArea-output");
-      renderer.constructor.attach(renderer, holder);
-      renderer.renderModel({ data: { [type]: { model_id: holder.dataset.widget } } });
-    }
-  }
-
-  let dead = false;
-  function update() {
-    dead ||= ["dead", "restarting", "autorestarting"].includes(kernel.status);
-    if (manager.restoredStatus) showWidgets();
-    const connected = kernel.connectionStatus === "connected";
-    if (dead || kernel.connectionStatus === "disconnected") show("lost");
-    else if (connected && manager.restoredStatus) show("live");
-    else if (!connected && root.dataset.state === "live") show("lost");
-  }
-  for (const signal of [kernel.statusChanged, kernel.connectionStatusChanged, manager.restored]) signal.connect(update);
+function update() {
+  if (!manager.restoredStatus) return;
+  showWidgets(manager);
+  connection.start(kernel);
+}
+if (kernel) {
+  manager.restored.connect(update);
   update();
-})();
+} else {
+  connection.fail();
+}

@@ -3,6 +3,7 @@
 const SHARE_TO_ANSWER = 0.75; // of a test; the rest is for reading the right key
 const LONG_WAIT_MS = 60_000; // after a longer wait, the participant says when to go on
 const LEAD_IN_MS = 1500;
+const MOST_SLIPS = 10; // kept for one study trial
 
 /** The window in which trials are shown. `onKey` gets a capital letter. */
 function makeStage(onKey, onPause) {
@@ -46,9 +47,11 @@ function render({ model, el }) {
   const complain = (error) => (problem.textContent = error.message ?? error);
   const screen = h("div");
   const stage = makeStage((key) => answer?.(key), pause);
+  const removal = new AbortController();
+  const sender = makeSender(() => [run, log], removal.signal);
 
   function keep(name, value) {
-    if (!store(name, value)) complain("This browser is not saving your answers. Do not reload before you have downloaded them.");
+    if (!writeKept(name, value)) complain("This browser is not saving your answers. Do not reload before you have downloaded them.");
   }
   function at(moment, action) {
     clearTimeout(timer);
@@ -66,10 +69,14 @@ function render({ model, el }) {
     else stage.show("study", ["Learn", command, `Press ${key}`], { [key]: "target" });
     stage.countDown(allowed);
     // A trial is logged once it is answered or runs out, so one that was interrupted is shown again.
+    const slips = [];
     answer = (pressed) => {
-      if (!test && pressed && pressed !== key) return;
+      if (!test && pressed && pressed !== key) {
+        if (slips.length < MOST_SLIPS) slips.push(pressed);
+        return;
+      }
       answer = null;
-      log.push([onset, pressed, Math.round(performance.now() - started)]);
+      log.push([onset, pressed, Math.round(performance.now() - started), ...slips]);
       keep(LOG, log);
       stage.progress.value = log.length;
       stage.countDown(0);
@@ -121,13 +128,14 @@ function render({ model, el }) {
   function welcome() {
     const [first, second] = design.techniques.map((technique) => technique.name);
     const does = (one, other) => (design.within ? `${one}, then ${other}` : one);
-    const group = h("select", {}, h("option", { value: "" }, "Draw one for me"),
+    const group = h("select", {}, h("option", { value: "" }, classId() ? "Deal me one" : "Draw one for me"),
       h("option", { value: "A" }, `A: ${does(first, second)}`), h("option", { value: "B" }, `B: ${does(second, first)}`));
-    const linked = new URLSearchParams(location.search).get("group")?.toUpperCase();
-    if (["A", "B"].includes(linked)) group.value = linked;
-    const start = button("Start", () => {
+    group.value = linkedGroup() || (readKept(SEAT)?.group ?? "");
+    const start = button("Start", async () => {
       complain("");
-      begin(drawRun(design, group.value));
+      start.disabled = true;
+      begin(drawRun(design, group.value || (classId() && await dealtGroup())));
+      takeSeat(run.group); // A class counts it, however it was chosen.
       keep(LOG, null);
       keep(RUN, run);
       resume();
@@ -156,6 +164,7 @@ function render({ model, el }) {
 
   function startAgain() {
     if (log.length && !confirm("Erase these answers from this browser? Download them first if you need them.")) return;
+    if (log.length === trials.length) keep(SEAT, null); // The next person gets a group of their own.
     begin(null);
     keep(RUN, null);
     keep(LOG, null);
@@ -169,8 +178,13 @@ function render({ model, el }) {
     if (!next) {
       return [
         h("p", { class: "rb-title" }, "Done. Thank you!"),
-        h("p", {}, "Your file holds your trials under the random ID ", h("code", {}, run.id), ", and nothing else about you."),
-        h("div", { class: "rb-buttons" }, download("Download my trials", { class: "rb-primary rb-download" }), again),
+        isPerfect(run, log) && h("p", {}, "You got every test right. That shows that you forget slowly, but not how slowly: ",
+          "it would take longer delays to find out. Read the forgetting rates below as rough guesses."),
+        h("p", {}, "Your file holds your trials under the random ID ", h("code", {}, run.id), ", and nothing else about you.",
+          classId() && " Sending it is your choice. It goes to your instructor without your name, and joins the class's results."),
+        h("div", { class: "rb-buttons" }, classId() && sender.button,
+          download("Download my trials", { class: classId() ? "rb-download" : "rb-primary rb-download" }), again),
+        classId() && sender.status,
       ];
     }
     const early = nextOnset() - Date.now() > LEAD_IN_MS && next.gap - run.trial_ms > LONG_WAIT_MS;
@@ -189,13 +203,13 @@ function render({ model, el }) {
 
   let reported = null;
   function showScreen() {
-    screen.replaceChildren(...(run ? underway() : welcome()));
+    screen.replaceChildren(...(run ? underway() : welcome()).filter(Boolean));
+    sender.show();
     const table = run && log.length === trials.length ? tableOf(run, log) : null;
     if (table !== reported) ask(model, "trials", {}, table && new TextEncoder().encode(table)).catch(complain);
     reported = table;
   }
 
-  const removal = new AbortController();
   const interrupt = () => stage.dialog.open && pause();
   addEventListener("blur", interrupt, removal);
   document.addEventListener("visibilitychange", interrupt, removal);

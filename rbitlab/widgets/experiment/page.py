@@ -88,7 +88,9 @@ class Experiment(Widget):
     True
     """
 
-    _esm = script("experiment/run.js", "experiment/page.js")
+    _esm = script(
+        "kept.js", "room.js", "experiment/run.js", "experiment/sending.js", "experiment/page.js"
+    )
     _css = Widget._css + Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
 
     def __init__(self, schedules: Mapping[str, Schedule]) -> None:

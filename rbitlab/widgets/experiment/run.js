@@ -41,37 +41,25 @@ const trialsOf = (run) => run.parts.flatMap((part, p) => part.item.map((item, i)
   gap: i ? part.onset_ms[i] - part.onset_ms[i - 1] : null,
 })));
 
-/** `log` has [onset on the wall clock in ms, key pressed, response time in ms] for each trial done. */
+/**
+ * `log` has [onset on the wall clock in ms, key pressed, response time in ms] for each trial done.
+ * A study trial waits for the right key, and any wrong ones before it follow as further entries.
+ */
 function tableOf(run, log) {
   const trials = trialsOf(run);
   const seconds = (ms) => (ms / 1000).toFixed(4); // With three decimals, 1.234 could be read as thousands.
-  const rows = log.map(([onset, pressed, rt], i) => {
+  const rows = log.map(([onset, pressed, rt, ...slips], i) => {
     const { part, partNumber, command, key, block, test } = trials[i];
     const right = pressed === key;
     return [
       run.id, `"${part.cell.replaceAll('"', '""')}"`, command, block, seconds(onset - log[0][0]), test ? +right : "",
-      test && pressed ? seconds(rt) : "", !test || right || part.feedback, partNumber, key, pressed,
+      test && pressed ? seconds(rt) : "", !test || right || part.feedback, partNumber, key, [...slips, pressed].join(" ").trim(),
     ];
   });
   const header = "participant,condition,item,block,time_s,correct,rt_s,exposure,part,key_taught,key_pressed";
   return `\ufeff${[header, ...rows].join("\n")}\n`; // The mark tells Excel that this is UTF-8.
 }
 
-function storedRun() {
-  try {
-    return [JSON.parse(localStorage.getItem(RUN)), JSON.parse(localStorage.getItem(LOG)) ?? []];
-  } catch {
-    return [null, []];
-  }
-}
+const isPerfect = (run, log) => trialsOf(run).every(({ test, key }, i) => !test || log[i][1] === key);
 
-/** False where the browser allows no storage, or has none left. */
-function store(name, value) {
-  try {
-    if (value) localStorage.setItem(name, JSON.stringify(value));
-    else localStorage.removeItem(name);
-    return true;
-  } catch {
-    return false;
-  }
-}
+const storedRun = () => [readKept(RUN), readKept(LOG) ?? []];
