@@ -15,7 +15,13 @@ def _serve(args: argparse.Namespace) -> None:
     from rbitlab.serving.server import serve  # Voila takes a second to import
 
     serve(
-        args.folder, args.host, args.port, args.token, args.max_kernels, browser=not args.no_browser
+        args.folder,
+        args.host,
+        args.port,
+        args.token,
+        args.max_kernels,
+        browser=not args.no_browser,
+        class_folder=args.class_folder,
     )
 
 
@@ -82,6 +88,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     serve.add_argument(
         "--max-kernels", type=int, default=40, metavar="N", help="open pages (default: 40)"
+    )
+    serve.add_argument(
+        "--class",
+        dest="class_folder",
+        type=Path,
+        metavar="DIR",
+        help="collect students' answers in DIR, and add a page for the instructor",
     )
 
     copy = commands.add_parser(

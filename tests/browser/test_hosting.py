@@ -48,6 +48,25 @@ def use_the_first_lesson(page):
     page.until(lambda: str(page.plotted("scatter")) != before)
 
 
+def hand_in_a_file(page, base):
+    """The student's download goes to the instructor's page, which here is on the same server."""
+    page.locator("a[href*='01_forgetting_curves']").first.click()
+    page.wait_live().locator(".rb-Prediction button").first.click()
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="Download my answers").click()
+    page.goto(f"{base}rbitlab/instructor")
+    page.locator("#upload").set_input_files([saved.value.path()] * 2)
+    expect(page.get_by_text("1 added, 1 already here, 0 refused.")).to_be_visible()
+    page.get_by_role("link", name="Votes").click()
+    page.get_by_label("Lesson").select_option("01_forgetting_curves")
+    page.get_by_role("button", name="Reveal the votes").click()
+    expect(page.locator(".class-votes b").first).to_have_text("1")
+    page.get_by_role("link", name="Files").click()
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Forget all the files").click()
+    expect(page.locator("#count")).to_have_text("0 students")
+
+
 def visit_and_leave(page, base):
     def kernels():
         return page.evaluate(
@@ -63,6 +82,7 @@ def visit_and_leave(page, base):
     page.get_by_role("link", name="rbitlab", exact=True).click()
     expect(page.get_by_role("heading", name="Lessons", exact=True)).to_be_visible()
     page.until(lambda: kernels() == [], timeout=15)
+    hand_in_a_file(page, base)
 
 
 def test_in_a_room_over_plain_http(open_page, start_server, until):
@@ -86,8 +106,8 @@ def test_under_a_base_url_with_a_token(open_page, until, tmp_path):
     options += ["--IdentityProvider.token=sesame", "--ServerApp.port_retries=0"]
     with running("jupyter_server", *options, home=tmp_path, ready="is running at") as started:
         until(started, timeout=60)
-        page = open_page(f"{base}rbitlab/", live=False)
-        assert "/login" in page.url
+        for path in ("", "instructor", "instructor/answers.csv"):
+            assert "/login" in open_page(f"{base}rbitlab/{path}", live=False).url
         page = open_page(f"{base}rbitlab", "token=sesame", live=False)
         visit_and_leave(page, base)
 

@@ -4,6 +4,8 @@ import pytest
 
 from rbitlab.cli import main
 from rbitlab.serving import server
+from rbitlab.serving.classroom.access import Access
+from rbitlab.serving.classroom.folder import Folder
 
 
 @pytest.fixture
@@ -14,7 +16,7 @@ def settings(monkeypatch):
         seen = {}
 
         async def record(site, host, port, token, *_):
-            seen.update(host=host, token=token)
+            seen.update(host=host, port=port, token=token)
 
         monkeypatch.setattr(server, "_run", record)
         monkeypatch.setattr(server.os, "environ", dict(server.os.environ))
@@ -25,7 +27,7 @@ def settings(monkeypatch):
 
 
 def test_the_default_is_loopback_with_no_token(settings):
-    assert settings() == {"host": "127.0.0.1", "token": ""}
+    assert settings() == {"host": "127.0.0.1", "port": None, "token": ""}
     assert [settings("--host", host)["token"] for host in ("localhost", "::1", "127.0.0.2")] == [
         ""
     ] * 3
@@ -36,6 +38,14 @@ def test_any_other_address_gets_a_fresh_token(settings, host):
     tokens = {settings("--host", host)["token"], settings("--host", host, "--token", "")["token"]}
     assert len(tokens) == 2 and min(map(len, tokens)) >= 16
     assert settings("--host", host, "--token", "chosen")["token"] == "chosen"
+
+
+def test_a_class_keeps_the_token_and_the_port_that_it_had(settings, tmp_path):
+    Access(token="earlier", port=8123).save(Folder(tmp_path))
+    arguments = ["--class", str(tmp_path), "--host", "0.0.0.0"]
+    assert settings(*arguments).items() >= {"token": "earlier", "port": 8123}.items()
+    chosen = settings(*arguments, "--token", "chosen", "--port", "8124")
+    assert (chosen["token"], chosen["port"]) == ("chosen", 8124)
 
 
 def test_the_links_name_this_computer_and_carry_the_token(monkeypatch):
@@ -52,6 +62,7 @@ def test_the_links_name_this_computer_and_carry_the_token(monkeypatch):
     [
         (["--port", "70000"], "no port 70000"),
         (["--max-kernels", "0"], "1 or more"),
+        (["--class", __file__], "is a file. Name a folder"),
         (["nowhere"], "no notebooks"),
     ],
 )
