@@ -26,6 +26,8 @@ from conftest import DESKTOP, Tab, running_chromium, running_server, wait_until
 
 LESSONS = [page.name for page in find_pages() if page.lesson is not None]
 FIRST_PLOT = "() => window.Bokeh?.documents?.[0]?.is_idle"
+IDLE = """() => document.documentElement.dataset.state === "live" && document.querySelector(".rb")
+    && !document.querySelector(".rb[data-state=busy], [data-widget]:not(:has(.rb, .rb-deeper))")"""
 BARE = """import numpy as np
 from bokeh.plotting import figure, output_notebook, show
 from bokeh.resources import Resources
@@ -33,6 +35,11 @@ output_notebook(Resources("inline", components=["bokeh"]), hide_banner=True)
 plot = figure()
 plot.line(np.arange(100), np.arange(100) ** 2)
 show(plot)"""
+
+
+def wait_idle(tab):
+    """Until every widget has appeared, and every panel has its finished result."""
+    tab.wait_for_function(IDLE, polling=250)
 
 
 def use(tab):
@@ -56,7 +63,8 @@ def works(tab):
         use(tab)
     except (AssertionError, BrowserError) as error:
         tab.problems.append(repr(error))
-    print(Path(urlsplit(tab.url).path).stem, *(tab.problems or ["works"]), flush=True)
+    if tab.problems:
+        print(Path(urlsplit(tab.url).path).stem, *tab.problems, file=sys.stderr, flush=True)
     return not tab.problems
 
 

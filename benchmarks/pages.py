@@ -4,21 +4,22 @@ import time
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import nbformat
 from load import (
     DESKTOP,
     FIRST_PLOT,
+    IDLE,
     bare_voila,
     running_chromium,
     running_server,
     seconds_to_first_plot,
+    wait_idle,
 )
 
-from rbitlab.serving.pages import NOTEBOOKS
+from rbitlab.serving.pages import NOTEBOOKS, Page
 
-IDLE = """() => document.documentElement.dataset.state === "live" && document.querySelector(".rb")
-    && !document.querySelector(".rb[data-state=busy]")"""
 # The first cell of each page's copy. Settings seen before are then shown with nothing computed:
 # the study's first result, its marks and its texts are replayed, which leaves the messages, Bokeh
 # and the painting.
@@ -41,17 +42,23 @@ def _replaying():
             return seen[key][1]
         setattr(view, name, replay)
 
-    def __init__(self, *arguments, original=Explorer.__init__):
-        original(self, *arguments)
-        study, first, seen = self.study, {}, {}
+    def replaying(explorer, study):
+        first = {}
         def replay(**given):
-            if (key := repr(self.values)) in first:
+            if (key := repr(explorer.values)) in first:
                 return first[key]
             outcome = study(**given)
-            results = outcome if isinstance(outcome, Iterator) else iter([outcome])
-            first[key] = next(results, None)
-            return chain([first[key]], islice(results, 1))  # refining goes on while the page paints
-        self.study = replay
+            if not isinstance(outcome, Iterator):
+                return first.setdefault(key, outcome)
+            first[key] = next(outcome, None)
+            return chain([first[key]], islice(outcome, 1))  # refining goes on while the page paints
+        return replay
+
+    def __init__(self, *arguments, original=Explorer.__init__):
+        original(self, *arguments)
+        self.study = replaying(self, self.study)
+        self.rough = self.rough and replaying(self, self.rough)
+        seen = {}
         for name in ("draw", "sentence", "notes", "maths", "html"):
             remember(self.view, name, seen)
 
@@ -59,14 +66,12 @@ def _replaying():
 
 _replaying()
 """
-# From the slider's event until every plot has painted the first answer.
-# New stops and known ones alternate.
-MOVE = """async (root) => {
-  const sliders = [...root.querySelectorAll("input[type=range]")];
-  const slider = sliders.find((each) => each.checkVisibility());
-  if (!slider || !root.querySelector(".rb-figure")?.parentElement.checkVisibility()) return null;
+# From a slider's event until every plot has painted the first answer.
+# New stops and known ones alternate. Then come the two ends, and the slider is put back.
+MOVE = """async (slider) => {
+  const root = slider.closest(".rb-explorer");
   const views = await root.figures, doc = views[0].model.document;
-  const run = root.querySelector(".rb-run button");
+  const run = root.querySelector(".rb-run button"), button = !run.hidden;
   const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
   let patched, painted;
   const apply = doc.apply_json_patch.bind(doc);
@@ -74,7 +79,6 @@ MOVE = """async (root) => {
   for (const view of views) view.repainted.connect(() => {
     if (patched && !painted.has(view)) painted.set(view, performance.now());
   });
-  const button = !run.hidden;
   async function move(stop) {
     [patched, painted, slider.value] = [false, new Map(), stop];
     const start = performance.now();
@@ -90,20 +94,53 @@ MOVE = """async (root) => {
   await pause(200);
   const [from, low, high] = [+slider.value, +slider.min, +slider.max];
   const step = Math.max(+slider.step || 1, (high - low) / 50);
-  const stops = [], computed = [], replayed = [], begun = performance.now();
-  for (let n = 1; n <= 6 && (n <= 3 || performance.now() - begun < 3000); n++) {
+  const stops = [], computed = [], replayed = [], ends = [];
+  for (let n = 1; n <= 3; n++) {
     const stop = from + n * step * (from - low > high - from ? -1 : 1);
     if (stop < low || stop > high) break;
     stops.push(stop);
     computed.push(await move(stop));
     if (n > 1) replayed.push(await move(stops.at(-2)));
   }
-  return { name: root.dataset.name, button, computed, replayed };
+  for (const end of [low, high]) ends.push(await move(end));
+  await move(from);
+  doc.apply_json_patch = apply;
+  return { label: slider.labels[0].textContent, computed, replayed, ends };
 }"""
 
 
+class Panel(NamedTuple):
+    """An explorer's times, in seconds. They are None where nothing was repainted."""
+
+    page: Page
+    name: str
+    sliders: int
+    slowest: str  # the label of the slider whose median is highest
+    seconds: float | None
+    replayed: float | None
+    slowest_end: float | None
+
+
+def _panel(page, name, moves):
+    def times(kind, moves):
+        return [seconds for move in moves for seconds in move[kind] if seconds]
+
+    medians = {move["label"]: median(times("computed", [move]) or [0]) for move in moves}
+    slowest = max(medians, key=medians.get)
+    replayed = times("replayed", moves)
+    return Panel(
+        page,
+        name,
+        len(moves),
+        slowest,
+        medians[slowest] or None,
+        median(replayed) if replayed else None,
+        max(times("ends", moves), default=None),
+    )
+
+
 def sliders(pages):
-    """For each explorer with a slider: its page, its name, and median times as is and replayed."""
+    """A `Panel` for each explorer on a main path that has a slider and a plot."""
     with TemporaryDirectory() as folder:
         for page in pages:
             notebook = nbformat.read(NOTEBOOKS / f"{page.name}.ipynb", 4)
@@ -114,21 +151,16 @@ def sliders(pages):
                 tab = browser.new_page(viewport=DESKTOP)
                 tab.set_default_timeout(180_000)
                 tab.goto(f"{server.url}voila/render/{page.name}.ipynb")
-                for _ in range(2):  # widgets appear one by one
-                    tab.wait_for_timeout(500)
-                    tab.wait_for_function(IDLE, polling=100)
-                for explorer in tab.locator(".rb-explorer").all():
-                    found = explorer.evaluate(MOVE) or {}
-                    times = [
-                        list(filter(None, found.get(kind, []))) for kind in ("computed", "replayed")
-                    ]
-                    if found:
-                        yield (
-                            page,
-                            found["name"],
-                            found["button"],
-                            *(each and median(each) for each in times),
-                        )
+                wait_idle(tab)
+                is_lesson = page.lesson is not None
+                if is_lesson:
+                    for heading in tab.locator(".rb-panel summary").all():
+                        heading.click()
+                for explorer in tab.locator(".rb-explorer:has(.rb-figure:visible)").all():
+                    found = explorer.locator("input[type=range]:visible").all()
+                    moves = [each.evaluate(MOVE) for each in (found if is_lesson else found[:1])]
+                    if moves:
+                        yield _panel(page, explorer.get_attribute("data-name"), moves)
                 tab.goto("about:blank")
                 tab.close()
 

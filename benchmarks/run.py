@@ -72,14 +72,57 @@ def chosen_pages(wanted):
 def sliders(wanted, _rng):
     import pages
 
-    yield "Page", "Study", "Slider to repaint", "Nothing to compute", "Ratio", "Within 1.5x"
+    times = "To repaint", "Within 100 ms", "Nothing to compute", "Slowest end"
+    yield "Page", "Study", "Sliders", "The slowest", *times
     chosen = chosen_pages(wanted)
-    for page, name, button, ours, bare in pages.sliders(chosen) if chosen else ():
-        if not (ours and bare):
-            yield page.name, name, "**nothing was repainted**", "", "", ""
+    for panel in pages.sliders(chosen) if chosen else ():
+        about = panel.page.name, panel.name, str(panel.sliders), panel.slowest
+        if not panel.seconds:
+            yield *about, "**nothing was repainted**", "", "", ""
             continue
-        verdict = "has a Run button" if button else met(ours <= 1.5 * bare)
-        yield page.name, name, spoken(ours), spoken(bare), f"{ours / bare:.2f}", verdict
+        others = [spoken(each) if each else "" for each in (panel.replayed, panel.slowest_end)]
+        yield *about, spoken(panel.seconds), met(panel.seconds <= 0.1), *others
+
+
+def visits(wanted, _rng):
+    import visitors
+
+    moved = "HTTP", "Within 1.8 MB", "Websocket"
+    yield "Page", *moved, "First visitor", "Later visitor", "Ratio to lesson 1", "Within 2x"
+    chosen = chosen_pages(wanted)
+    for page, first, later, lesson_1 in visitors.visits(chosen) if chosen else ():
+        ratio = later.cpu_seconds / lesson_1.cpu_seconds
+        yield (
+            page.name,
+            f"{first.http_bytes / 1e6:.2f} MB",
+            met(first.http_bytes <= 1.8e6),
+            f"{first.websocket_bytes / 1e6:.2f} MB",
+            spoken(first.cpu_seconds),
+            spoken(later.cpu_seconds),
+            f"{ratio:.2f}",
+            "not a lesson" if page.lesson is None else met(ratio <= 2),
+        )
+
+
+def thirty(wanted, _rng):
+    import visitors
+
+    yield (
+        "Lesson",
+        "Working pages",
+        "Until the last is ready",
+        "Server's CPU",
+        "Ratio",
+        "Within 1.5x",
+    )
+    if not wanted("thirty"):
+        return
+    first = visitors.rush(visitors.LESSON_1, 30)
+    seventh = visitors.rush(visitors.LESSON_7, 30)
+    ratio = seventh.seconds / first.seconds
+    verdict = f"{ratio:.2f}", met(ratio <= 1.5 and seventh.working == 30)
+    for lesson, rush, last in (("1", first, ("", "")), ("7", seventh, verdict)):
+        yield lesson, f"{rush.working} of 30", spoken(rush.seconds), spoken(rush.cpu_seconds), *last
 
 
 def opening(wanted, _rng):
@@ -136,7 +179,7 @@ def real(wanted, _rng):
             yield f"`{name}`", "Skipped: not in ../shared/data", "", *[""] * len(scaling.ON_TRIALS)
 
 
-TABLES = {table.__name__: table for table in (peers, sizes, real, opening, sliders)}
+TABLES = {table.__name__: table for table in (peers, sizes, real, opening, sliders, visits, thirty)}
 
 
 def hardware(seed, load):
