@@ -20,7 +20,8 @@ _NOTEBOOK = "__main__"
 _LIBRARIES = {
     *("rbitlab", "numpy", "pandas", "scipy", "sympy", "mpmath"),
     *("builtins", "collections", "copy", "copyreg", "dataclasses", "fractions", "functools"),
-    *("itertools", "math", "operator", "_operator", "pathlib", "re", "statistics", "typing"),
+    *("itertools", "math", "operator", "pathlib", "re", "statistics", "types", "typing"),
+    *("_functools", "_operator"),
 }
 
 
