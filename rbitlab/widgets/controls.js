@@ -1,6 +1,7 @@
 // Each control makes {element, show(value)} from its spec, and calls set(value) when the user changes it.
 
 const HANDLE_PX = 24, LANE_PX = 72;
+const HALF_A_PHONE = 16; // letters
 const rounded = (value, digits = 3) => Number(value.toPrecision(digits));
 const clamp = (value, { low, high }) => Math.min(high, Math.max(low, value));
 
@@ -73,7 +74,8 @@ const CONTROLS = {
 
   Choice(spec, set) {
     const options = spec.options.map((option) => h("option", { value: option }, option));
-    const select = h("select", { onchange: () => set(select.value) }, options);
+    const long = spec.options.some((option) => option.length > HALF_A_PHONE);
+    const select = h("select", { class: long && "rb-long", onchange: () => set(select.value) }, options);
     return { element: labelled(spec, select, select), show: (value) => (select.value = value) };
   },
 
@@ -119,6 +121,11 @@ const CONTROLS = {
       const label = `${spec.label}: number ${i + 1}`;
       const made = h("div", { role: "slider", tabindex: 0, "aria-label": label, "aria-valuemin": spec.low, "aria-valuemax": spec.high }, i + 1);
       made.addEventListener("pointerdown", (event) => made.setPointerCapture(event.pointerId));
+      // WebKit would select the text that the pointer passes over, whatever the styles say.
+      made.addEventListener("mousedown", (event) => {
+        event.preventDefault();
+        made.focus({ preventScroll: true });
+      });
       made.addEventListener("pointermove", (event) => {
         if (made.hasPointerCapture(event.pointerId)) move(i, event.clientX - view.el.getBoundingClientRect().left);
       });
