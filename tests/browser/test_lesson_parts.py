@@ -26,7 +26,8 @@ def main(end=1, rate=0.005, seed=1, times=(0.2, 0.21, 0.22), progress=None):
         progress(None), time.sleep(0.01)
     return end
 
-top = explore(main, Line(), end=(0, 10), rate=Slider(1e-5, 0.1, log=True), times=Times(0, 1))
+controls = dict(end=(0, 10), rate=Slider(1e-5, 0.1, log=True), times=Times(0, 1))
+top = explore(main, Line(), rough=lambda end, **_: end + 0.5, **controls)
 top
 # ---
 task("End at 5.", top, goal=lambda now: now.end == 5, answer={"end": 5}, solution="5", mistakes={})
@@ -187,6 +188,17 @@ def test_a_slider_returns_to_its_default_and_cancel_fades_the_sentence(site, ope
     page.type_in(panel.get_by_label("End, typed"), 9)
     panel.get_by_role("button", name="Cancel").click()
     expect(panel.locator(".rb-sentence")).to_have_css("opacity", "0.35")
+
+
+def test_a_rough_answer_is_marked_until_the_exact_one_replaces_it(site, open_page):
+    page = open_page("1_parts", server=site)
+    panel = page.locator("[data-name=main]")
+    page.type_in(panel.get_by_label("End, typed"), 9)  # at 9, the study never ends
+    expect(panel.locator(".rb-sentence")).to_have_text("It ends at 9.5.")
+    expect(panel.get_by_text("Rough answer")).to_be_visible()
+    page.type_in(panel.get_by_label("End, typed"), 4)
+    expect(panel.locator(".rb-sentence")).to_have_text("It ends at 4.")
+    expect(panel.get_by_text("Rough answer")).to_be_hidden()
 
 
 def test_on_a_phone_the_plot_comes_first_and_nothing_is_cut_off_or_covered(site, open_page):
