@@ -10,7 +10,8 @@ from rbitlab.inference.results import Problem
 from rbitlab.memory.model import Model
 from rbitlab.study.trials import Table
 
-# A coefficient whose standard error is over this share of its prior's SD rests on that prior.
+# A coefficient whose standard error is over this share of its prior's SD rests on that prior. So
+# does one that the prior holds back by this share of its standard error.
 _PRIOR_SHARE = 0.5
 
 
@@ -71,7 +72,8 @@ def crossed_problems(fit: Crossed) -> list[Problem]:
     if likelihood.formula.linear:
         may_run_away = (errors > 0.05 * likelihood.width).any()
     else:
-        undetermined |= errors > _PRIOR_SHARE * likelihood.width
+        distance = np.abs(mixed.x - likelihood.center) / likelihood.width
+        undetermined |= errors * np.maximum(distance, 1) > _PRIOR_SHARE * likelihood.width
         may_run_away = np.ptp(fit.setting.table.correct) == 0
     problems = []
     if may_run_away:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,13 +35,12 @@ class Columns:
         if is_sparse.sum() < FEWEST_SPARSE:
             is_sparse[:] = False
         dense = np.zeros((np.sum(~is_sparse), trials))
-        for row, number in zip(dense, np.flatnonzero(~is_sparse), strict=True):
-            column = columns[number]
+        for row, column in zip(dense, compress(columns, ~is_sparse), strict=True):
             values, where = column if isinstance(column, Partial) else (column, slice(None))
             row[where] = values
         if not is_sparse.any():
             return cls(dense)
-        all_values, places = zip(*(columns[n] for n in np.flatnonzero(is_sparse)), strict=True)
+        all_values, places = zip(*compress(columns, is_sparse), strict=True)
         starts = np.cumsum([0, *map(len, places)])
         sparse = csr_array(
             (np.concatenate(all_values), np.concatenate(places), starts), (len(places), trials)

@@ -362,7 +362,9 @@ def _missed_covariance(factor: Factor, conditional: Array, point: Point, terms: 
         return np.zeros((0, 0))
     direction = conditional[:, 0] / np.sqrt(conditional[:, 0, :1])
     slopes = point.random.reshape(len(point.random), -1, len(factor.level))
-    loading = sum(direction[factor.level, at] * slopes[column] for column, at in factor.entries)
+    loading = np.zeros_like(slopes[0])
+    for column, at in factor.entries:
+        loading += direction[factor.level, at] * slopes[column]
     cubed = terms.skew.reshape(loading.shape) * loading * loading * loading
     skewness = np.bincount(factor.level, cubed.sum(0))
     inflation = np.minimum(skewness**2, _MOST_SKEWNESS**2) / 2
