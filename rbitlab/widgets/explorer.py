@@ -79,23 +79,20 @@ class Explorer(Widget):
         self._outdated = False  # whether a control has moved since the last run began
         self._runner = Runner(self._work, self._publish)
         self._bridge = Bridge([plot.figure for plot in view.plots], self.send)
-        super().__init__()
         if "seed" in self._parameters and "seed" not in controls:
             controls = {**controls, "seed": Seed()}
-        with self.hold_sync():
-            self.offer(**controls)
-            self.presets = {name: self._cleaned(values) for name, values in presets.items()}
-            self.spec = self.spec | {
-                "name": self.name,
-                "live": live,
-                "presets": list(self.presets.items()),
-                "downloads": list(downloads),
-                "plots": [
-                    {"width": plot.width, "height": plot.figure.height} for plot in view.plots
-                ],
-                "code": code_html(source_with_helpers(study)),
-                "numbers": type(view).table is not View.table,
-            }
+        self.offer(**controls)
+        self.presets = {name: self._cleaned(values) for name, values in presets.items()}
+        self.spec = self.spec | {
+            "name": self.name,
+            "live": live,
+            "presets": list(self.presets.items()),
+            "downloads": list(downloads),
+            "plots": [{"width": plot.width, "height": plot.figure.height} for plot in view.plots],
+            "code": code_html(source_with_helpers(study)),
+            "numbers": type(view).table is not View.table,
+        }
+        super().__init__()  # last, so that the browser never meets an explorer without its spec
 
     def offer(self, **controls: Any) -> None:
         """Add or replace controls, at their defaults, without a run. None removes one."""
