@@ -77,6 +77,7 @@ class Explorer(Widget):
         self._lock = threading.RLock()
         self._started = False
         self._outdated = False  # whether a control has moved since the last run began
+        self._slot_of_this_run = partial(Slots().slot, "")
         self._runner = Runner(self._work, self._publish)
         self._bridge = Bridge([plot.figure for plot in view.plots], self.send)
         if "seed" in self._parameters and "seed" not in controls:
@@ -254,9 +255,9 @@ class Explorer(Widget):
         """The result that another visitor's page has computed, or else ever better ones."""
         with self._lock:
             arguments = self.arguments()
-            values = repr(self.values)
             slots = self.slots if self.values in self._settings_on_offer() else Slots()
-        with slots.slot(self.study, values, arguments, progress) as (slot, report):
+            self._slot_of_this_run = partial(slots.slot, repr(self.values))
+        with self._slot_of_this_run(self.study, arguments, progress) as (slot, report):
             if slot.filled:
                 yield _Answer(slot.result)
                 return

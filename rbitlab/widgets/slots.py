@@ -21,7 +21,7 @@ class Slots:
 
     @contextmanager
     def slot(
-        self, study: Callable[..., Any], values: str, arguments: dict[str, Any], progress: Report
+        self, values: str, study: Callable[..., Any], arguments: dict[str, Any], progress: Report
     ) -> Iterator[tuple[Slot, Report]]:
         """The slot for a study at these `values` of its controls, and the `progress` to give it."""
         yield Slot(), progress

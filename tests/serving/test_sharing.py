@@ -14,6 +14,7 @@ from rbitlab.serving.pages import NOTEBOOKS
 from rbitlab.serving.sharing.fingerprint import fingerprint
 from rbitlab.serving.sharing.guard import Guard
 from rbitlab.widgets import Text, Upload, explore
+from rbitlab.widgets.planner import Planner
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only forked kernels share")
 
@@ -224,6 +225,23 @@ def test_cancel_stops_only_that_visitors_page(server):
     server.release.set()
     assert [explorer.wait() for explorer in others] == ["exact"] * 2
     assert server.runs == 2
+
+
+def test_the_planner_shares_its_search_and_its_forecast(server, monkeypatch):
+    from rbitlab.serving.sharing.store import Store
+
+    def visit(preset):
+        planner = Planner()
+        planner.runs = 1000
+        planner.slots = Store(server.results, Guard(server.notebooks))
+        forecast = planner.set(**planner.presets[preset]).wait()
+        return forecast.plan.to_json(), forecast.finished, planner.shown["html"], planner.values
+
+    presets = list(Planner().presets)
+    first = list(map(visit, presets))
+    monkeypatch.delattr("rbitlab.planning.optimizer.Optimizer.best")
+    monkeypatch.delattr("rbitlab.planning.forecast.final_power")
+    assert list(map(visit, presets)) == first
 
 
 def test_a_study_that_can_reach_a_widget_has_no_fingerprint(server):

@@ -123,7 +123,7 @@ class Store(Slots):
 
     @contextmanager
     def slot(
-        self, study: Callable[..., Any], values: str, arguments: dict[str, Any], progress: Report
+        self, values: str, study: Callable[..., Any], arguments: dict[str, Any], progress: Report
     ) -> Iterator[tuple[Slot, Report]]:
         start = fingerprint(study, arguments) if self._guard.intact else None
         if start is None:

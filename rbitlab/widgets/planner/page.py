@@ -38,6 +38,7 @@ from rbitlab.widgets.planner.controls import (
 from rbitlab.widgets.planner.memory import POINTS, guess_values, read_guesses, read_second_technique
 from rbitlab.widgets.planner.opening import Pilot, plan_limits, plan_values, read_pilot
 from rbitlab.widgets.planner.schedules import Schedules
+from rbitlab.widgets.runner import Report
 
 Values = dict[str, Any]
 
@@ -69,6 +70,10 @@ def _read_design(values: Values, each: Sequence[Schedule]) -> Design:
     each = [*each, *[each[0]] * count][:count]  # a loaded plan may have had fewer techniques
     names = ("within", "correlation", "item_correlation", "tests", "shuffle")
     return Design(each, [values["chance"]] * count, **{name: values[name] for name in names})
+
+
+def _search(optimizer: Optimizer, progress: Progress) -> Iterator[Schedule]:
+    yield optimizer.best(np.random.default_rng(0), progress)
 
 
 class Planner(Explorer):
@@ -110,7 +115,7 @@ class Planner(Explorer):
             values = first_defaults() | values
         return super().on_set(values, opening)
 
-    def plan(self, progress: Progress, **values: Any) -> Iterator[Forecast]:
+    def plan(self, progress: Report, **values: Any) -> Iterator[Forecast]:
         """The study: ever better forecasts for the `values` of all the controls."""
         try:
             for result, found in self._forecasts(values, progress):
@@ -118,9 +123,7 @@ class Planner(Explorer):
         except InputError as error:
             raise InputError(with_labels(str(error))) from None
 
-    def _forecasts(
-        self, values: Values, progress: Progress
-    ) -> Iterator[tuple[Forecast, Schedules]]:
+    def _forecasts(self, values: Values, progress: Report) -> Iterator[tuple[Forecast, Schedules]]:
         guesses, effect = read_guesses(values), _read_effect(values)
         names = [values[which].strip() for which in schedules.techniques(values)]
         participants = values["participants"] if values["fixed"] else None
@@ -139,7 +142,7 @@ class Planner(Explorer):
                 with suppress(InputError):
                     rough = replace(optimizer, guesses=guesses[:1]).rough()
                     yield at_once(schedules.optimized(rough, values, ()))
-                schedule = optimizer.best(np.random.default_rng(0), progress)
+                (schedule,) = self._shared(_search, progress, optimizer=optimizer)
                 self._latest_search = repr(optimizer), schedule
             found = schedules.optimized(schedule, values, optimizer.unused_sessions(schedule))
             # Editing then starts from this schedule, unless the user has begun to edit meanwhile.
@@ -152,8 +155,24 @@ class Planner(Explorer):
             found = Schedules.from_text(values["stored"] or self._too_long_to_link)
         yield at_once(found)
         design = _read_design(values, found.each)
-        for result in forecasts(guesses, effect, design, question, names, values["seed"], progress):
+        study = {"guesses": guesses, "effect": effect, "design": design, "question": question}
+        for result in self._shared(forecasts, progress, **study, names=names, seed=values["seed"]):
             yield result, found
+
+    def _shared(
+        self, compute: Callable[..., Iterator[Any]], progress: Report, **arguments: Any
+    ) -> Iterator[Any]:
+        """What `compute` yields, or only the last of that if another visitor's page has it.
+
+        The whole study cannot be shared, as it also sets this page's controls.
+        """
+        with self._slot_of_this_run(compute, arguments, progress) as (slot, report):
+            if slot.filled:
+                yield slot.result
+                return
+            for result in compute(**arguments, progress=report):
+                slot.result = result
+                yield result
 
     @staticmethod
     def _optimizer(values: Values, guesses: list[Guess], effect: Effect) -> Optimizer:
