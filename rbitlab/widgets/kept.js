@@ -64,8 +64,8 @@ const keptAnswers = () => (linksWork() ? keptLesson(thisLesson()).answers : {});
 /** Returns whether the browser let it be stored. */
 function keepAnswer(key, changes) {
   if (!linksWork()) return true;
-  const answers = keptAnswers();
-  const visit = Math.round(performance.timeOrigin);
+  const { answers, visit: latest = 0 } = keptLesson(thisLesson());
+  const visit = Math.max(latest, Math.round(performance.timeOrigin)); // An older tab joins the latest visit.
   answers[key] = { ...answers[key], ...changes, visit };
   const title = document.title.replace(/ · rbitlab$/, "");
   return writeKept(thisLesson(), { version: KEPT_VERSION, title, visit, answers });

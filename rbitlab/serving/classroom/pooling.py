@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from rbitlab.errors import InputError
 from rbitlab.serving.classroom.runs import Run, trials_csv
 
 
@@ -56,7 +57,10 @@ def pool(runs: list[Run]) -> Pooled:
     pooled = Pooled(len(runs), sorted(rates, key=lambda rate: rate.technique), "", "", [], [])
     if len(runs) == 1:
         return replace(pooled, title="No verdict yet", lead="That takes several participants.")
-    section = verdict(analyze(study))
+    try:
+        section = verdict(analyze(study))
+    except InputError as error:
+        return replace(pooled, title="No verdict yet", lead=str(error))
     return replace(
         pooled,
         title=section.title,

@@ -3,6 +3,7 @@
 import io
 
 import pandas as pd
+import segno
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
@@ -195,6 +196,16 @@ def test_the_pages_of_a_class_are_accessible_and_fit_a_phone(serve, visit, tmp_p
         assert instructor.evaluate("document.documentElement.scrollWidth <= innerWidth")
     instructor.go_back()
     expect(instructor.locator("section:visible")).to_contain_text("0 results")
+
+
+def test_the_code_to_join_by_is_for_the_address_that_the_instructor_used(serve, visit, tmp_path):
+    server = serve("--class", tmp_path, "--token", "sesame")
+    instructor = visit(server.links[-1].replace("127.0.0.1", "room.test"))
+    for link in (server.link.replace("127.0.0.1", "room.test"), server.link):
+        shown = instructor.locator(".class-join:visible")
+        expect(shown.locator(".class-link")).to_have_text(link)
+        assert shown.locator("path").last.get_attribute("d") in segno.make_qr(link).svg_inline()
+        shown.get_by_role("button", name="Show another address").click()
 
 
 def test_a_group_may_be_added_to_the_link_either_way(serve, visit):

@@ -110,6 +110,18 @@ def test_no_reload_interrupts_trials_or_drops_what_the_browser_cannot_keep(serve
     expect(player.wait_live().get_by_role("button", name="Continue")).to_be_enabled()
 
 
+def test_two_tabs_of_one_lesson_keep_each_others_answers(serve, visit):
+    older = visit(serve().link, "Sums")
+    newer = older.context.new_page()
+    newer.goto(older.url)
+    newer.locator("textarea").press_sequentially("Time passes.")
+    newer.get_by_role("button", name="Compare with").click()
+    expect(newer.locator(".rb-model-answer")).to_be_visible()
+    expect(answer(older, "42")).to_have_text("That is right.")
+    older.go_back()
+    expect(older.locator(".site-progress")).to_have_text("2 of 3 exercises done")
+
+
 def test_the_gallery_shows_progress_and_erases_it_in_every_tab(serve, visit, download):
     server = serve()
     page = visit(server.link)
