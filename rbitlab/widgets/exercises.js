@@ -117,6 +117,8 @@ function render({ model, el }) {
   showFeedback();
 
   keepAnswer(spec.key, { kind: spec.kind, prompt: spec.markdown, place: spec.place });
+  // A fold puts its parts in place only after they are drawn.
+  nextTask().then(() => foldsAround(el).length && keepAnswer(spec.key, { optional: true }));
   const { draft, checked, waiting } = kept();
   const box = card.querySelector("input, textarea");
   if (box) {

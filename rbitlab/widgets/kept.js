@@ -42,6 +42,7 @@ function followKept(action, signal) {
 
 // Each lesson has one entry, {version: 1, title, visit, answers: {<exercise's key>: answer}}. An answer has:
 //   kind, prompt, place   the exercise, and where it stands on the page
+//   optional              whether it stands in a fold
 //   visit                 when it was last on the page, which tells a deleted exercise from a current one
 //   draft, waiting        the text in the box or the chosen option, and whether the kernel owes it a check
 //   checked               the kernel's last feedback

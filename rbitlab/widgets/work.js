@@ -29,14 +29,18 @@ function recordOf(key, title, { kind = "", prompt = "", draft, checked, solved, 
   };
 }
 
-/** Every lesson opened in this browser. A deleted exercise stays if it was answered, and is not `current`. */
+/**
+ * Every lesson opened in this browser. An exercise that has been deleted stays if it was answered.
+ * Those that are `due` count as progress: no prediction, and one in a fold only once it is begun.
+ */
 function keptWork() {
   return keptNames(LESSONS).map((name) => {
     const { title = name.slice(LESSONS.length), visit, answers } = keptLesson(name);
     const inOrder = Object.entries(answers).sort(([, a], [, b]) => a.place - b.place);
     const isCurrent = ({ key }) => answers[key].visit === visit;
     const records = inOrder.map(([key, answer]) => recordOf(key, title, answer)).filter((record) => record.at || record.text || isCurrent(record));
-    return { page: name.slice(LESSONS.length), title, records, current: records.filter(isCurrent) };
+    const isDue = (record) => isCurrent(record) && record.kind !== "Prediction" && (record.text || !answers[record.key].optional);
+    return { page: name.slice(LESSONS.length), title, records, due: records.filter(isDue) };
   });
 }
 

@@ -16,6 +16,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from rbitlab.serving.classroom.answers import Student
+
 AWKWARD = ["<script>alert(1)</script>", "$$x$$", "=1+1 $x$"]
 PAGE = rf"""
 import hashlib, time
@@ -296,3 +298,15 @@ def test_a_lesson_in_jupyterlab_and_after_a_reload(jupyterlab, open_page):
     fold.locator("summary").click()
     expect(fold).to_have_attribute("data-state", "ready")
     expect(fold.locator(".rb-prose").first).to_be_visible()
+
+    page.evaluate("""() => {
+        const notebook = jupyterapp.shell.currentWidget.content;
+        const handsIn = (cell) => cell.model.sharedModel.source.startsWith("hand_in(");
+        return notebook.scrollToItem(notebook.widgets.findIndex(handsIn), "start");
+    }""")
+    page.type_in(page.get_by_label("Your name"), "Student 1", then=None)
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="Download my answers").click()
+    assert saved.value.suggested_filename == "Student-1-forgetting-curves-answers.md"
+    (code,) = Student.of_download(saved.value.path().read_bytes()).answers.values()
+    assert code.kind == "Code" and "def my_recall" in code.text

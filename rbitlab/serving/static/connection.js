@@ -91,13 +91,17 @@ export function watchConnection(kernelId) {
     looking = true;
     clearTimeout(timer);
     const before = kernel?.connectionStatus;
+    const asked = performance.now();
     const server = document.hidden ? null : await askServer(`status?kernel=${kernelId() ?? ""}`).catch((error) => error);
     // Neither an answer that is out of date, nor the end of the kernel that leaving brings, is trouble.
     const outdated = before !== kernel?.connectionStatus;
     if (server && !outdated && since(last.leaving) > LEAVING_MS) {
-      if (!(server instanceof Error)) actOn(server);
-      else if (server.status === 403) wait(server.message);
-      else wait("Your work is kept in this browser, and the page will come back by itself.");
+      if (server instanceof Error) {
+        troubleSince ??= asked; // A silent network takes seconds to fail.
+        wait(server.status === 403 ? server.message : "Your work is kept in this browser, and the page will come back by itself.");
+      } else {
+        actOn(server);
+      }
     }
     looking = false;
     timer = setTimeout(look, troubleSince === null && !broken && !outdated ? CALM_MS : WORRIED_MS);

@@ -3,9 +3,8 @@ import { button, classId, eraseWork, followKept, h, isBegun, keptNames, keptWork
 
 const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 
-/** A prediction may be skipped, so it does not count. Words count once they are compared with the model answer. */
-function progressOf(lesson) {
-  const exercises = lesson.current.filter((record) => record.kind !== "Prediction");
+/** Words count as done once they are compared with the model answer. */
+function progressOf({ due: exercises }) {
   const done = exercises.filter((record) => record.solved).length;
   const finished = done === exercises.length;
   return h("p", { class: "site-progress", "data-finished": finished },

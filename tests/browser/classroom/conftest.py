@@ -40,6 +40,8 @@ from rbitlab.widgets import *
 
 question("Half of ten?", answer=5, solution="5", mistakes={})
 # ---
+deeper("More", lambda: [question("Half of 8?", answer=4, solution="4", mistakes={})])
+# ---
 hand_in("halves")
 """
 EXPERIMENT = """

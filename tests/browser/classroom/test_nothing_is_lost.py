@@ -137,8 +137,10 @@ def test_the_gallery_shows_progress_and_erases_it_in_every_tab(serve, visit, dow
     other.goto(f"{server.url}voila/render/2_halves.ipynb")
     expect(other.get_by_label("Your name")).to_have_value("Student 1")
     other.get_by_label("Your answer").press_sequentially("5\n")
-    expect(page.locator(".site-progress").last).to_have_text("1 of 1 exercise done")
+    other.get_by_text("Going deeper").click()
+    expect(other.get_by_text("Half of 8?")).to_be_visible()
     name, text = download(page, "Download my answers")
+    expect(page.locator(".site-progress").last).to_have_text("1 of 1 exercise done")
     assert name == "Student-1-answers.md" and text.index("## Sums") < text.index("## Halves")
 
     page.once("dialog", lambda dialog: dialog.dismiss())
@@ -148,5 +150,5 @@ def test_the_gallery_shows_progress_and_erases_it_in_every_tab(serve, visit, dow
     page.get_by_role("button", name="Erase my work").click()
     expect(page.locator("#work")).to_be_hidden()
     expect(page.locator(".site-progress")).to_have_count(0)
-    expect(other.get_by_label("Your answer")).to_have_value("")
+    expect(other.get_by_label("Your answer").first).to_have_value("")
     assert "Student 1" not in page.evaluate("JSON.stringify(localStorage)")
