@@ -21,6 +21,13 @@ _MOST_CURVES = 7
 _MOST_BREAKS = 4
 
 
+def typical_participant(trials: pd.DataFrame) -> pd.DataFrame:
+    """The trials of someone who has the usual number of them, in order of time."""
+    sizes = trials["participant"].value_counts(sort=False)
+    person = (sizes - sizes.median()).abs().idxmin()
+    return trials[trials["participant"] == person].sort_values("time_s", kind="stable")
+
+
 class Design(View):
     """What a log was taken to say, drawn so that a misread stands out. It shows a `Study`.
 
@@ -31,6 +38,8 @@ class Design(View):
     >>> Design().update(study).timeline.title
     "One participant's trials: p1"
     """
+
+    mark_size = 7  # in a timeline of few items
 
     def __init__(self) -> None:
         since = Axis("", unit="s")
@@ -60,9 +69,8 @@ class Design(View):
             self.delays.line(np.repeat(at, 2)[1:], np.repeat(shares, 2)[:-1], label, color, width)
 
     def _draw_timeline(self, trials: pd.DataFrame, conditions: list[str]) -> None:
-        sizes = trials["participant"].value_counts(sort=False)
-        person = (sizes - sizes.median()).abs().idxmin()
-        own = trials[trials["participant"] == person].sort_values("time_s", kind="stable")
+        own = typical_participant(trials)
+        person, count = own["participant"].iloc[0], len(own)
         own = own.assign(condition=own.get("condition", conditions[0]))
         by_condition = own.iloc[np.argsort(pd.factorize(own["condition"])[0], kind="stable")]
         line = by_condition.groupby(["condition", "item"], sort=False).ngroup()[own.index]
@@ -70,7 +78,7 @@ class Design(View):
             every = 1 + line.max() // _MOST_ITEMS
             own, line = own[line % every == 0], line[line % every == 0] // every
         shown = own.assign(line=line, time=own["time_s"] - own["time_s"].min()).head(_MOST_TRIALS)
-        part = "trials" if len(shown) == sizes[person] else "trials, in part"
+        part = "trials" if len(shown) == count else "trials, in part"
         self.timeline.title = f"One participant's {part}: {str(person)[:20]}"
         items = shown.groupby("line")["item"].first().tolist()
         shown = shown.assign(line=shown["line"].rank(method="dense") - 1)
@@ -79,7 +87,7 @@ class Design(View):
         self.timeline.y.categories(
             [name if named else n + 1 if n % 5 == 4 else "" for n, name in enumerate(items)]
         )
-        size = 7 if named else 4
+        size = self.mark_size if named else 4
         kinds = {
             "studied": (shown["correct"].isna(), "square"),
             "recalled": (shown["correct"] == 1, "circle"),

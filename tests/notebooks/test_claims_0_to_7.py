@@ -2,6 +2,7 @@
 
 import linecache
 import re
+from dataclasses import replace
 from functools import cache
 from types import SimpleNamespace
 
@@ -175,6 +176,11 @@ class TestDistortion:
     def test_with_rival_models_the_data_cannot_tell(self, seed):
         assert rb.compare(lesson(2).run_experiment(10, 5, 24, seed)).verdict == "cannot tell"
 
+    @pytest.mark.parametrize("seed", SEEDS[:3])
+    def test_with_equal_delays_the_rival_models_can_tell(self, seed):
+        better = lesson(2).MEMORY | {"alpha": lesson(2).MEMORY["alpha"] * 0.75}
+        assert rb.compare(lesson(2).run_experiment(10, 10, 24, seed, better)).verdict == "differ"
+
     def test_the_parameters_rarely_differ(self):
         p = np.array([lesson(2).in_parameters(seed=seed)["p"] for seed in range(20)])
         assert consistent_with(0.05, p < 0.05)
@@ -215,6 +221,12 @@ class TestIndirectComparisons:
         assert weak_gain > fair_gain + 0.05
         assert weak["fits"]["C1"].ellipse()[0].max() < weak["fits"]["C2"].ellipse()[0].min()
 
+    def test_on_real_people_the_alpha_of_ef_depends_on_the_delay(self):
+        lesson(3).says("a high α to match the real people's earliest test")
+        groups = lesson(1).real_groups()
+        alphas = (-np.log(groups["recall"]) / groups["delay"]).to_numpy()
+        assert alphas[0] > 100 * alphas[-1]
+
     def test_nothing_is_gained_very_soon_or_very_late(self):
         for gains in lesson(3).gains()["gains"].values():
             assert max(gains[0], gains[-1]) < gains.max() / 8
@@ -245,6 +257,12 @@ class TestLikelihood:
         lesson(4).says("After 20 s, that guess predicts $p = 0.96$")
         result = lesson(4).ten_answers()
         assert result["recall"][result["delay"] == 20] == approx(0.96, abs=0.005)
+
+    @pytest.mark.parametrize("seed", SEEDS)
+    def test_the_distance_to_the_peak_follows_from_the_printed_numbers(self, seed):
+        sentence = plots.HandFit().sentence(lesson(4).by_hand(seed=seed))
+        guess, peak, below = map(float, re.findall(r"\d+\.\d", sentence))
+        assert guess - peak == approx(below)
 
     def test_the_depths_of_the_cuts(self):
         lesson(4).says("1.92 below the peak", "than 3.0 below the peak")
@@ -316,6 +334,20 @@ class TestCoverage:
     def test_one_in_twenty_misses_at_any_size(self, tests):
         studies = [lesson(5).one_by_one(tests=tests, seed=seed)["studies"] for seed in SEEDS[:3]]
         assert consistent_with(0.95, [each.covered()["alpha"] for each in studies])
+
+    @pytest.mark.parametrize("seed", SEEDS)
+    def test_fitting_beta_too_makes_the_interval_much_wider(self, seed):
+        lesson(5).says("much wider than in lesson 4")
+        covariance = lesson(4).sample(100, seed)[1].x_covariance
+        if_beta_were_known = 1 / np.linalg.inv(covariance)[0, 0]
+        assert np.sqrt(covariance[0, 0] / if_beta_were_known) > 2
+
+    @pytest.mark.parametrize("seed", SEEDS[:3])
+    def test_a_failed_fit_is_a_miss_and_one_with_no_maximum_has_an_interval(self, seed):
+        lesson(5).says("We count such a study as a miss")
+        studies = lesson(5).one_by_one(tests=10, seed=seed)["studies"]
+        assert studies.covered()["alpha"][studies.penalized].mean() > 0.5
+        assert not replace(studies, failed=np.ones(200, bool)).covered().to_numpy().any()
 
     @pytest.mark.parametrize("seed", SEEDS[:3])
     def test_the_widths_in_the_solution(self, seed):
@@ -414,6 +446,14 @@ class TestInformativeness:
         assert guessed["recall"][guessed["worth"].argmax()] == approx(0.54, abs=0.005)
         assert guessed["worth"].max() < 0.5
 
+    def test_what_a_tenth_more_alpha_does_to_each_test(self):
+        lesson(6).says("falls by less than 1 point", "also falls by about 3 points")
+        recall = np.array([0.9, 0.01, 0.5, 0.2])
+        after = rb.EF.curve({"alpha": 0.011, "beta": 0.4}, [0], at=-np.log(recall) / 0.01)
+        falls = 100 * (recall - after)
+        assert (falls[:2] < 1).all() and falls[2:].round().tolist() == [3, 3]
+        assert np.argmax(falls / np.sqrt(recall * (1 - recall))) == 3
+
     @pytest.mark.parametrize("chance", [0, 0.25])
     def test_the_lessons_weight_is_the_packages(self, chance):
         schedule = rb.Schedule.evenly_spaced(6, gap=150)
@@ -434,7 +474,7 @@ class TestInformativeness:
         def needed(**settings):
             return lesson(6).people_saved(**settings)["needed"][-1]
 
-        lesson(6).says("20 people in place of 29")
+        lesson(6).says("20 × 1.46 = 29 people")
         assert round(needed(spread=0)) == 29
         assert needed(items=2) > 22 and 20 < needed() < 21.5
 
@@ -444,6 +484,8 @@ class TestInformativeness:
             for name in ("Two days", "20% recall")
         )
         assert usual["beta"] / better["beta"] > usual["alpha"] / better["alpha"] > 1
+        lesson(6).says("gives 1.46 times the information")
+        assert (usual["alpha"] / better["alpha"]) ** 2 == approx(1.46, abs=0.005)
 
     @pytest.mark.parametrize("seed", SEEDS[:2])
     def test_simulated_studies_agree_that_it_saves_almost_no_one(self, seed):
@@ -572,7 +614,8 @@ class TestPeopleDiffer:
     @pytest.mark.parametrize("spread", [0, 0.3, 0.5])
     def test_only_the_mixed_models_standard_error_grows_with_the_sd(self, spread, seed):
         lesson(7).says("The pooled fit reports under 0.02", "Pooling counts 3,600 answers")
-        result = lesson(7).one_study(spread, seed=seed)
+        groups = lesson(7).run_experiment(spread, 24, 50, np.random.default_rng(seed))
+        result = lesson(7).both_analyses(groups)
         pooled, mixed = (
             np.sqrt(np.mean([fit.covariance("display").iloc[0, 0] for fit in fits.values()]))
             for fits in (result["pooled"], result["mixed"].estimates)
@@ -597,11 +640,53 @@ class TestPeopleDiffer:
         own = [rb.fit(rb.EF, each).x[0] for _, each in groups["A"].groupby("participant")]
         assert dots.std() < np.std(own) and np.corrcoef(dots, own)[0, 1] > 0.7
 
-    def test_poolings_interval_for_the_gap_leaves_out_zero_in_most_studies(self):
-        def misses(seed):
-            groups = lesson(7).run_experiment(0.3, 24, 50, np.random.default_rng(seed))
-            a, b = (rb.fit(rb.EF, trials, pooled=True) for trials in groups.values())
-            error = np.sqrt(a.x_covariance[0, 0] + b.x_covariance[0, 0])
-            return abs(a.x[0] - b.x[0]) > 1.96 * error
+    @pytest.mark.parametrize("seed", SEEDS)
+    def test_the_panel_shows_the_first_study_that_fools_pooling_and_says_so(self, seed):
+        seven, rng = lesson(7), np.random.default_rng(seed)
+        result = seven.one_study(seed=seed)
+        studies = [seven.run_experiment(0.3, 24, 50, rng) for _ in range(result["number"])]
+        *earlier, last = (seven.pooled_analysis(each)["pooled_p"] for each in studies)
+        assert min(earlier, default=1) >= 0.05 > last == result["pooled_p"]
+        assert f"Study {len(studies)} was the first" in plots.TwoAnalyses().sentence(result)
+        a, b = (each.ellipse()[0] for each in result["mixed"].estimates.values())
+        assert a.min() < b.max() and b.min() < a.max()
 
-        assert np.mean([misses(seed) for seed in range(200)]) > 0.5
+    def test_the_search_admits_when_it_finds_no_false_alarm(self):
+        results = [lesson(7).one_study(spread=0, seed=seed) for seed in SEEDS]
+        fair = [each for each in results if each["pooled_p"] >= 0.05]
+        assert fair and all("None of 5" in plots.TwoAnalyses().sentence(each) for each in fair)
+
+    @pytest.mark.parametrize("seed", SEEDS[:3])
+    def test_the_formula_for_shrinkage_gives_the_dots(self, seed):
+        trials = lesson(7).run_experiment(0.3, 60, 10, np.random.default_rng(seed))["A"]
+        fit = rb.fit(rb.EF, trials)
+        history, person = fit.table.history, fit.table.codes("participant")[0]
+        tests = np.array([history.feature("k"), history.feature("dt"), fit.table.correct])
+        grid, expected, alone = np.linspace(-4.5, -1, 701), [], []
+        for code in range(60):
+            k, delay, correct = tests[:, person == code]
+            curve = lesson(4).log_likelihood(
+                10 ** grid[:, None], fit.params["beta"], k, delay, correct == 1
+            )
+            own, error = grid[curve.argmax()], np.ptp(grid[curve > curve.max() - 0.5]) / 2
+            alone.append(own)
+            expected.append(lesson(7).shrunken(own, error, fit.x[0], fit.spread["alpha"]))
+        dots = fit.population.estimates[:, 0]
+        assert np.median(np.abs(dots - expected)) < np.median(np.abs(dots - alone)) / 2
+
+    @pytest.mark.parametrize("seed", SEEDS[:2])
+    def test_more_people_do_not_average_away_the_luck_of_the_items(self, seed):
+        lesson(7).says("more people do not average it away")
+        plan, rng = rb.Schedule.blocks(12, 10, pauses=[200] * 3), np.random.default_rng(seed)
+
+        def scatter(people, spread):
+            """Of a group's mean recall, from one study to the next."""
+            settings = {"spread": {"alpha": 0.3}, "item_spread": {"alpha": spread}, "rng": rng}
+            groups = (
+                rb.simulate(rb.EF, lesson(7).TRUTH, plan, people, **settings) for _ in range(80)
+            )
+            return np.std([group["correct"].mean() for group in groups])
+
+        # Sixteen times the people would leave a quarter of the scatter.
+        assert scatter(384, 0) / scatter(24, 0) < 0.4
+        assert scatter(384, 0.5) / scatter(24, 0.5) > 0.6

@@ -216,6 +216,9 @@ class TestResponseTimes:
         assert set(trials.query("day < 3").groupby("item").size()) == {19}
         assert lesson(9).FULLER.defaults["h"] == 0.025
 
+    def test_the_rival_predicts_response_times_too(self, lesson):
+        assert lesson(9).day_three()["P&A"]["rt"].std() > 0
+
     def test_the_table_of_bayes_factors(self, lesson):
         rows = re.findall(r"\| (−?[\d.]+) \| ([\d/]+) \|", lesson(9).text)
         assert len(rows) == 4
@@ -326,6 +329,16 @@ class TestYourOwnModel:
             assert check.runs == 300
             assert_allclose(check.summary()["coverage"], 0.95, atol=0.04)
 
+    def test_the_best_gaps_grow_only_when_there_is_time(self, lesson):
+        def delays(duration):
+            result = lesson(10).plan_and_check("Steady", "Equal gains", duration)
+            plan = result["schedules"]["Optimized"]
+            return np.diff(plan.time[plan.item == 0])
+
+        hour = delays(3600)
+        assert min(hour[0], hour[-1]) > hour[1:-1].max()
+        assert (np.diff(delays(86_400)) > 0).all()
+
     def test_each_part_does_what_the_text_says(self, lesson):
         def hazards(forgetting, learning, repetitions, times):
             model = lesson(10).build(forgetting, learning)
@@ -370,6 +383,27 @@ class TestPower:
         )
         assert alike.idxmax() in (0.2, 0.3) and alike.max() > alike[0.6] + 0.1 > alike[0.9] + 0.3
         assert differ.max() < alike.max() - 0.3 and np.ptp(differ.loc[0.2:0.5]) < 0.06
+
+    def test_luck_moves_a_dot_by_a_few_points(self, lesson):
+        tables = [plots.PowerOfTTest().table(lesson(11).held_recall(seed=s)) for s in range(8)]
+        power = np.array([table["power"] for table in tables])
+        assert 0.01 < np.abs(power - power.mean(0)).max() < 0.06
+
+    def test_the_axis_lies_between_the_two_groups(self, lesson):
+        for level, plan in lesson(11).HELD.items():
+            a, b = (rb.EF.predict(each, plan.time) for each in lesson(11).techniques(0.2))
+            assert (a > level).all() and (b < level).all()
+
+    def test_the_sd_of_real_groups(self, lesson):
+        """A person's log₁₀ α is log₁₀(−ln recall), less a constant that the group shares."""
+        assert "between about 0.3 and 0.7" in lesson(11).text
+        trials = lesson(8).omni()
+        trials["delay"] = trials.groupby(["participant", "item"])["time_s"].diff() / 86_400
+        people = trials.dropna(subset="correct").groupby("participant")[["delay", "correct"]].mean()
+        log_alpha = np.log10(-np.log(people["correct"].clip(0.5 / 45, 44.5 / 45)))
+        days = pd.cut(people["delay"], [0, 0.5, 1.5, 5, 10])
+        spreads = log_alpha.groupby(days, observed=True).std()
+        assert [spreads.min(), spreads.max()] == approx([0.3, 0.7], abs=0.05)
 
     @each_seed
     def test_people_count_for_more_than_items(self, lesson, seed):
@@ -496,6 +530,14 @@ class TestPublishedStudies:
         large = self.fitted(lesson, rates=printed, participants=400, seed=seed)
         assert large.x_covariance[0, 0] < usual.x_covariance[0, 0] / 2
 
+    def test_the_diamond_can_be_wider_than_every_line(self, lesson):
+        def wider(seed):
+            summary = lesson(12).literature(seed=seed).summary()
+            widths = summary["high"] - summary["low"]
+            return widths["Pooled"] > widths.iloc[:5].max()
+
+        assert any(wider(seed) for seed in SEEDS)
+
     def test_the_numbers_of_a_meta_analysis_include_i_squared(self, lesson):
         assert "I²" in plots.Forest().table(lesson(12).your_studies()).to_string()
 
@@ -600,6 +642,23 @@ class TestARealStudy:
         restudy, quiz = (typical.get_group(name)["time"].to_numpy() for name in self.PAIR)
         assert_allclose(restudy, quiz, rtol=0.05)
         assert (quiz[-1] - quiz[-2]) / 60 == approx(27, abs=0.5)
+
+    @pytest.mark.parametrize("group", ["immediate", "delay"])
+    def test_the_opening_plot_and_the_log_as_read_agree(self, lesson, group):
+        read = lesson(13).read_the_log(group)
+        opening = plots.TypicalItems().sentence(lesson(13).typical_pairs(group))
+        medians = dict(re.findall(r"'(\w+)': median ([^,]+),", read["facts"]["Delays"]))
+        agree = [name for name, median in medians.items() if f"{median} for {name}" in opening]
+        assert agree == ["control", "restudy"]
+        trials = read["study"].reading.trials.sort_values("time_s")
+        since_any_trial = trials.groupby(["participant", "item"])["time_s"].diff()
+        delays = read["study"].table.history.feature("dt")
+        assert_allclose(np.sort(delays), np.sort(since_any_trial[trials["correct"].notna()]))
+
+    @pytest.mark.parametrize("group", ["immediate", "delay"])
+    def test_the_timeline_has_two_pairs_of_each_condition(self, lesson, group):
+        marks = plots.LogAsRead().update(lesson(13).read_the_log(group)).timeline.marks["scatter"]
+        assert pd.Series(marks["y"]).value_counts().sort_values().tolist() == [2, 2, 4, 4, 4, 4]
 
     def test_a_condition_keeps_its_colour_in_every_step(self, lesson):
         def legend(view, result):

@@ -15,13 +15,14 @@ from rbitlab.logs.study import Study
 from rbitlab.plots.axis import Axis, recall_axis
 from rbitlab.plots.findings import ModelCheck
 from rbitlab.plots.plot import Plot
-from rbitlab.plots.study import Design
+from rbitlab.plots.study import Design, typical_participant
 from rbitlab.plots.style import BLUE, GREEN, GREY, INK, RED
 from rbitlab.plots.view import View
 from rbitlab.text import duration, p_value
 
 # Each step shows other conditions, so their order cannot decide their colours.
 _CONDITION_COLORS = {"restudy": BLUE, "quiz": RED, "control": GREEN}
+_ITEMS_IN_A_ROUND = 6
 
 
 class TypicalItems(View):
@@ -36,7 +37,7 @@ class TypicalItems(View):
     >>> from rbitlab import plots
     >>> trials = pd.DataFrame({"condition": "quiz", "time": [0, 120], "tested": [False, True]})
     >>> plots.TypicalItems().sentence(trials)
-    'The wait before the final test is about 2 min for quiz.'
+    'The median delay before the final test is 2 min for quiz.'
     """
 
     colors = _CONDITION_COLORS
@@ -62,7 +63,7 @@ class TypicalItems(View):
             f"{duration(trials['time'].diff().iloc[-1])} for {condition}"
             for condition, trials in result.groupby("condition")
         )
-        return f"The wait before the final test is about {delays}."
+        return f"The median delay before the final test is {delays}."
 
     def table(self, result: pd.DataFrame) -> pd.DataFrame:
         return result[["condition", "tested", "time"]].rename(columns={"time": "time (s)"})
@@ -86,9 +87,16 @@ class LogAsRead(Design):
     """
 
     colors = _CONDITION_COLORS
+    mark_size = 11
 
     def draw(self, result: Any) -> None:
         super().draw(result["study"])
+
+    def _draw_timeline(self, trials: pd.DataFrame, conditions: list[str]) -> None:
+        own = typical_participant(trials)
+        first_round = own["item"].unique()[:_ITEMS_IN_A_ROUND]
+        super()._draw_timeline(own[own["item"].isin(first_round)], conditions)
+        self.timeline.title = "One person's first round"
 
     def html(self, result: Account) -> str:
         return "".join(

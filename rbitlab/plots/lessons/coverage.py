@@ -27,7 +27,10 @@ def _count_failures(results: list[Coverage]) -> str:
     failed = sum(each.failed.sum() for each in results)
     if not penalized and not failed:
         return f"Of all {runs:,} fits, none failed."
-    return f"Of all {runs:,} fits, {penalized:,} had no finite maximum and {failed:,} failed."
+    counts = f"Of all {runs:,} fits, {penalized:,} had no finite maximum and {failed:,} failed."
+    if not penalized:
+        return counts
+    return f"{counts} With no maximum, a penalty against extreme values still gives an interval."
 
 
 def _near_misses(studies: pd.DataFrame, truth: float, axis: Axis) -> str:

@@ -158,7 +158,7 @@ class TestsAndTotal(InformationByTest):
     def __init__(self, until: float) -> None:
         super().__init__(until)
         self.gain = Plot("The worth of each test", "Test", recall_axis("Worth"), height=250)
-        self.total = Plot("The whole schedule", "", Axis("Information", 0), height=250)
+        self.total = Plot("The whole schedule, for α and β", "", Axis("Information", 0), height=250)
 
     def draw(self, result: ScoredSchedule) -> None:
         rows = self.table(result)

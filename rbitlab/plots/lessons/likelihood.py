@@ -191,7 +191,7 @@ class HandFit(View):
     >>> from rbitlab import plots
     >>> fit = rb.fit(rb.EF, rb.simulate(rb.EF, rb.EF.defaults, rb.Schedule.iid(150), rng=1))
     >>> plots.HandFit().sentence({"fit": fit, "loglik": fit.loglik - 1})
-    'Your guess has a log-likelihood of ... The peak makes the answers 2.7 times as probable.'
+    'Your guess has a log-likelihood of ... You are 1.0 below the peak.'
     """
 
     def __init__(self) -> None:
@@ -215,13 +215,8 @@ class HandFit(View):
         gap = peak - guess
         if gap < 0.2:
             return f"{found} You have found it."
-        if gap < 3:
-            ratio = f"{np.exp(gap):.1f}"
-        elif gap < np.log(1e6):
-            ratio = f"{np.exp(gap):,.0f}"
-        else:
-            ratio = "over a million"
-        return f"{found} The peak makes the answers {ratio} times as probable."
+        # From the rounded values, so that the student's own subtraction agrees.
+        return f"{found} You are {round(peak, 1) - round(guess, 1):,.1f} below the peak."
 
     def table(self, result: Guess) -> dict[str, list[Any]]:
         guess = result["guess"]

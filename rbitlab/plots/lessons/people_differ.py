@@ -1,6 +1,7 @@
 """Lesson 7: the pooled method beside the mixed model, when people differ."""
 
-from typing import TypedDict
+from collections.abc import Mapping
+from typing import NotRequired, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,9 @@ from rbitlab.aliases import Array, Params
 from rbitlab.inference.comparison.result import Comparison
 from rbitlab.inference.results import Estimates, critical_value, share_interval
 from rbitlab.plots.axis import Axis, recall_axis
-from rbitlab.plots.findings import draw_participants
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.rates import draw_ellipses
-from rbitlab.plots.style import BLUE, GREY, RED
+from rbitlab.plots.style import BLUE, GREY, INK, RED
 from rbitlab.plots.view import View
 from rbitlab.text import p_value
 
@@ -62,6 +62,15 @@ class TwoGroups(TypedDict):
     pooled: dict[str, Estimates]  # by group
     pooled_p: float
     mixed: Comparison
+    number: NotRequired[int]  # of this study, in a search for one that fools pooling
+
+
+def _search(result: TwoGroups) -> str:
+    if "number" not in result:
+        return ""
+    if result["pooled_p"] < 0.05:
+        return f"Study {result['number']} was the first to fool pooling. "
+    return f"None of {result['number']} studies fooled pooling, and this is the last. "
 
 
 def _finding(p: float) -> str:
@@ -84,17 +93,17 @@ class TwoAnalyses(View):
     >>> pooled = {c: rb.fit(rb.EF, own, pooled=True) for c, own in trials.groupby("condition")}
     >>> result = {"pooled": pooled, "pooled_p": 0.01, "mixed": rb.compare(trials, rb.EF)}
     >>> plots.TwoAnalyses().sentence(result)
-    'The 95% interval ... pooling raises a false alarm (p = 0.010), and the mixed model ...'
+    'Pooling raises a false alarm (p = 0.010), and the mixed model ...'
     """
 
     def __init__(self) -> None:
-        self.people = Plot("The participants", "", "", width=250)
+        self.people = Plot("The participants", "Estimated log₁₀ α", "Group", width=250)
         self.methods = [
             Plot(title, "", "", width=250) for title in ("Pooled, as one learner", "Mixed model")
         ]
 
     def draw(self, result: TwoGroups) -> None:
-        draw_participants(self.people, result["mixed"].estimates)
+        self._draw_people(result["mixed"].estimates)
         methods = [result["pooled"], result["mixed"].estimates]
         truth = np.array([np.log10(result["truth"]["alpha"]), result["truth"]["beta"]])
         # Both plots get the same limits, so that the ellipses' sizes can be compared.
@@ -105,17 +114,24 @@ class TwoAnalyses(View):
             plot.x.low, plot.y.low = truth - reach
             plot.x.high, plot.y.high = truth + reach
             draw_ellipses(plot, estimates, [result["truth"]])
-        self.people.y.low, self.people.y.high = truth[1] - reach[1], truth[1] + reach[1]
+
+    def _draw_people(self, groups: Mapping[str, Estimates]) -> None:
+        """Only α: where people share one β, its estimates line up with α's and mislead."""
+        self.people.y.categories(groups)
+        for row, estimates in enumerate(groups.values()):
+            assert estimates.population is not None
+            own = estimates.population.estimates[:, 0]
+            self.people.dots(own, row + np.linspace(-0.2, 0.2, len(own)), color=row, alpha=0.7)
+            self.people.segments([own.mean()], row - 0.35, [own.mean()], row + 0.35, color=INK)
 
     def sentence(self, result: TwoGroups) -> str:
         _, low, high = result["mixed"].effects.iloc[0]
         variances = [fit.covariance("display").iloc[0, 0] for fit in result["pooled"].values()]
         pooled_reach = critical_value(0.95) * np.sqrt(sum(variances))
         return (
-            f"The 95% interval for the gap in log₁₀ α reaches ±{pooled_reach:.2f} with pooling, "
-            f"and ±{(high - low) / 2:.2f} with the mixed model. In this one study, pooling "
-            f"{_finding(result['pooled_p'])}, and the mixed model "
-            f"{_finding(result['mixed'].p_value)}."
+            f"{_search(result)}Pooling {_finding(result['pooled_p'])}, and the mixed model "
+            f"{_finding(result['mixed'].p_value)}. The 95% interval for the gap in log₁₀ α reaches "
+            f"±{pooled_reach:.2f} with pooling, and ±{(high - low) / 2:.2f} with the mixed model."
         )
 
     def table(self, result: TwoGroups) -> pd.DataFrame:

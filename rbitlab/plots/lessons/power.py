@@ -102,7 +102,9 @@ class PowerOfTTest(View):
         self.plot = Plot("Power of the t-test", held, Axis("Power", 0, 1, unit="%"), height=300)
 
     def draw(self, result: Sweep) -> None:
-        draw_power(self.plot, list(result), _by_method(result).loc[_T_TEST], "t-test")
+        # No band: so few batches of studies estimate its width too roughly to draw.
+        power = _by_method(result).loc[_T_TEST, "power"]
+        self.plot.series(list(result), power, color=BLUE, tips=[percent(each) for each in power])
 
     def sentence(self, result: Sweep) -> str:
         power = _by_method(result).loc[_T_TEST, "power"]
@@ -112,7 +114,8 @@ class PowerOfTTest(View):
             opening = f"Several schedules give almost full power. One holds recall at {best:.0%}"
         return (
             f"{opening}, where the power is {percent(power[best])}. At {easiest:.0%} recall it is "
-            f"{percent(power[easiest])}. {_how_simulated(result[best])}"
+            f"{percent(power[easiest])}. Each dot comes from {result[best].runs:,} simulated "
+            "studies, so luck can move it by a few points."
         )
 
     def table(self, result: Sweep) -> pd.DataFrame:

@@ -74,7 +74,8 @@ class Spacing(View):
                 "of it."
             )
         raised, lowered, unchanged = [], [], []
-        for name, gain in _gains_over_massed(result).items():
+        for model, gain in _gains_over_massed(result).items():
+            name = "the Practice model" if model == "Practice" else model  # also a common word
             if gain > _NO_CHANGE:
                 raised.append(f"{name} (by {gain:.1f} points)")
             elif gain < -_NO_CHANGE:
