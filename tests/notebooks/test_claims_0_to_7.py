@@ -13,6 +13,7 @@ import pytest
 import sympy as sp
 from numpy.testing import assert_allclose
 from pytest import approx
+from scipy.spatial import Delaunay
 from scipy.stats import binomtest, chi2
 
 import rbitlab as rb
@@ -646,20 +647,30 @@ class TestPeopleDiffer:
         result = seven.one_study(seed=seed)
         studies = [seven.run_experiment(0.3, 24, 50, rng) for _ in range(result["number"])]
         *earlier, last = (seven.pooled_analysis(each)["pooled_p"] for each in studies)
-        assert min(earlier, default=1) >= 0.05 > last == result["pooled_p"]
+        assert min(earlier, default=1) >= 0.001 > last == result["pooled_p"]
         assert f"Study {len(studies)} was the first" in plots.TwoAnalyses().sentence(result)
-        a, b = (each.ellipse()[0] for each in result["mixed"].estimates.values())
-        assert a.min() < b.max() and b.min() < a.max()
+
+    def test_in_such_a_study_only_the_pooled_ellipses_lie_apart(self):
+        def apart(fits):
+            a, b = fits.values()
+            inside_b = Delaunay(np.transpose(b.ellipse()))
+            return (inside_b.find_simplex(np.transpose(a.ellipse())) < 0).all()
+
+        studies = [lesson(7).one_study(seed=seed) for seed in range(1, 11)]
+        assert all(apart(each["pooled"]) for each in studies if each["found"])
+        assert sum(each["found"] for each in studies) >= 8
+        assert sum(apart(each["mixed"].estimates) for each in studies) <= 2
 
     def test_the_search_admits_when_it_finds_no_false_alarm(self):
         results = [lesson(7).one_study(spread=0, seed=seed) for seed in SEEDS]
-        fair = [each for each in results if each["pooled_p"] >= 0.05]
-        assert fair and all("None of 5" in plots.TwoAnalyses().sentence(each) for each in fair)
+        fair = [each for each in results if each["pooled_p"] >= 0.001]
+        assert fair and all("None of 10" in plots.TwoAnalyses().sentence(each) for each in fair)
 
     @pytest.mark.parametrize("seed", SEEDS[:3])
     def test_the_formula_for_shrinkage_gives_the_dots(self, seed):
         trials = lesson(7).run_experiment(0.3, 60, 10, np.random.default_rng(seed))["A"]
-        fit = rb.fit(rb.EF, trials)
+        lesson(7).says("differ in only one parameter")
+        fit = rb.fit(rb.EF, trials, vary=["alpha"])
         history, person = fit.table.history, fit.table.codes("participant")[0]
         tests = np.array([history.feature("k"), history.feature("dt"), fit.table.correct])
         grid, expected, alone = np.linspace(-4.5, -1, 701), [], []

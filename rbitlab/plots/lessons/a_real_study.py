@@ -18,7 +18,7 @@ from rbitlab.plots.plot import Plot
 from rbitlab.plots.study import Design, typical_participant
 from rbitlab.plots.style import BLUE, GREEN, GREY, INK, RED
 from rbitlab.plots.view import View
-from rbitlab.text import duration, p_value
+from rbitlab.text import duration, listed, p_value
 
 # Each step shows other conditions, so their order cannot decide their colours.
 _CONDITION_COLORS = {"restudy": BLUE, "quiz": RED, "control": GREEN}
@@ -59,7 +59,7 @@ class TypicalItems(View):
                 self.plot.dots(times, row, "", color, 12, alpha, marker, tips)
 
     def sentence(self, result: pd.DataFrame) -> str:
-        delays = ", ".join(
+        delays = listed(
             f"{duration(trials['time'].diff().iloc[-1])} for {condition}"
             for condition, trials in result.groupby("condition")
         )

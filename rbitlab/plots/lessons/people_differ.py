@@ -62,15 +62,16 @@ class TwoGroups(TypedDict):
     pooled: dict[str, Estimates]  # by group
     pooled_p: float
     mixed: Comparison
-    number: NotRequired[int]  # of this study, in a search for one that fools pooling
+    number: NotRequired[int]  # of this study, in a search for a clear false alarm
+    found: NotRequired[bool]  # whether it is one
 
 
 def _search(result: TwoGroups) -> str:
     if "number" not in result:
         return ""
-    if result["pooled_p"] < 0.05:
-        return f"Study {result['number']} was the first to fool pooling. "
-    return f"None of {result['number']} studies fooled pooling, and this is the last. "
+    if result["found"]:
+        return f"Study {result['number']} was the first clear example. "
+    return f"None of {result['number']} studies was a clear example, and this is the last. "
 
 
 def _finding(p: float) -> str:

@@ -11,7 +11,7 @@ from rbitlab.plots.axis import log_time_axis, recall_axis
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.style import BLUE, GREEN, GREY, INK, RED
 from rbitlab.plots.view import View
-from rbitlab.text import duration
+from rbitlab.text import duration, listed
 
 _NO_CHANGE = 0.05  # points of recall, which round to 0.0
 # Models that agree on what spacing does share a colour. The second of each pair is dashed.
@@ -88,7 +88,7 @@ class Spacing(View):
             "changes nothing": unchanged,
         }
         found = ". It ".join(
-            f"{effect} under {', '.join(names)}" for effect, names in effects.items() if names
+            f"{effect} under {listed(names)}" for effect, names in effects.items() if names
         )
         return f"Compared with {duration(shortest)}, a gap of {duration(result['gap'])} {found}."
 
