@@ -21,7 +21,7 @@ GORI = [
     (1, "Fitts's law", "2.3", ["Fitts", "two parameters", "description"]),
     (2, "who named this effect", "3.2", ["coin", "distortion"]),
     (2, "leave the choice to the researcher", "6.3", ["definite answer", "context"]),
-    (2, "the wait before a menu appears", "6.3", ["novice mode", "separately", "skill"]),
+    (2, "your experiment's software", "6.3", ["novice mode", "separately", "skill"]),
     (2, "in their Fig. 2", "Figure 2:", ["distortion", "ellipses"]),
     (2, "pauses=[10, 200, 200, 200, 200]", "B.2", ["[10, 200, 200, 200, 200]", "50 commands"]),
     (3, "those of Fig. 1", "Figure 1:", ["indirect comparisons"]),
