@@ -5,6 +5,7 @@ import contextlib
 import multiprocessing
 import multiprocessing.forkserver
 import os
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,14 @@ def _share_results(kernel: Any, results_folder: str) -> None:
     Explorer.slots = Store(Path(results_folder), guard)
 
 
-def _run_kernel(connection_file: str, folder: str, results_folder: str, server_pid: int) -> None:
+def _end_with_the_server() -> None:
+    """A server that is killed stops no kernel, and ipykernel would only watch the fork's parent."""
+    server: Any = multiprocessing.parent_process()
+    server.join()
+    os._exit(1)
+
+
+def _run_kernel(connection_file: str, folder: str, results_folder: str) -> None:
     import ipywidgets
     import numpy as np
     from ipykernel.kernelapp import IPKernelApp
@@ -40,7 +48,8 @@ def _run_kernel(connection_file: str, folder: str, results_folder: str, server_p
     os.setsid()  # Jupyter signals a kernel's whole process group
     os.chdir(folder)
     np.random.seed()  # noqa: NPY002 (or every fork would draw the same "unseeded" numbers)
-    app = IPKernelApp.instance(parent_handle=server_pid)
+    threading.Thread(target=_end_with_the_server, daemon=True).start()
+    app = IPKernelApp.instance()
     app.initialize(["-f", connection_file, "--HistoryManager.enabled=False"])
     ipywidgets.register_comm_target()  # done on import only where a kernel is already running
     _share_results(app.kernel, results_folder)
@@ -65,7 +74,7 @@ class _Fork(multiprocessing.context.ForkServerProcess):
 class _ForkProvisioner(LocalProvisioner):
     async def launch_kernel(self, cmd: list[str], **kwargs: Any) -> Any:
         manager: Any = self.parent
-        arguments = manager.connection_file, kwargs["cwd"], manager.results_folder, os.getpid()
+        arguments = manager.connection_file, kwargs["cwd"], manager.results_folder
         fork: Any = _Fork(target=_run_kernel, args=arguments)
         await asyncio.to_thread(fork.start)  # the first one waits for the imports
         self.process = fork

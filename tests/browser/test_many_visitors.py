@@ -6,6 +6,7 @@ from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import nbformat
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -117,6 +118,24 @@ def test_a_kernel_that_is_stopped_while_busy_says_nothing(
         page.goto("about:blank")
         until(lambda: not server.kernels())
     assert capfd.readouterr().err == ""
+
+
+@forked
+def test_a_server_that_is_killed_leaves_no_kernel_behind(folder, start_server, until):
+    def running(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    write(folder, "unseeded", UNSEEDED)
+    with start_server(folder) as server:
+        with urlopen(f"{server.url}voila/render/unseeded.ipynb") as page:
+            page.read()
+        assert server.kernels()
+        family = psutil.Process(server.process.pid).children(recursive=True)
+        server.process.kill()
+        until(lambda: not any(map(running, family)))
 
 
 def test_a_first_visit_is_small(open_page):
