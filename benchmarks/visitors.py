@@ -99,7 +99,9 @@ def rush(name, count):
         visit(server, browser, "experiment")  # the server finishes starting
         tabs = []
         for _ in range(count):
-            context = contexts.enter_context(browser.new_context(viewport=DESKTOP))
+            # Thirty spinners, painted without a GPU, would take the cores from the server.
+            context = browser.new_context(viewport=DESKTOP, reduced_motion="reduce")
+            contexts.enter_context(context)
             tabs.append(Tab(context.new_page(), urlsplit(server.url).netloc))
             tabs[-1].set_default_timeout(600_000)
         before = cpu_seconds(server)
@@ -115,4 +117,8 @@ def rush(name, count):
             wait_idle(tab)
             tab.wait_for_function(DRAWN, polling=250)
         seconds, cpu = time.time() - departure / 1000, cpu_seconds(server) - before
-        return Rush(sum(map(works, tabs)), seconds, cpu)
+        working = 0
+        for tab in tabs:
+            working += works(tab)
+            tab.goto("about:blank")  # or its kernel would go on refining the moved slider's answer
+        return Rush(working, seconds, cpu)
