@@ -107,22 +107,17 @@ def visits(wanted, _rng):
 def thirty(wanted, _rng):
     import visitors
 
-    yield (
-        "Lesson",
-        "Working pages",
-        "Until the last is ready",
-        "Server's CPU",
-        "Ratio",
-        "Within 1.5x",
-    )
-    if not wanted("thirty"):
-        return
-    first = visitors.rush(visitors.LESSON_1, 30)
-    seventh = visitors.rush(visitors.LESSON_7, 30)
-    ratio = seventh.seconds / first.seconds
-    verdict = f"{ratio:.2f}", met(ratio <= 1.5 and seventh.working == 30)
-    for lesson, rush, last in (("1", first, ("", "")), ("7", seventh, verdict)):
-        yield lesson, f"{rush.working} of 30", spoken(rush.seconds), spoken(rush.cpu_seconds), *last
+    times = "Until the last is ready", "Server's CPU", "Ratio", "Within 1.5x"
+    yield "Visitors", "Lesson", "Working pages", *times
+    for kind, rush in {"Scripts": visitors.scripted_rush, "Browsers": visitors.rush}.items():
+        if not wanted(kind):
+            continue
+        first, seventh = rush(visitors.LESSON_1, 30), rush(visitors.LESSON_7, 30)
+        ratio = seventh.seconds / first.seconds
+        verdict = f"{ratio:.2f}", met(ratio <= 1.5 and first.working == seventh.working == 30)
+        for lesson, each, last in (("1", first, ("", "")), ("7", seventh, verdict)):
+            costs = spoken(each.seconds), spoken(each.cpu_seconds)
+            yield kind, lesson, f"{each.working} of 30", *costs, *last
 
 
 def opening(wanted, _rng):

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import psutil
+import scripted
 from load import DESKTOP, Tab, running_chromium, running_server, wait_idle, wait_until, works
 
 LESSON_1, LESSON_7 = "01_forgetting_curves", "07_people_differ"
@@ -122,3 +123,25 @@ def rush(name, count):
             working += works(tab)
             tab.goto("about:blank")  # or its kernel would go on refining the moved slider's answer
         return Rush(working, seconds, cpu)
+
+
+def scripted_rush(name, count):
+    """As `rush`, but the visitors draw nothing, so that the server has the cores to itself."""
+    with running_server() as server:
+        with running_chromium() as browser:
+            tab, requests = browser.new_page(), []
+            tab.on("requestfinished", lambda request: requests.append(request.url))
+            tab.goto(f"{server.url}voila/render/experiment.ipynb")
+            wait_idle(tab)
+            tab.goto("about:blank")
+        wait_until(lambda: not server.kernels(), timeout=60)
+        files = [url.removeprefix(server.url) for url in requests if "/static/" in url]
+
+        async def together():
+            return await asyncio.gather(
+                *(scripted.visit(server.url, name, files) for _ in range(count))
+            )
+
+        start, before = time.monotonic(), cpu_seconds(server)
+        working = sum(asyncio.run(together()))
+        return Rush(working, time.monotonic() - start, cpu_seconds(server) - before)
