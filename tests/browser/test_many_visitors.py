@@ -138,6 +138,24 @@ def test_a_server_that_is_killed_leaves_no_kernel_behind(folder, start_server, u
         until(lambda: not any(map(running, family)))
 
 
+def test_a_browser_that_is_busy_as_a_link_opens_a_fold_keeps_its_widgets(open_page):
+    # anywidget loads a script from a blob. Here those that a fold brings take 2.5 s to start.
+    busy = """const create = URL.createObjectURL;
+        const wait = "await new Promise((resolve) => setTimeout(resolve, 2500));";
+        URL.createObjectURL = (blob) => {
+            if (!document.querySelector(".rb-deeper")) return create(blob);
+            window.stalled = true;
+            return create(new Blob([wait, blob], { type: blob.type }));
+        };"""
+    page = open_page(
+        "01_forgetting_curves", "slowing.gamma=0.3", before=lambda page: page.add_init_script(busy)
+    )
+    panel = page.locator("[data-name=slowing]")
+    expect(panel).to_have_attribute("data-state", "ready")
+    expect(panel.locator(".bk-Figure")).to_be_visible()
+    assert page.evaluate("window.stalled")
+
+
 def test_a_first_visit_is_small(open_page):
     requests = []
     page = open_page("analyze", before=lambda page: page.on("requestfinished", requests.append))

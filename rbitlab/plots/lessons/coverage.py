@@ -158,7 +158,8 @@ class IntervalsAndTruth(View):
         )
 
     def draw(self, result: StudyIntervals) -> None:
-        self.plot.x.high = len(result["studies"]) + 1
+        # A rough answer has only the first few studies, and the axis should not jump.
+        self.plot.x.high = max(len(result["studies"]), 50) + 1
         _draw_intervals(self.plot, self.table(result), result["truth"])
 
     def sentence(self, result: StudyIntervals) -> str:
