@@ -40,6 +40,7 @@ from .lessons.likelihood import HandFit as HandFit
 from .lessons.likelihood import SurfaceAndEllipse as SurfaceAndEllipse
 from .lessons.likelihood import TermByTerm as TermByTerm
 from .lessons.likelihood import WidthOfThePeak as WidthOfThePeak
+from .lessons.people_differ import EachPerson as EachPerson
 from .lessons.people_differ import FalseAlarms as FalseAlarms
 from .lessons.people_differ import RealAndAlike as RealAndAlike
 from .lessons.people_differ import TwoAnalyses as TwoAnalyses

@@ -13,7 +13,9 @@ import pytest
 import sympy as sp
 from numpy.testing import assert_allclose
 from pytest import approx
+from scipy.optimize import minimize
 from scipy.spatial import Delaunay
+from scipy.special import softmax
 from scipy.stats import binomtest, chi2
 
 import rbitlab as rb
@@ -166,6 +168,14 @@ class TestDistortion:
         assert abs(equal_memory["Technique's share"]) < abs(equal_memory["As run"]) / 4
         equal_pace = lesson(2).hidden_advantage(time_b=10, seed=seed)["answers"]["advantage"]
         assert equal_pace["Technique's share"] == approx(equal_pace["As run"])
+
+    @pytest.mark.parametrize("seed", SEEDS)
+    def test_the_rough_answer_is_within_two_points_of_the_fitted_one(self, seed):
+        settings = {"advantage": 10 * seed, "time_a": 4.0 * seed, "time_b": 5.0, "seed": seed}
+        rough = lesson(2).hidden_advantage_roughly(**settings)["answers"]["advantage"]
+        assert_allclose(
+            rough, lesson(2).hidden_advantage(**settings)["answers"]["advantage"], atol=2
+        )
 
     def test_an_advantage_of_49_percent_ties_the_first_test(self):
         rates = [lesson(2).hidden_advantage(49, seed=seed)["rates"]["recall"] for seed in SEEDS]
@@ -338,7 +348,8 @@ class TestCoverage:
 
     @pytest.mark.parametrize("seed", SEEDS)
     def test_fitting_beta_too_makes_the_interval_much_wider(self, seed):
-        lesson(5).says("much wider than in lesson 4")
+        lesson(5).says("an interval is about 1 wide", "a width of about 0.25 there")
+        assert np.ptp(lesson(4).more_answers(100, seed)["interval"]) == approx(0.25, abs=0.03)
         covariance = lesson(4).sample(100, seed)[1].x_covariance
         if_beta_were_known = 1 / np.linalg.inv(covariance)[0, 0]
         assert np.sqrt(covariance[0, 0] / if_beta_were_known) > 2
@@ -455,6 +466,26 @@ class TestInformativeness:
         assert (falls[:2] < 1).all() and falls[2:].round().tolist() == [3, 3]
         assert np.argmax(falls / np.sqrt(recall * (1 - recall))) == 3
 
+    @pytest.mark.parametrize("seed", SEEDS)
+    def test_a_hundred_answers_vary_less_at_a_fifth_than_at_a_half(self, seed):
+        lesson(6).says("typically 5 points away from 50%", "only 4 points away from 20%")
+        right = np.random.default_rng(seed).binomial(100, [0.5, 0.2], (5000, 2))
+        assert right.std(axis=0).round().tolist() == [5, 4]
+
+    def test_in_one_hour_the_best_schedule_has_hard_tests_first_and_easier_ones_later(self):
+        lesson(6).says("One hour is too short", "accept that the later tests are easier")
+        truth = lesson(6).TRUTH
+        assert rb.Schedule.constant_recall(rb.EF, truth, 0.2, exposures=10).duration > HOUR
+
+        def times(log_gaps):
+            return np.cumsum([0, *softmax(log_gaps) * HOUR])
+
+        def loss(log_gaps):
+            return -rb.information(rb.EF, truth, rb.Schedule.from_times(times(log_gaps))).total
+
+        recall = rb.EF.predict(truth, times(minimize(loss, np.zeros(9)).x))
+        assert recall[0] < 0.3 and (np.diff(recall) > 0).all()
+
     @pytest.mark.parametrize("chance", [0, 0.25])
     def test_the_lessons_weight_is_the_packages(self, chance):
         schedule = rb.Schedule.evenly_spaced(6, gap=150)
@@ -535,16 +566,11 @@ class TestInformativeness:
         assert np.sum(recall > 0.9) >= 2 and np.sum(recall < 0.001) == 1
         assert_allclose(np.diff(plans["Equal gaps"].time) / HOUR, 5, atol=0.25)
 
-    def test_the_first_and_last_tests_matter_most(self):
-        lesson(6).says("Try 0, 100, 240, 400, 560, 720, 900, 1300, 2200 and 3600 s")
-        gaps = np.diff([0, 100, 240, 400, 560, 720, 900, 1300, 2200, 3600])
-
-        def without(test):
-            """A test after a millisecond is still a repetition, but teaches nothing."""
-            times = np.cumsum([0, *np.where(np.arange(9) == test, 0.001, gaps)])
-            return lesson(6).your_schedule(times)["information"].total
-
-        assert set(np.argsort([without(test) for test in range(9)])[:2]) == {0, 8}
+    def test_the_solution_has_growing_gaps_and_hard_first_tests(self):
+        lesson(6).says("Try 0, 150, 350, 600, 900, 1300, 1750, 2300, 2900 and 3600 s")
+        times = [0, 150, 350, 600, 900, 1300, 1750, 2300, 2900, 3600]
+        recall = rb.EF.predict(lesson(6).TRUTH, times)
+        assert (np.diff(times, 2) > 0).all() and recall[:2].max() < 1 / 3 and recall.max() < 0.9
 
     def test_harder_tests_need_a_longer_study(self):
         assert (np.diff(lesson(6).aim()["durations"][:-1]) < 0).all()
@@ -660,6 +686,23 @@ class TestPeopleDiffer:
         assert all(apart(each["pooled"]) for each in studies if each["found"])
         assert sum(each["found"] for each in studies) >= 8
         assert sum(apart(each["mixed"].estimates) for each in studies) <= 2
+
+    @pytest.mark.parametrize("gap", [0, 0.3])
+    def test_the_rough_answer_finds_differences_as_often_as_the_fits_do(self, gap):
+        rough = lesson(7).many_studies_roughly(24, 50, gap, 4000, seed=1)["p"] < 0.05
+        fitted = studies_of_lesson_7(gap=gap, runs=5 if gap else 20) < 0.05
+        for spread, method in np.ndindex(4, 2):
+            share = rough[:, spread, method].mean().clip(0.01, 0.99)
+            assert consistent_with(share, fitted[:, spread, method])
+
+    def test_with_few_commands_the_dots_can_shrink_onto_a_line(self):
+        lesson(7).says("the dots can shrink almost onto a line")
+
+        def correlations(items):
+            tables = (plots.EachPerson().table(lesson(7).each_person(items, s)) for s in range(10))
+            return [abs(table.corr().iloc[0, 1]) for table in tables]
+
+        assert max(correlations(5)) > 0.99 and max(correlations(100)) < 0.9
 
     def test_the_search_admits_when_it_finds_no_false_alarm(self):
         results = [lesson(7).one_study(spread=0, seed=seed) for seed in SEEDS]

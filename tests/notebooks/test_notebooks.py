@@ -51,6 +51,7 @@ def defaults(explorer):
 def check_explorer(explorer, **values):
     """Fails where the page would show an error, or the browser could not be sent what it shows."""
     result = explorer.set(**defaults(explorer) | values).wait()
+    assert not explorer.is_rough
     json.dumps([explorer.spec, explorer.status, explorer.shown], allow_nan=False)
     if result is not None:
         explorer.on_numbers()

@@ -8,8 +8,9 @@ import pandas as pd
 
 from rbitlab.aliases import Array, Params
 from rbitlab.inference.comparison.result import Comparison
-from rbitlab.inference.results import Estimates, critical_value, share_interval
+from rbitlab.inference.results import Estimates, Fit, critical_value, share_interval
 from rbitlab.plots.axis import Axis, recall_axis
+from rbitlab.plots.findings import draw_participants
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.rates import draw_ellipses
 from rbitlab.plots.style import BLUE, GREY, INK, RED
@@ -61,9 +62,15 @@ class TwoGroups(TypedDict):
     truth: Params  # of both groups
     pooled: dict[str, Estimates]  # by group
     pooled_p: float
-    mixed: Comparison
+    mixed: NotRequired[Comparison]  # a rough answer comes without it
     number: NotRequired[int]  # of this study, in a search for a clear false alarm
     found: NotRequired[bool]  # whether it is one
+
+
+def _estimates(result: TwoGroups) -> dict[str, dict[str, Estimates]]:
+    """By method, and then by group."""
+    mixed = {"mixed": result["mixed"].estimates} if "mixed" in result else {}
+    return {"pooled": result["pooled"], **mixed}
 
 
 def _search(result: TwoGroups) -> str:
@@ -104,21 +111,21 @@ class TwoAnalyses(View):
         ]
 
     def draw(self, result: TwoGroups) -> None:
-        self._draw_people(result["mixed"].estimates)
-        methods = [result["pooled"], result["mixed"].estimates]
+        methods = _estimates(result)
+        self.people.y.categories(result["pooled"])
+        self._draw_people(methods.get("mixed", {}))
         truth = np.array([np.log10(result["truth"]["alpha"]), result["truth"]["beta"]])
         # Both plots get the same limits, so that the ellipses' sizes can be compared.
-        outlines = np.hstack([group.ellipse() for method in methods for group in method.values()])
+        outlines = np.hstack([each.ellipse() for own in methods.values() for each in own.values()])
         farthest = np.abs(outlines.T - truth).max(axis=0)
         reach = np.ceil(farthest / _LIMIT_STEPS) * _LIMIT_STEPS
-        for plot, estimates in zip(self.methods, methods, strict=True):
+        for plot, estimates in zip(self.methods, methods.values(), strict=False):
             plot.x.low, plot.y.low = truth - reach
             plot.x.high, plot.y.high = truth + reach
             draw_ellipses(plot, estimates, [result["truth"]])
 
     def _draw_people(self, groups: Mapping[str, Estimates]) -> None:
         """Only α: where people share one β, its estimates line up with α's and mislead."""
-        self.people.y.categories(groups)
         for row, estimates in enumerate(groups.values()):
             assert estimates.population is not None
             own = estimates.population.estimates[:, 0]
@@ -126,24 +133,60 @@ class TwoAnalyses(View):
             self.people.segments([own.mean()], row - 0.35, [own.mean()], row + 0.35, color=INK)
 
     def sentence(self, result: TwoGroups) -> str:
+        pooling = f"{_search(result)}Pooling {_finding(result['pooled_p'])}"
+        if "mixed" not in result:
+            return f"{pooling}. The mixed model is still being fitted."
         _, low, high = result["mixed"].effects.iloc[0]
         variances = [fit.covariance("display").iloc[0, 0] for fit in result["pooled"].values()]
         pooled_reach = critical_value(0.95) * np.sqrt(sum(variances))
         return (
-            f"{_search(result)}Pooling {_finding(result['pooled_p'])}, and the mixed model "
+            f"{pooling}, and the mixed model "
             f"{_finding(result['mixed'].p_value)}. The 95% interval for the gap in log₁₀ α reaches "
             f"±{pooled_reach:.2f} with pooling, and ±{(high - low) / 2:.2f} with the mixed model."
         )
 
     def table(self, result: TwoGroups) -> pd.DataFrame:
-        methods = {"pooled": result["pooled"], "mixed": result["mixed"].estimates}
         summaries = {
             (method, group): estimates.summary(scale="display")
-            for method, groups in methods.items()
+            for method, groups in _estimates(result).items()
             for group, estimates in groups.items()
         }
         table = pd.concat(summaries, names=["method", "group"])
         return table.rename(index={"alpha": "log₁₀ α", "beta": "β"})
+
+
+class EachPerson(View):
+    """Each participant's own parameters, over the density of all. Draws a `Fit` of EF.
+
+    Examples
+    --------
+    >>> import rbitlab as rb
+    >>> from rbitlab import plots
+    >>> schedule = rb.Schedule.evenly_spaced(5, gap=100, items=10)
+    >>> trials = rb.simulate(rb.EF, rb.EF.defaults, schedule, 16, {"alpha": 0.3}, rng=1)
+    >>> plots.EachPerson().sentence(rb.fit(rb.EF, trials))
+    'The estimates of these 16 people run from ... in log₁₀ α, and from ... in β.'
+    """
+
+    def __init__(self) -> None:
+        self.plot = Plot("Each participant, and their density", "", "")
+
+    def draw(self, result: Fit) -> None:
+        draw_participants(self.plot, {"Participants": result})
+
+    def sentence(self, result: Fit) -> str:
+        table = self.table(result)
+        alpha, beta = (
+            f"from {table[name].min():.2f} to {table[name].max():.2f}".replace("-", "−")
+            for name in table
+        )
+        return (
+            f"The estimates of these {len(table)} people run {alpha} in log₁₀ α, and {beta} in β."
+        )
+
+    def table(self, result: Fit) -> pd.DataFrame:
+        own = result.participants
+        return pd.DataFrame({"log₁₀ α": np.log10(own["alpha"]), "β": own["beta"]})
 
 
 class PValues(TypedDict):
