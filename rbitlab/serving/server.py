@@ -30,10 +30,16 @@ from rbitlab.serving.common import ONE_THREAD, is_loopback
 from rbitlab.serving.handlers import Site
 from rbitlab.serving.pages import find_pages
 
+# Students type the link from a projector, so a token has no capitals, and none of 0, o, 1, i and l.
+_TOKEN_LETTERS = "23456789abcdefghjkmnpqrstuvwxyz"
+_TOKEN_LENGTH = 16  # 79 bits
+
 
 def choose_token(host: str, token: str | None) -> str:
     """The secret in the link. There is always one where others on the network can reach us."""
-    return token or ("" if is_loopback(host) else secrets.token_urlsafe(12))
+    if token or is_loopback(host):
+        return token or ""
+    return "".join(secrets.choice(_TOKEN_LETTERS) for _ in range(_TOKEN_LENGTH))
 
 
 def links(host: str, port: int, token: str) -> list[str]:

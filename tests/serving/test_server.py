@@ -40,6 +40,12 @@ def test_any_other_address_gets_a_fresh_token(settings, host):
     assert settings("--host", host, "--token", "chosen")["token"] == "chosen"
 
 
+def test_a_drawn_token_can_be_typed_from_a_projector():
+    drawn = "".join(server.choose_token("0.0.0.0", None) for _ in range(100))
+    assert drawn.isalnum() and drawn.islower()
+    assert set(drawn).isdisjoint("0o1il") and len(set(drawn)) == 31
+
+
 def test_a_class_keeps_the_token_and_the_port_that_it_had(settings, tmp_path):
     Access(token="earlier", port=8123).save(Folder(tmp_path))
     arguments = ["--class", str(tmp_path), "--host", "0.0.0.0"]
