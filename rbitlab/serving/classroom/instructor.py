@@ -42,6 +42,10 @@ class _InstructorOnly(RoomHandler):
     def lessons(self) -> list[Page]:
         return [page for page in find_pages(self.site.folder) if page.lesson is not None]
 
+    def lesson_on_show(self, lessons: list[Page]) -> str:
+        """The name of the one that the instructor chose, or else of the one the class is on."""
+        return self.get_query_argument("lesson", "") or latest_lesson(self.room, lessons)
+
 
 class _Page(_InstructorOnly):
     @web.authenticated
@@ -58,7 +62,7 @@ class _Page(_InstructorOnly):
         self.show(
             "instructor/page.html",
             lessons=lessons,
-            chosen=self.get_query_argument("lesson", "") or latest_lesson(self.room, lessons),
+            chosen=self.lesson_on_show(lessons),
             codes={link: _qr_code(link) for link in self._links()},
             only_here=all(is_loopback(urlsplit(link).hostname or "") for link in self._links()),
             folder=self.room.store.folder.path,
@@ -82,11 +86,18 @@ def _qr_code(link: str) -> str:
 class _View(_InstructorOnly):
     @web.authenticated
     def get(self, name: str) -> None:
-        chosen = self.get_query_argument("lesson", "")
-        known = any(page.name == chosen for page in self.lessons())
+        lessons = self.lessons()
+        chosen = self.lesson_on_show(lessons)
+        known = any(page.name == chosen for page in lessons)
         notebook = self.site.folder / f"{chosen}.ipynb" if known else None
-        html = VIEWS[name](self.room, notebook)
-        self.finish({"html": html, "count": headcount(self.room), "alarm": self.room.disk_problem})
+        self.finish(
+            {
+                "html": VIEWS[name](self.room, notebook),
+                "lesson": chosen,
+                "count": headcount(self.room),
+                "alarm": self.room.disk_problem,
+            }
+        )
 
 
 class _Stage(_InstructorOnly):

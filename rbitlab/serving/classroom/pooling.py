@@ -10,13 +10,13 @@ from rbitlab.serving.classroom.runs import Run, trials_csv
 
 @dataclass(frozen=True)
 class Rate:
-    """A technique's recall: the mean with its 95% interval, and each participant's own."""
+    """A technique's recall: the mean with its 95% interval, and how many had each rate."""
 
     technique: str
     mean: float
     low: float
     high: float
-    participants: list[float]
+    participants: Counter[float]
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def pool(runs: list[Run]) -> Pooled:
     study = Study.read([("class.csv", trials_csv(runs))])
     own = participant_rates(study.table, by_block=False)
     rates = [
-        Rate(str(technique), row["recall"], row["low"], row["high"], sorted(own[technique]))
+        Rate(str(technique), row["recall"], row["low"], row["high"], Counter(own[technique]))
         for technique, row in recall_rates(study.table, by_block=False).iterrows()
     ]
     pooled = Pooled(len(runs), sorted(rates, key=lambda rate: rate.technique), "", "", [], [])

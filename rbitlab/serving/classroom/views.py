@@ -23,7 +23,7 @@ def headcount(room: Room) -> str:
 
 
 def latest_lesson(room: Room, lessons: list[Page]) -> str:
-    """The name of the lesson that most students answered last, if any did."""
+    """The name of the lesson that most students answered last, or of the first if none has."""
     names = {page.title: page.name for page in lessons}
     latest = (
         max(student.answers.values(), key=lambda answer: answer.at).lesson
@@ -31,7 +31,7 @@ def latest_lesson(room: Room, lessons: list[Page]) -> str:
         if student.answers
     )
     counts = Counter(names[title] for title in latest if title in names)
-    return counts.most_common(1)[0][0] if counts else ""
+    return max((page.name for page in lessons), key=counts.__getitem__, default="")
 
 
 def _of_a_lesson(view: Callable[[Room, list[Asked]], str]) -> Callable[[Room, Path | None], str]:

@@ -7,6 +7,10 @@ const [lesson, count, alarm] = ["lesson", "count", "alarm"].map((id) => document
 const tabs = [...document.querySelectorAll(".class-bar nav a")];
 const currentView = () => (tabs.find((tab) => tab.hash === location.hash) ?? tabs[0]).hash.slice(1);
 
+// Until the address names a lesson, the server shows the one that the class is on.
+const chosenLesson = () => new URLSearchParams(location.search).get("lesson") ?? "";
+const stayOnLesson = () => history.replaceState(null, "", `?lesson=${encodeURIComponent(lesson.value)}${location.hash}`);
+
 const loadScript = (name) => new Promise((onload, onerror) =>
   document.head.append(h("script", { src: `${document.documentElement.dataset.home}instructor/${name}`, onload, onerror })));
 let mathJax;
@@ -55,7 +59,7 @@ function sound(text) {
 async function refresh() {
   clearTimeout(timer);
   const [turn, view] = [++latest, currentView()];
-  const reply = await askServer(`instructor/view/${view}?lesson=${encodeURIComponent(lesson.value)}`).catch((error) => error);
+  const reply = await askServer(`instructor/view/${view}?lesson=${encodeURIComponent(chosenLesson())}`).catch((error) => error);
   if (turn !== latest) return;
   timer = setTimeout(refresh, REFRESH_MS);
   if (reply instanceof Error) {
@@ -65,6 +69,7 @@ async function refresh() {
   }
   lastContact = performance.now();
   count.textContent = reply.count;
+  if (lesson.value !== reply.lesson) lesson.value = reply.lesson;
   sound(reply.alarm ? `${reply.alarm} The students' browsers keep their work, and keep trying.` : refusal);
   const holder = document.querySelector(`[data-view=${view}] [data-live]`);
   if (holder) patch(holder, reply.html);
@@ -108,15 +113,25 @@ async function upload(files) {
 
 addEventListener("hashchange", showView);
 lesson.addEventListener("change", () => {
-  history.replaceState(null, "", `?lesson=${encodeURIComponent(lesson.value)}${location.hash}`);
+  stayOnLesson();
   for (const holder of document.querySelectorAll(":is([data-view=votes], [data-view=progress]) [data-live]")) holder.replaceChildren();
   refresh();
 });
 document.addEventListener("click", ({ target }) => {
   const { key, stage } = target.dataset;
-  if (stage) order("instructor/stage", { method: "POST", body: { key, stage: Number(stage) } });
+  if (!stage) return;
+  stayOnLesson(); // Students who work ahead must not take a vote off the projector.
+  order("instructor/stage", { method: "POST", body: { key, stage: Number(stage) } });
 });
 document.getElementById("upload").addEventListener("change", ({ target }) => upload([...target.files]).then(() => (target.value = "")));
+// Left to itself, the browser would open a file that misses the box, and show a student's name to the room.
+addEventListener("dragover", (event) => event.preventDefault());
+addEventListener("drop", (event) => {
+  event.preventDefault();
+  if (!event.dataTransfer.files.length) return;
+  location.hash = "files";
+  upload([...event.dataTransfer.files]);
+});
 document.getElementById("forget")?.addEventListener("click", () => {
   if (!confirm("Forget every file that was added?")) return;
   document.getElementById("taken").textContent = "";

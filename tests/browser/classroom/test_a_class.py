@@ -23,6 +23,11 @@ PARTICIPANT = """(recalls) => {
     });
     participant.observe(stage, { attributeFilter: ["data-phase"] });
 }"""
+PERFECT_RUN = """\
+participant,condition,item,block,time_s,correct,rt_s,exposure,part,key_taught,key_pressed
+{id},Quick,Crop,0,0.0000,,,true,1,K,K
+{id},Quick,Crop,1,4.0000,1,0.8000,true,1,K,K
+"""
 NAMES = ["Student 1", "=Student 2", "<b>Student 3</b>"]
 WORDS = ["Time passes.", '=HYPERLINK("x")', "<img src=x onerror=alert(1)>\nTwo lines."]
 
@@ -196,6 +201,49 @@ def test_the_pages_of_a_class_are_accessible_and_fit_a_phone(serve, visit, tmp_p
         assert instructor.evaluate("document.documentElement.scrollWidth <= innerWidth")
     instructor.go_back()
     expect(instructor.locator("section:visible")).to_contain_text("0 results")
+
+
+def test_the_projector_follows_the_class_until_the_instructor_takes_over(serve, visit, tmp_path):
+    server = serve("--class", tmp_path)
+    instructor = visit(server.links[-1])
+    menu, progress = instructor.get_by_label("Lesson"), show(instructor, "Progress")
+    expect(progress).to_contain_text("Six times seven?")
+    student = visit(server.link, "Halves")
+    student.type_in(student.locator(".rb-Question input"), "5")
+    expect(progress).to_contain_text("Half of ten?")
+    expect(menu).to_have_value("2_halves")
+
+    student.locator("[rel=prev]").click()
+    press(student.wait_live(), "Yes")
+    votes = show(instructor, "Votes")
+    press(instructor, "Reveal the votes")
+    expect(votes.locator(".class-votes b")).to_have_text(["1", "0"])
+    student.locator("[rel=next]").click()
+    student.type_in(student.wait_live().locator(".rb-Question input"), "4")
+    student.until(lambda: '"4"' in next(tmp_path.glob("answers/*.json")).read_text())
+    expect(show(instructor, "Files")).to_contain_text("2 answers")  # shown only after a refresh
+    show(instructor, "Progress")
+    expect(menu).to_have_value("1_sums")
+    menu.select_option("2_halves")
+    expect(progress).to_contain_text("Half of ten?")
+
+
+def test_files_dropped_anywhere_are_taken_and_equal_results_have_a_dot_each(serve, visit, tmp_path):
+    files = [tmp_path / f"p-0000000{number}.csv" for number in range(8)]
+    for file in files:
+        file.write_text(PERFECT_RUN.format(id=file.stem))
+    instructor = visit(serve("--class", tmp_path / "class").links[-1])
+    expect(instructor.locator("#count")).to_have_text("0 students")
+    # Playwright cannot drag from outside the window, but Chromium's own protocol can.
+    browser = instructor.context.new_cdp_session(instructor.page)
+    dragged = {"items": [], "files": [*map(str, files)], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": step, "x": 20, "y": 400, "data": dragged})
+    expect(instructor.get_by_text("8 added, 0 already here, 0 refused.")).to_be_visible()
+
+    dots = show(instructor, "Experiment").locator(".class-strip i")
+    expect(dots).to_have_count(8)
+    assert len({round(dot.bounding_box()["y"]) for dot in dots.all()}) == 8
 
 
 def test_the_code_to_join_by_is_for_the_address_that_the_instructor_used(serve, visit, tmp_path):
