@@ -37,8 +37,9 @@ def shared():
 
 @pytest.fixture(scope="session")
 def released(tmp_path_factory):
-    """A folder with the README, the docs and the notebooks of the release."""
-    command = ["git", "archive", "--format=zip", RELEASE, "README.md", "docs", "notebooks"]
+    """A folder with the README, the docs, the notebooks and the experiment of the release."""
+    paths = ["README.md", "docs", "notebooks", "rbitlab/widgets/experiment_run.js"]
+    command = ["git", "archive", "--format=zip", RELEASE, *paths]
     try:
         archive = subprocess.check_output(command, cwd=Path(__file__).parents[1])
     except (OSError, subprocess.CalledProcessError):

@@ -33,6 +33,22 @@ LEARNER = """({ alpha, beta, luck, diary }) => {
     });
     learner.observe(stage, { attributeFilter: ["data-phase"] });
 }"""
+# Follows the first release's own script, which draws the run, stores it and writes its table.
+HALF_A_RUN = """
+    const technique = (name, pace) => ({
+        name, cell: name, item: [0, 1, 0, 1], block: [0, 0, 1, 1], scored: [0, 0, 1, 1],
+        onset_ms: [0, 1, 2, 3].map((trial) => trial * pace), feedback: true,
+    });
+    const run = drawRun({
+        techniques: [technique("Quick", 4000), technique("Slow", 8000)],
+        commands: ["Align", "Blur", "Crop", "Delete"], trial_ms: 4000, within: true, planned: false,
+    }, "B");
+    const log = trialsOf(run).slice(0, 5).map(({ key }, trial) =>
+        [Date.now() - 60_000 + 8000 * trial, trial === 3 ? "" : key, 800]);
+    store(RUN, run);
+    store(LOG, log);
+    return tableOf(run, log);
+"""
 
 
 def stop_the_clock(page):
@@ -195,6 +211,25 @@ def test_a_perfect_run_stored_by_the_first_release_opens_whole_and_is_explained(
     expect(page.reload().locator(".rb-experiment")).to_contain_text("You got every test right")
     table = pd.read_csv(download(page, tmp_path, "Download my trials"))
     assert list(table["key_pressed"]) == list("KJKJ") and list(table["time_s"]) == [0, 4, 8, 12]
+
+
+def test_a_run_begun_in_the_first_release_keeps_its_file_and_can_be_finished(
+    visit, released, tmp_path
+):
+    script = (released / "rbitlab" / "widgets" / "experiment_run.js").read_text("utf-8")
+    page = visit()
+    table_then = page.evaluate(f"() => {{ {script}\n{HALF_A_RUN} }}")
+    expect(page.reload().locator(".rb-experiment")).to_contain_text("5 of 8 trials are done")
+    assert download(page, tmp_path, "Download so far").read_text("utf-8") == table_then
+
+    stop_the_clock(page)
+    page.get_by_role("button", name="Continue").click()
+    page.clock.run_for(20_000)
+    page.clock.resume()
+    path = download(page, tmp_path, "Download my trials")
+    assert path.read_text("utf-8").startswith(table_then)
+    assert list(pd.read_csv(path)["condition"]) == ["Slow"] * 4 + ["Quick"] * 4
+    expect(page.locator(".rb-sentence")).to_contain_text("With Slow, you recalled 1 of 2")
 
 
 def test_keys_taps_silence_and_pauses_with_no_server(visit, tmp_path):
