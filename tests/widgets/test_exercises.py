@@ -1,7 +1,11 @@
+import re
+
+import numpy as np
 import pytest
 
 from rbitlab import InputError
 from rbitlab.plots import View
+from rbitlab.serving.pages import NOTEBOOKS
 from rbitlab.widgets import exercise, explain, explore, hand_in, question, task
 
 
@@ -122,3 +126,43 @@ def test_the_answers_to_hand_in_hold_the_latest_attempt():
     coded = exercise("Double.", answer=double, cases=[(3,)], mistakes={})
     coded.check(double)
     assert "def double(x):" in handed_in(coded)["checked"]["written"]
+
+
+@pytest.fixture
+def in_lesson(run_notebook):
+    def find(lesson, words):
+        _, exercises = run_notebook(NOTEBOOKS / f"{lesson}.ipynb", lab=True)
+        (found,) = (each for each in exercises if words in each.spec["markdown"])
+        return found
+
+    return find
+
+
+def number_on_show(asked, before):
+    return float(re.search(rf"{before} (\d+\.\d+)", asked.explorer.shown["sentence"])[1])
+
+
+def test_the_task_on_widths_accepts_just_the_widths_that_its_prompt_names(in_lesson):
+    asked = in_lesson("05_coverage", "mean width between 0.40 and 0.50")
+    verdicts = set()
+    for tests in (300, 330, 400, 500, 600):
+        right = asked.check({"tests": tests}).right
+        assert right == (0.40 <= number_on_show(asked, "width of an interval is") <= 0.50)
+        verdicts.add(right)
+    assert verdicts == {True, False}
+
+
+def test_the_task_on_worth_accepts_just_the_last_share_that_is_worth_enough(in_lesson):
+    asked = in_lesson("06_informativeness", "still worth at least 75%")
+    accepted, worth_enough = [], []
+    for share in range(45, 53):
+        if asked.check({"right": share}).right:
+            accepted.append(share)
+        if number_on_show(asked, "has a worth of") >= 75:
+            worth_enough.append(share)
+    assert accepted == [max(worth_enough)]
+
+
+def test_the_exercise_on_traces_can_be_written_with_numpy(in_lesson):
+    asked = in_lesson("08_rival_models", "ACT-R's strength")
+    assert asked.check(lambda times, now, d: np.log(((now - times) ** -d).sum())).right
