@@ -5,6 +5,7 @@ import contextlib
 import multiprocessing
 import multiprocessing.forkserver
 import os
+import signal
 import threading
 from pathlib import Path
 from typing import Any
@@ -17,9 +18,14 @@ from jupyter_server.services.kernels.kernelmanager import ServerKernelManager
 def warm_up(empty_folder: str) -> None:
     """Start the imports in the background, in a process that never holds a visitor's data."""
     multiprocessing.set_forkserver_preload(["rbitlab.serving.preload"])
-    # In the user's own folder, a stray random.py would be imported.
-    with contextlib.chdir(empty_folder):
-        multiprocessing.forkserver.ensure_running()
+    # Ctrl+C is for the server. The new process inherits this, or its imports would end in a trace.
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        # In the user's own folder, a stray random.py would be imported.
+        with contextlib.chdir(empty_folder):
+            multiprocessing.forkserver.ensure_running()
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def _share_results(kernel: Any, results_folder: str) -> None:
@@ -49,7 +55,8 @@ def _run_kernel(connection_file: str, folder: str, results_folder: str) -> None:
     os.chdir(folder)
     np.random.seed()  # noqa: NPY002 (or every fork would draw the same "unseeded" numbers)
     threading.Thread(target=_end_with_the_server, daemon=True).start()
-    app = IPKernelApp.instance()
+    # With no parent, a kernel prints how to connect to it. With 1, it is quiet and watches nothing.
+    app = IPKernelApp.instance(parent_handle=1)
     app.initialize(["-f", connection_file, "--HistoryManager.enabled=False"])
     ipywidgets.register_comm_target()  # done on import only where a kernel is already running
     _share_results(app.kernel, results_folder)

@@ -1,6 +1,9 @@
 """The frame around a page, and the life of its kernel."""
 
+import os
 import re
+import signal
+import subprocess
 import sys
 
 import psutil
@@ -74,6 +77,24 @@ def test_a_dead_kernel_is_replaced_unasked_but_not_without_end(site, open_page):
         page.get_by_role("button", name="Reload").click()
     assert kernel_of(page.wait_live()).is_running()
     page.problems.clear()  # the browser logs the requests that failed meanwhile
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
+@pytest.mark.parametrize("visited", [False, True], ids=["while starting", "after a visit"])
+def test_the_terminal_shows_only_the_link_up_to_ctrl_c(visited, small_site, open_page):
+    command = [sys.executable, "-Pm", "rbitlab", "serve", small_site, "--no-browser", "--port", "0"]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, start_new_session=True
+    ) as server:
+        try:
+            link = re.search(r"http\S+", server.stdout.readline())[0]
+            if visited:
+                open_page(f"{link}voila/render/1_double.ipynb").goto("about:blank")
+            else:
+                open_page(link, live=False)  # The gallery does not wait for the kernels' imports.
+        finally:
+            os.killpg(server.pid, signal.SIGINT)  # as a terminal does
+        assert server.stdout.read() == "Press Ctrl+C to stop.\n"
 
 
 def test_stopping_the_server_raises_the_banner_and_leaves_nothing_running(site, open_page, until):
