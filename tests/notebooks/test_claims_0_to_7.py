@@ -16,7 +16,7 @@ from pytest import approx
 from scipy.optimize import minimize
 from scipy.spatial import Delaunay
 from scipy.special import softmax
-from scipy.stats import binomtest, chi2
+from scipy.stats import binomtest, chi2, ttest_ind
 
 import rbitlab as rb
 from rbitlab import plots
@@ -703,6 +703,24 @@ class TestPeopleDiffer:
             return [abs(table.corr().iloc[0, 1]) for table in tables]
 
         assert max(correlations(5)) > 0.99 and max(correlations(100)) < 0.9
+
+    def test_poolings_p_value_can_be_tiny_with_hardly_a_gap_in_alpha(self):
+        lesson(7).says("compares α and β together", "much as a t-test does")
+        gaps_in_errors = []
+        for seed in range(1, 11):
+            result = lesson(7).one_study(seed=seed, analyses=lesson(7).pooled_analysis)
+            a, b = result["pooled"].values()
+            if result["found"]:
+                error = np.sqrt(a.x_covariance[0, 0] + b.x_covariance[0, 0])
+                gaps_in_errors.append(abs(a.x[0] - b.x[0]) / error)
+        assert min(gaps_in_errors) < 1.96
+
+    @pytest.mark.parametrize("seed", SEEDS[:3])
+    def test_the_mixed_models_p_value_is_near_a_t_tests(self, seed):
+        groups = lesson(7).run_experiment(0.3, 24, 50, np.random.default_rng(seed))
+        scores = [each.groupby("participant")["correct"].mean() for each in groups.values()]
+        mixed = lesson(7).both_analyses(groups)["mixed"]
+        assert mixed.p_value == approx(ttest_ind(*scores).pvalue, abs=0.05)
 
     def test_the_search_admits_when_it_finds_no_false_alarm(self):
         results = [lesson(7).one_study(spread=0, seed=seed) for seed in SEEDS]

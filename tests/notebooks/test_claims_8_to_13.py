@@ -591,6 +591,15 @@ class TestARealStudy:
                 ["no evidence"] * 2 if pair == self.PAIR else ["differ", "cannot tell"]
             )
 
+    def test_the_constant_beats_a_coin_because_people_and_items_differ(self, lesson):
+        check = lesson(13).model_check()
+        fit = check.baseline.fit
+        answers = fit.setting.table.correct
+        assert len(answers) == 44 * 40 and all(factor.size for factor in fit.mixed.factors)
+        one_rate = -np.mean(np.log(np.where(answers, answers.mean(), 1 - answers.mean())))
+        assert one_rate == approx(0.69, abs=0.005)
+        assert check.summary()["log_loss"]["Constant"] < one_rate - 0.05
+
     def test_practice_wins_and_ef_is_worse_than_a_constant(self, lesson):
         rivals = lesson(13).model_check().summary()
         assert set(rivals["standing"].drop(["Practice", "Constant"])) == {"ruled out"}
