@@ -12,6 +12,7 @@ import numpy as np
 
 from rbitlab.aliases import Array
 from rbitlab.inference.comparison import misfit
+from rbitlab.inference.comparison.cell import Sides, sample_of
 from rbitlab.inference.comparison.design import Design, Pair
 from rbitlab.inference.crossed import ITEMS, PEOPLE, Crossed, level_parameters
 from rbitlab.inference.expected import recall_over_outcomes
@@ -23,7 +24,6 @@ from rbitlab.inference.mixed.linear import LinearFit, fit_linear
 _SHIFT_SD = 10.0  # the weak prior of a condition's shift, on the scale of the predictor
 _FIRST_SIZE = 0.1
 _TOLERANCE = 0.05
-_FEWEST_TESTS, _MOST_TESTS = 500, 12_000
 _NUDGE = 1e-5
 
 
@@ -52,14 +52,6 @@ class _Tests(NamedTuple):
     def steepness(self) -> Array:
         """Of each test's recall, by its predictor."""
         return self.link.slope(self.nodes).mean(0)
-
-
-def _sample(tests: Array, pairs: int = 1) -> Array:
-    """Enough to average over. All of them would make many pairs cost more than their fits."""
-    size = max(_MOST_TESTS // pairs, _FEWEST_TESTS)
-    if len(tests) <= size:
-        return tests
-    return tests[np.random.default_rng(0).choice(len(tests), size, replace=False)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,11 +207,11 @@ class Adjusted:
         nodes = eta + np.outer([-1, 1], np.sqrt(mixed.variance[tests]))
         return _Tests(mixed.likelihood.outcomes.take(tests).link, nodes, slope)
 
-    def effect(self, pair: Pair, sides: tuple[Array, Array], stratum: int) -> Effect:
+    def effect(self, pair: Pair, sides: Sides, stratum: int) -> Effect:
         """The gap in the shifts is tested, and then put into points of recall."""
         contrast = self._contrast({pair[0]: 1, pair[1]: -1}, stratum)
         gap = self.linear.estimate(contrast)
-        first, second = (_sample(side, len(self.design.pairs)) for side in sides)
+        first, second = (side.sample for side in sides)
         tests = np.concatenate([first, second])
         midway = self._at_shift(tests, self._fitted_shifts[list(pair)].mean())
         gaps = np.array([gap.value, *gap.limits, gap.value + _NUDGE])
@@ -232,7 +224,7 @@ class Adjusted:
             weights @ self._slope[tests]
         )
         count = len(self.curves) + len(self.fit.model.params)
-        schedule[:count] = self._schedule_columns[:count, tests] @ weights
+        schedule[:count] = self._schedule_columns[:count].take(tests, axis=1) @ weights
         return Effect(
             advantage=float(value),
             low=float(min(one_limit, other_limit)),
@@ -244,7 +236,7 @@ class Adjusted:
 
     def common_recall(self, condition: int) -> tuple[float, float, float]:
         """A condition's recall, had it met all the first stratum's tests, with 95% limits."""
-        tests = _sample(np.flatnonzero(self.stratum == 0))
+        tests = sample_of(np.flatnonzero(self.stratum == 0))
         own = self._at_shift(tests, self._fitted_shifts[condition])
         # To first order, the mean recall moves with this sum of the coefficients.
         weights = own.steepness() / (own.steepness() @ self._slope[tests])

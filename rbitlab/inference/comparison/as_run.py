@@ -12,14 +12,14 @@ from functools import cached_property
 import numpy as np
 
 from rbitlab.aliases import Array
-from rbitlab.inference.comparison.design import Design
-from rbitlab.inference.covariates import Shift
+from rbitlab.inference.comparison.cell import Cell
 from rbitlab.inference.mixed.columns import Columns
 from rbitlab.inference.mixed.effects import people_and_items
 from rbitlab.inference.mixed.equations import Layout
 from rbitlab.inference.mixed.linear import Estimate, LinearFit, Residual, fit_linear
 
 _FLAT = 1e-8  # a prior precision that only keeps redundant adjustments from breaking the solver
+_ALL = slice(None)
 
 
 def _renumbered(codes: Array) -> Array:
@@ -28,42 +28,24 @@ def _renumbered(codes: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class AsRun:
-    """`cells` holds the places of each cell's tests: two conditions, stratum after stratum."""
+    """`cells` are those of two conditions, stratum after stratum."""
 
-    design: Design
-    cells: Sequence[Array]
-
-    @cached_property
-    def _tests(self) -> Array:
-        return np.concatenate(self.cells)
+    cells: Sequence[Cell]
 
     @cached_property
     def _cell(self) -> Array:
-        return np.repeat(np.arange(len(self.cells)), [len(cell) for cell in self.cells])
+        """Of each observation."""
+        return np.repeat(np.arange(len(self.cells)), [len(cell.counts) for cell in self.cells])
 
-    @cached_property
-    def _starts(self) -> Array:
-        """An observation is a trace's tests in one cell. These are the first tests of each."""
-        table = self.design.table
-        trace = table.traces.trace[table.tests[self._tests]]
-        return np.flatnonzero(np.diff(trace, prepend=-1) | np.diff(self._cell, prepend=-1))
+    def _columns(self, adjustments: slice = _ALL) -> Array:
+        cells = self._cell == np.arange(len(self.cells))[:, None]
+        return np.vstack([cells, np.hstack([cell.adjustments[adjustments] for cell in self.cells])])
 
-    @cached_property
-    def _counts(self) -> Array:
-        return np.diff(self._starts, append=len(self._tests)).astype(float)
-
-    def _means(self, values: Array) -> Array:
-        return np.add.reduceat(values[self._tests].astype(float), self._starts) / self._counts
-
-    def _columns(self, adjustments: Sequence[Shift]) -> Array:
-        cells = self._cell[self._starts] == np.arange(len(self.cells))[:, None]
-        return np.vstack([cells, *(self._means(each.values) / each.unit for each in adjustments)])
-
-    def is_confounded_with(self, adjustments: Sequence[Shift]) -> bool:
-        """Whether these adjustments can mimic the gap between the conditions exactly."""
-        if not adjustments:
-            return False
+    def is_confounded(self, adjustments: slice = _ALL) -> bool:
+        """Whether these of the design's adjustments can mimic the conditions' gap exactly."""
         columns = self._columns(adjustments)
+        if len(columns) == len(self.cells):
+            return False
         gram = columns @ columns.T
         gap = np.zeros(len(gram))
         gap[:2] = 1, -1
@@ -73,14 +55,15 @@ class AsRun:
 
     @cached_property
     def _fit(self) -> LinearFit:
-        table, firsts = self.design.table, self._tests[self._starts]
         person, item = (
-            _renumbered(table.codes(name)[0][firsts]) for name in ("participant", "item")
+            _renumbered(np.concatenate([cell.codes(name) for cell in self.cells]))
+            for name in ("participant", "item")
         )
-        cell = self._cell[self._starts]
+        cell = self._cell
         factors = people_and_items(person, item, [0], [0], groups=[cell % 2, cell // 2, cell])
-        x = self._columns(self.design.adjustments)
-        rate, count = self._means(table.correct), self._counts
+        x = self._columns()
+        rate = np.concatenate([each.recall for each in self.cells])
+        count = np.concatenate([each.counts for each in self.cells])
         equations = Layout(factors).equations(
             Columns(x), np.ones((1, len(rate))), count, count * rate
         )
@@ -101,7 +84,7 @@ class AsRun:
 
     def raw_gap(self) -> float:
         """Between the first two cells' shares of correct answers."""
-        if not all(len(cell) for cell in self.cells):
+        if not all(len(cell.tests) for cell in self.cells):
             return np.nan
-        first, second = (self.design.table.correct[cell].mean() for cell in self.cells[:2])
+        first, second = (cell.recall @ cell.counts / len(cell.tests) for cell in self.cells[:2])
         return float(first - second)

@@ -86,15 +86,14 @@ class Design:
 
     def shared_occasions(self, pair: Pair) -> Array:
         """By occasion: whether both conditions were tested on it. If on none, all count."""
-        scored = self._scored_share[list(pair)]
-        shared = scored.min(0) > _STRAY * scored.max(0)
+        first, second = (self._scored_share[code] for code in pair)
+        shared = np.minimum(first, second) > _STRAY * np.maximum(first, second)
         return shared if shared.any() else np.ones_like(shared)
 
-    def sides(self, pair: Pair) -> tuple[Array, Array]:
-        """The places of each condition's shared tests."""
-        shared = self.shared_occasions(pair)
-        first, second = (self.tests_of[code] for code in pair)
-        return first[shared[self.occasion[first]]], second[shared[self.occasion[second]]]
+    def tests_on(self, occasions: Array, condition: int) -> Array:
+        """The places of a condition's tests on the `occasions` that are marked."""
+        tests = self.tests_of[condition]
+        return tests[occasions[self.occasion[tests]]]
 
 
 def with_shared_tests(table: Table) -> Table:

@@ -13,6 +13,7 @@ from rbitlab.aliases import Array
 from rbitlab.inference.comparison import verdict
 from rbitlab.inference.comparison.adjusted import Adjusted, Effect
 from rbitlab.inference.comparison.as_run import AsRun
+from rbitlab.inference.comparison.cell import Cell, Cells
 from rbitlab.inference.comparison.design import Design, Pair
 from rbitlab.inference.comparison.obstacles import first_obstacle
 from rbitlab.inference.comparison.schedules import Schedules, Timetable
@@ -53,7 +54,7 @@ class Strata:
     schedules: Schedules
     guards: Callable[[], Guards]
     stratum: Array
-    _timetables: dict[bytes, Timetable] = field(default_factory=dict)
+    _timetables: dict[Cell, Timetable] = field(default_factory=dict)
     _gaps: dict[tuple[Pair, int], Estimate] = field(default_factory=dict)
     _effects: dict[str, dict[tuple[Pair, int], Effect]] = field(default_factory=dict)
 
@@ -61,19 +62,19 @@ class Strata:
     def count(self) -> int:
         return int(self.stratum.max()) + 1
 
-    def _sides(self, pair: Pair, stratum: int) -> tuple[Array, Array]:
-        first, second = self.design.sides(pair)
-        return first[self.stratum[first] == stratum], second[self.stratum[second] == stratum]
+    @cached_property
+    def _cells(self) -> Cells:
+        return Cells(self.design, self.stratum)
 
-    def _timetable(self, side: Array) -> Timetable:
-        if (key := side.tobytes()) not in self._timetables:
-            self._timetables[key] = self.schedules.timetable(side)
-        return self._timetables[key]
+    def _timetable(self, cell: Cell) -> Timetable:
+        if cell not in self._timetables:
+            self._timetables[cell] = self.schedules.timetable(cell.tests)
+        return self._timetables[cell]
 
     def _observe(self, pair: Pair, stratum: int) -> Evidence:
         first, second = (self.design.conditions[code] for code in pair)
-        sides = self._sides(pair, stratum)
-        raw_gap = Estimate(AsRun(self.design, sides).raw_gap(), np.inf, 1)
+        sides = self._cells.sides(pair, stratum)
+        raw_gap = Estimate(AsRun(sides).raw_gap(), np.inf, 1)
         if obstacle := first_obstacle(self.design, sides):
             return Evidence(first, second, raw_gap, obstacle)
         timetables = [self._timetable(side) for side in sides]
@@ -81,7 +82,7 @@ class Strata:
             first,
             second,
             raw_gap,
-            same_schedule=self.schedules.are_the_same(sides),
+            same_schedule=self.schedules.are_the_same([side.tests for side in sides]),
             overlap=timetables[0].overlaps(timetables[1]),
             timetables=timetables,
         )
@@ -126,7 +127,7 @@ class Strata:
     def _effects_under(self, fit: Crossed) -> dict[tuple[Pair, int], Effect]:
         if fit.model.name not in self._effects:
             self._effects[fit.model.name] = {
-                (pair, stratum): adjusted.effect(pair, self._sides(pair, stratum), stratum)
+                (pair, stratum): adjusted.effect(pair, self._cells.sides(pair, stratum), stratum)
                 for adjusted, pairs in self._linearized(fit)
                 for pair in pairs
                 for stratum in range(self.count)
@@ -140,7 +141,7 @@ class Strata:
         if evidence.obstacle:
             return evidence
         if key not in self._gaps:
-            self._gaps[key] = AsRun(self.design, self._sides(*key)).estimate([1, -1])
+            self._gaps[key] = AsRun(self._cells.sides(*key)).estimate([1, -1])
         fits = self._fits()[:most_models] if self._needs_models(*key) else []
         effects = {fit.model.name: self._effects_under(fit)[key] for fit in fits}
         return replace(evidence, gap=self._gaps[key], effects=effects)
@@ -166,7 +167,9 @@ class Strata:
         for adjusted, pairs in chain.from_iterable(map(self._linearized, self._fits())):
             for pair, strata in cases:
                 if pair in pairs and all(self._can_be_adjusted(pair, each) for each in strata):
-                    one, other = (adjusted.effect(pair, self._sides(pair, s), s) for s in strata)
+                    one, other = (
+                        adjusted.effect(pair, self._cells.sides(pair, s), s) for s in strata
+                    )
                     change = adjusted.linear.estimate(one.gradient - other.gradient)
                     change = change._replace(value=one.advantage - other.advantage)
                     under_models[pair, strata].append(verdict.tested(change))
@@ -194,5 +197,5 @@ class Strata:
     def _observed_interaction(self, pair: Pair, strata: Sequence[int]) -> Answer | None:
         if any(self.has_obstacle(pair, each) for each in strata):
             return None
-        cells = [side for each in strata for side in self._sides(pair, each)]
-        return verdict.tested(AsRun(self.design, cells).estimate([1, -1, -1, 1]))
+        cells = [side for each in strata for side in self._cells.sides(pair, each)]
+        return verdict.tested(AsRun(cells).estimate([1, -1, -1, 1]))

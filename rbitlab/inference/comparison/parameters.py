@@ -10,6 +10,7 @@ import pandas as pd
 from rbitlab.aliases import Array
 from rbitlab.inference.comparison.adequacy import condition_shifts
 from rbitlab.inference.comparison.as_run import AsRun
+from rbitlab.inference.comparison.cell import Cells
 from rbitlab.inference.comparison.design import Design
 from rbitlab.inference.covariates import Shift
 from rbitlab.inference.crossed import ITEMS, PEOPLE, Crossed
@@ -33,8 +34,8 @@ class ByCondition:
     def _adjustments(self) -> list[Shift]:
         """None, if they would swallow a gap between conditions. The verdict then says so."""
         design = self.design
-        pairs = (AsRun(design, design.sides(pair)) for pair in design.pairs)
-        confounded = any(pair.is_confounded_with(design.adjustments) for pair in pairs)
+        cells = Cells(design, np.zeros_like(design.condition))
+        confounded = any(AsRun(cells.sides(pair)).is_confounded() for pair in design.pairs)
         return [] if confounded else design.adjustments
 
     @cached_property

@@ -1,5 +1,6 @@
 """Did two conditions have one schedule? The schedule is when trials happen, not what they hold."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -69,7 +70,15 @@ class Schedules:
         share_withheld = (withheld / np.maximum(failures, 1))[condition]
         return np.where(traces.scored, share_withheld, 0) + (~traces.exposure & ~failed)
 
-    def are_the_same(self, sides: tuple[Array, Array]) -> bool:
+    def _pasts_of(self, sides: Sequence[Array]) -> Iterator[list[Array]]:
+        """Each aspect of the past, side by side."""
+        for past in self._pasts.values():
+            yield [past[side] for side in sides]
+        delays = [self._pasts["delay"][side] for side in sides]
+        # Forgetting curves bend, so scatter in the delays acts like this change in their mean.
+        yield [(each - np.concatenate(delays).mean()) ** 2 / 4 for each in delays]
+
+    def are_the_same(self, sides: Sequence[Array]) -> bool:
         """Whether, occasion by occasion, the pasts differ by no more than shuffling would make.
 
         A false alarm here is harmless, as the models then find nothing to allow for.
@@ -81,9 +90,9 @@ class Schedules:
         if not used.any():
             return False
 
-        def means(values: Array) -> Array:
+        def means(by_side: Sequence[Array]) -> Array:
             """[condition, occasion]"""
-            sums = [np.bincount(o, values[s], size) for o, s in zip(occasions, sides, strict=True)]
+            sums = [np.bincount(o, each, size) for o, each in zip(occasions, by_side, strict=True)]
             return np.array(sums)[:, used] / counts[:, used]
 
         # Each statistic is about chi-squared, with a degree of freedom for each occasion.
@@ -91,12 +100,9 @@ class Schedules:
         expected = np.outer(counts.sum(1), counts.sum(0)) / counts.sum()
         if np.sum((counts - expected) ** 2 / np.maximum(expected, 1e-9)) >= limit:
             return False
-        delay = self._pasts["delay"]
-        # Forgetting curves bend, so scatter in the delays acts like this change in their mean.
-        scatter = (delay - delay[np.concatenate(sides)].mean()) ** 2 / 4
-        for past in (*self._pasts.values(), scatter):
-            mean = means(past)
-            variance = np.sum((means(past**2) - mean**2).clip(0) / counts[:, used], axis=0)
+        for past in self._pasts_of(sides):
+            mean, square = means(past), means([each**2 for each in past])
+            variance = np.sum((square - mean**2).clip(0) / counts[:, used], axis=0)
             excess = np.maximum(np.abs(mean[0] - mean[1]) - _TRIFLE, 0)
             overall = np.average(mean[0] - mean[1], weights=counts.sum(0)[used])
             if np.sum(excess**2 / (variance + 1e-12)) >= limit or abs(overall) > _TOO_MUCH:

@@ -63,7 +63,8 @@ class Judgement:
     @property
     def tested(self) -> bool:
         """Whether the adjusted answer comes from a test."""
-        return _adjusted(self.evidence) is not None
+        evidence = self.evidence
+        return not evidence.obstacle and (evidence.same_schedule or bool(evidence.effects))
 
     @property
     def schedule_share(self) -> tuple[float, float, float]:
