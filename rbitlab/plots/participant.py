@@ -8,9 +8,20 @@ import pandas as pd
 from rbitlab.inference.results import Fit
 from rbitlab.plots.axis import Axis, recall_axis
 from rbitlab.plots.plot import Plot
-from rbitlab.plots.rates import draw_ellipses, fit_problems
+from rbitlab.plots.rates import draw_ellipses
 from rbitlab.plots.view import View
 from rbitlab.text import duration
+
+# A participant may have had no lesson yet, so the fit's own terms would mean nothing to them.
+_IN_PLAIN_WORDS = {
+    "one-sided": "your answers were too alike to measure your memory, as when a whole round is "
+    "right or wrong. The curve is a cautious guess.",
+    "not identified": "there were too few rounds to measure what a repetition gives you, so the "
+    "curve assumes a typical gain.",
+    "worse than a constant": "your answers do not follow a forgetting curve, so the numbers mean "
+    "little. That can happen by luck in so few tests.",
+}
+_UNRELIABLE = "these answers do not settle your forgetting rate, so take it as a rough guess."
 
 
 class OwnResults(TypedDict):
@@ -87,4 +98,9 @@ class OwnMemory(View):
         return rows
 
     def notes(self, result: OwnResults) -> list[str]:
-        return fit_problems(result["fits"])
+        notes = (
+            f"{label}: {_IN_PLAIN_WORDS.get(problem.kind, _UNRELIABLE)}"
+            for label, fit in result["fits"].items()
+            for problem in fit.problems
+        )
+        return list(dict.fromkeys(notes))

@@ -17,5 +17,5 @@ def test_the_first_figure_starts_on_the_first_screen(open_page, name):
     page = open_page(name, phone=True)
     page.set_viewport_size({"width": 375, "height": 812})
     tops = [each.bounding_box()["y"] for each in page.locator(FIRST_FIGURE).all()]
-    assert min(tops) < 812
+    assert min(tops) < 812 - 150  # so more than its title shows
     assert page.locator(".site-prose table, .rb-terms").evaluate_all(TOO_WIDE) == []

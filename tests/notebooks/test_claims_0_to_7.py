@@ -16,7 +16,7 @@ from pytest import approx
 from scipy.optimize import minimize
 from scipy.spatial import Delaunay
 from scipy.special import softmax
-from scipy.stats import binomtest, chi2, ttest_ind
+from scipy.stats import binomtest, chi2
 
 import rbitlab as rb
 from rbitlab import plots
@@ -634,7 +634,7 @@ class TestPeopleDiffer:
     @pytest.mark.parametrize("seed", SEEDS)
     def test_every_sample_shows_that_poolings_interval_is_too_narrow(self, seed):
         sentence = plots.TwoAnalyses().sentence(lesson(7).one_study(seed=seed))
-        pooled, mixed = map(float, re.findall(r"±(\d\.\d+)", sentence))
+        pooled, mixed = map(float, re.findall(r"± (\d\.\d+)", sentence))
         assert mixed > 2 * pooled
 
     @pytest.mark.parametrize("seed", SEEDS[:3])
@@ -672,8 +672,14 @@ class TestPeopleDiffer:
         seven, rng = lesson(7), np.random.default_rng(seed)
         result = seven.one_study(seed=seed)
         studies = [seven.run_experiment(0.3, 24, 50, rng) for _ in range(result["number"])]
-        *earlier, last = (seven.pooled_analysis(each)["pooled_p"] for each in studies)
-        assert min(earlier, default=1) >= 0.001 > last == result["pooled_p"]
+        *earlier, last = (seven.pooled_analysis(each)["pooled"] for each in studies)
+
+        def in_errors(fits):
+            a, b = fits.values()
+            return abs(a.x[0] - b.x[0]) / np.sqrt(a.x_covariance[0, 0] + b.x_covariance[0, 0])
+
+        assert max(map(in_errors, earlier), default=0) <= 2 * 1.96 < in_errors(last)
+        assert in_errors(last) == in_errors(result["pooled"])
         assert f"Study {len(studies)} was the first" in plots.TwoAnalyses().sentence(result)
 
     def test_in_such_a_study_only_the_pooled_ellipses_lie_apart(self):
@@ -704,27 +710,9 @@ class TestPeopleDiffer:
 
         assert max(correlations(5)) > 0.99 and max(correlations(100)) < 0.9
 
-    def test_poolings_p_value_can_be_tiny_with_hardly_a_gap_in_alpha(self):
-        lesson(7).says("compares α and β together", "much as a t-test does")
-        gaps_in_errors = []
-        for seed in range(1, 11):
-            result = lesson(7).one_study(seed=seed, analyses=lesson(7).pooled_analysis)
-            a, b = result["pooled"].values()
-            if result["found"]:
-                error = np.sqrt(a.x_covariance[0, 0] + b.x_covariance[0, 0])
-                gaps_in_errors.append(abs(a.x[0] - b.x[0]) / error)
-        assert min(gaps_in_errors) < 1.96
-
-    @pytest.mark.parametrize("seed", SEEDS[:3])
-    def test_the_mixed_models_p_value_is_near_a_t_tests(self, seed):
-        groups = lesson(7).run_experiment(0.3, 24, 50, np.random.default_rng(seed))
-        scores = [each.groupby("participant")["correct"].mean() for each in groups.values()]
-        mixed = lesson(7).both_analyses(groups)["mixed"]
-        assert mixed.p_value == approx(ttest_ind(*scores).pvalue, abs=0.05)
-
     def test_the_search_admits_when_it_finds_no_false_alarm(self):
         results = [lesson(7).one_study(spread=0, seed=seed) for seed in SEEDS]
-        fair = [each for each in results if each["pooled_p"] >= 0.001]
+        fair = [each for each in results if not each["found"]]
         assert fair and all("None of 10" in plots.TwoAnalyses().sentence(each) for each in fair)
 
     @pytest.mark.parametrize("seed", SEEDS[:3])

@@ -13,6 +13,7 @@ import sympy as sp
 from numpy.testing import assert_allclose
 from pytest import approx
 from scipy import stats
+from scipy.special import expit
 
 import rbitlab as rb
 from rbitlab import plots
@@ -599,6 +600,15 @@ class TestARealStudy:
         one_rate = -np.mean(np.log(np.where(answers, answers.mean(), 1 - answers.mean())))
         assert one_rate == approx(0.69, abs=0.005)
         assert check.summary()["log_loss"]["Constant"] < one_rate - 0.05
+        # The product of the predictions one by one is the person's marginal likelihood.
+        nodes, weights = np.polynomial.hermite_e.hermegauss(40)
+        person, item = (factor.level for factor in fit.mixed.factors)
+        known = fit.mixed.x[0] + fit.mixed.solution.factors[1].effects[item, 0]
+        recall = expit(known + np.sqrt(fit.mixed.covariances[0][0, 0]) * nodes[:, None])
+        logs = np.log(np.where(answers, recall, 1 - recall))
+        by_person = np.exp([np.bincount(person, each) for each in logs])
+        marginal = np.log(weights @ by_person / weights.sum())
+        assert np.corrcoef(marginal, check.baseline.held_out)[0, 1] > 0.95
 
     def test_practice_wins_and_ef_is_worse_than_a_constant(self, lesson):
         rivals = lesson(13).model_check().summary()

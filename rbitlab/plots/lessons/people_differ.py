@@ -15,7 +15,6 @@ from rbitlab.plots.plot import Plot
 from rbitlab.plots.rates import draw_ellipses
 from rbitlab.plots.style import BLUE, GREY, INK, RED
 from rbitlab.plots.view import View
-from rbitlab.text import p_value
 
 _LIMIT_STEPS = np.array([0.4, 0.1])  # of log10 alpha and of beta: the axes grow by these
 
@@ -61,7 +60,6 @@ class RealAndAlike(View):
 class TwoGroups(TypedDict):
     truth: Params  # of both groups
     pooled: dict[str, Estimates]  # by group
-    pooled_p: float
     mixed: NotRequired[Comparison]  # a rough answer comes without it
     number: NotRequired[int]  # of this study, in a search for a clear false alarm
     found: NotRequired[bool]  # whether it is one
@@ -81,10 +79,11 @@ def _search(result: TwoGroups) -> str:
     return f"None of {result['number']} studies was a clear example, and this is the last. "
 
 
-def _finding(p: float) -> str:
-    if p < 0.05:
-        return f"raises a false alarm ({p_value(p)})"
-    return f"finds no difference ({p_value(p)})"
+def _finding(gap: float, reach: float) -> str:
+    interval = f"{gap:.2f} ± {reach:.2f}".replace("-", "−")
+    if abs(gap) > reach:
+        return f"{interval}, which leaves out zero: a false alarm"
+    return f"{interval}, which includes zero: no difference is found"
 
 
 class TwoAnalyses(View):
@@ -99,9 +98,9 @@ class TwoAnalyses(View):
     >>> trials = rb.simulate(rb.EF, rb.EF.defaults, schedule, 16, {"alpha": 0.3}, rng=1)
     >>> trials["condition"] = ["AB"[person % 2] for person in pd.factorize(trials.participant)[0]]
     >>> pooled = {c: rb.fit(rb.EF, own, pooled=True) for c, own in trials.groupby("condition")}
-    >>> result = {"pooled": pooled, "pooled_p": 0.01, "mixed": rb.compare(trials, rb.EF)}
+    >>> result = {"pooled": pooled, "mixed": rb.compare(trials, rb.EF)}
     >>> plots.TwoAnalyses().sentence(result)
-    'Pooling raises a false alarm (p = 0.010), and the mixed model ...'
+    'With pooling, the 95% interval for the gap in log₁₀ α (A minus B) is ... With the mixed ...'
     """
 
     def __init__(self) -> None:
@@ -109,6 +108,13 @@ class TwoAnalyses(View):
         self.methods = [
             Plot(title, "", "", width=250) for title in ("Pooled, as one learner", "Mixed model")
         ]
+
+    @staticmethod
+    def pooled_gap(fits: Mapping[str, Estimates]) -> tuple[float, float]:
+        """The first fit's log10 alpha minus the second's, and how far its 95% interval reaches."""
+        first, second = (np.log10(fit.params["alpha"]) for fit in fits.values())
+        variance = sum(fit.covariance("display").iloc[0, 0] for fit in fits.values())
+        return first - second, critical_value(0.95) * np.sqrt(variance)
 
     def draw(self, result: TwoGroups) -> None:
         methods = _estimates(result)
@@ -133,17 +139,14 @@ class TwoAnalyses(View):
             self.people.segments([own.mean()], row - 0.35, [own.mean()], row + 0.35, color=INK)
 
     def sentence(self, result: TwoGroups) -> str:
-        pooling = f"{_search(result)}Pooling {_finding(result['pooled_p'])}"
-        if "mixed" not in result:
-            return f"{pooling}. The mixed model is still being fitted."
-        _, low, high = result["mixed"].effects.iloc[0]
-        variances = [fit.covariance("display").iloc[0, 0] for fit in result["pooled"].values()]
-        pooled_reach = critical_value(0.95) * np.sqrt(sum(variances))
-        return (
-            f"{pooling}, and the mixed model "
-            f"{_finding(result['mixed'].p_value)}. The 95% interval for the gap in log₁₀ α reaches "
-            f"±{pooled_reach:.2f} with pooling, and ±{(high - low) / 2:.2f} with the mixed model."
+        pooling = (
+            f"{_search(result)}With pooling, the 95% interval for the gap in log₁₀ α (A minus B) "
+            f"is {_finding(*self.pooled_gap(result['pooled']))}."
         )
+        if "mixed" not in result:
+            return f"{pooling} The mixed model is still being fitted."
+        gap, low, high = result["mixed"].effects.iloc[0]
+        return f"{pooling} With the mixed model it is {_finding(gap, (high - low) / 2)}."
 
     def table(self, result: TwoGroups) -> pd.DataFrame:
         summaries = {
