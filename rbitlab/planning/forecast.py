@@ -21,8 +21,6 @@ from rbitlab.study.schedule import Schedule
 
 # When the blocks of Gori et al.'s typical two-day schedule start (Fig. 10).
 TYPICAL_STARTS = (0, 200, 400, 600, 800, 2000, 2200, 2400, 86200, 86400)
-_ROUGH_RUNS = 1000
-_ROUGH_POOL = 8000
 _SIDE_RUNS = 2000  # for what stands beside the plan's own power
 
 
@@ -95,7 +93,7 @@ def first_forecast(
 ) -> Forecast:
     """Under the main model alone, from few simulated studies."""
     (scenario,) = scenarios_of([guess], effect, design)
-    rough = replace(question, runs=_ROUGH_RUNS, classic=False, pool_tests=_ROUGH_POOL)
+    rough = replace(question, classic=False, quick=True)
     power = next(refine_power(scenario, design, rough, np.random.default_rng(seed)))
     power = replace(power, asked_points=effect.points)
     plan = power.plan(names, seed)

@@ -75,11 +75,19 @@ class Optimizer:
     tests: str | None
 
     @cached_property
-    def _timetables(self) -> list[Timetable]:
+    def _plain(self) -> Timetable:
         limits = self.limits
         counts = exposure_counts(limits.items, limits.exposures, limits.frequencies)
         hours = open_hours(limits.duration, limits.sessions)
-        return runnable(Timetable(counts, limits.trial_time, limits.min_gap, hours))
+        return Timetable(counts, limits.trial_time, limits.min_gap, hours)
+
+    @cached_property
+    def _first_timetable(self) -> Timetable:
+        return next(runnable(self._plain))
+
+    @cached_property
+    def _timetables(self) -> list[Timetable]:
+        return list(runnable(self._plain))
 
     def _schedule(self, timetable: Timetable, pauses: Array) -> Schedule | None:
         (times,), (overrun,) = timetable.times(pauses[np.newaxis])
@@ -120,7 +128,7 @@ class Optimizer:
 
     @cached_property
     def _rough_pauses(self) -> Array:
-        timetable, blocks = self._timetables[0], self.limits.exposures
+        timetable, blocks = self._first_timetable, self.limits.exposures
         even = self._schedule(timetable, np.full(blocks, timetable.slack / (2 * blocks)))
         reference = even or self._schedule(timetable, np.zeros(blocks))
         assert reference
@@ -131,10 +139,10 @@ class Optimizer:
 
     def rough(self) -> Schedule:
         """A fair schedule within the same limits, at once."""
-        return self._keep_floor(self._timetables[0], self._rough_pauses)
+        return self._keep_floor(self._first_timetable, self._rough_pauses)
 
     def best(self, rng: np.random.Generator, progress: Progress = None) -> Schedule:
-        timetable, blocks = self._timetables[0], self.limits.exposures
+        timetable, blocks = self._first_timetable, self.limits.exposures
         reference = self._schedule(timetable, self._rough_pauses)
         assert reference
         objective = self._objective(reference)

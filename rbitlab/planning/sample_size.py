@@ -11,7 +11,13 @@ from rbitlab.aliases import Array, Params, Progress, Rng
 from rbitlab.errors import InputError, require
 from rbitlab.inference.comparison.verdict import ALPHA
 from rbitlab.inference.results import Fit
-from rbitlab.memory.checks import generator, require_count, require_numbers, require_progress
+from rbitlab.memory.checks import (
+    generator,
+    require_count,
+    require_flags,
+    require_numbers,
+    require_progress,
+)
 from rbitlab.memory.model import Model
 from rbitlab.planning.assumptions import percent
 from rbitlab.planning.calibration import Calibration, Run, run_compare
@@ -43,7 +49,7 @@ _EXACT_ENOUGH = 0.015  # the standard error that those may add to the power
 class Question:
     """What `power` is asked. Without `classic`, only the power of `compare` is simulated.
 
-    `pool_tests` are simulated for each section of a pool: fewer make a quicker and rougher answer.
+    A `quick` answer comes from few studies of few participants, and has no false positives.
     """
 
     participants: int | None = None
@@ -51,10 +57,11 @@ class Question:
     runs: int = 5000
     sizes: Sequence[int] = SIZES
     classic: bool = True
-    pool_tests: int = 100_000
+    quick: bool = False
 
     def __post_init__(self) -> None:
         require_numbers(target=self.target)
+        require_flags(quick=self.quick)
         require(0 < self.target < 1, "target must lie between 0 and 1.")
         require_count("runs", self.runs, 2 * BATCH, 1_000_000)
         require(np.iterable(self.sizes), "Give sizes as a list, such as [12, 24, 48].")
@@ -65,6 +72,15 @@ class Question:
     @property
     def _wanted(self) -> list[int]:
         return [*self.sizes] if self.participants is None else [*self.sizes, self.participants]
+
+    @property
+    def batches(self) -> int:
+        return 2 if self.quick else ceil(self.runs / BATCH)
+
+    @property
+    def pool_tests(self) -> int:
+        """To simulate for each section of a pool."""
+        return 8000 if self.quick else 100_000
 
     @property
     def grid(self) -> Array:
@@ -91,7 +107,7 @@ def _batch(
     pool = simulate_pool(scenario, design, question.pool_tests, rng)
     items = item_covariance(scenario, design, rng)
     differing = draw_studies(pool, items, design, question.grid, question.classic, rng)
-    if not question.classic:
+    if question.quick or not question.classic:
         measures = _measures(differing.p_values, differing.p_values)
         measures[1] = np.nan
         return measures, differing.gaps
@@ -129,7 +145,7 @@ def refine_power(
 ) -> Iterator[Power]:
     """Ever more exact results, under one model."""
     report = progress or (lambda share: None)
-    count = ceil(question.runs / BATCH)
+    count = question.batches
     whole_studies = 0 if design.is_balanced else count * _WHOLE_STUDIES_A_BATCH
     at_no_cost = Calibration.at_no_cost(scenario, design) if whole_studies else None
     steps = count + whole_studies
@@ -154,6 +170,8 @@ def refine_power(
                 result = _calibrated(result, at_no_cost, np.array(gaps), 0)
             yield result
 
+    if question.quick:
+        return
     # Each round runs at the size that the rounds so far point to.
     runs: list[Run] = []
     for done in range(1, whole_studies + 1):
@@ -261,6 +279,7 @@ def power(
     rivals: Rivals | None = None,
     runs: int = 5000,
     sizes: Sequence[int] = SIZES,
+    quick: bool = False,
     rng: Rng = None,
     progress: Progress = None,
 ) -> Power:
@@ -305,6 +324,8 @@ def power(
         The studies to simulate of each size.
     sizes : list of int
         The sample sizes to try. Those between are interpolated.
+    quick : bool
+        Give a rough answer at once, from 1,000 studies and without false positives.
     rng : int or numpy.random.Generator, optional
         A seed or a generator.
     progress : callable, optional
@@ -325,7 +346,7 @@ def power(
     True
     """
     require_progress(progress)
-    question = Question(participants, target, runs, sizes)
+    question = Question(participants, target, runs, sizes, quick=quick)
     rng = generator(rng)
     guesses = guesses_of(model, params, spread, item_spread, rivals)
     effect = Effect.of(versus, points)

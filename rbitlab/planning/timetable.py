@@ -1,8 +1,9 @@
 """Orders of trials, and the times at which they can really be run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -133,7 +134,7 @@ class Timetable:
         return self.packed[trials] + shift[:, run[trials]], np.where(overrun > 1e-9, overrun, 0)
 
 
-def runnable(plain: Timetable) -> list[Timetable]:
+def runnable(plain: Timetable) -> Iterator[Timetable]:
     """Those that fit in the time allowed, of a timetable and its variants with groups."""
     blocks = round(plain.counts.mean())
     sizes = np.geomspace(1, len(plain.counts), 8).round().astype(int)
@@ -143,10 +144,10 @@ def runnable(plain: Timetable) -> list[Timetable]:
         for early in np.unique(np.minimum([2, 3, 5, blocks], blocks))
     ]
     no_pauses = np.zeros((1, blocks))
-    fitting = [each for each in (plain, *variants) if not each.times(no_pauses)[1]]
-    if not fitting:
+    fitting = (each for each in (plain, *variants) if not each.times(no_pauses)[1])
+    if not (first := next(fitting, None)):
         raise InputError(_why_none_fits(plain))
-    return fitting
+    return chain([first], fitting)
 
 
 def _why_none_fits(plain: Timetable) -> str:

@@ -112,11 +112,12 @@ class Axis:
     def _show_ticks(self, axis: Any, ticks: dict[float, str]) -> None:
         if not ticks or ticks == self._shown_ticks:
             return
-        axis.formatter = CustomJSTickFormatter(
-            args={"at": list(ticks), "names": list(ticks.values())},
-            code="return names[at.indexOf(tick)] ?? ''",
-        )
-        axis.ticker = FixedTicker(ticks=list(ticks))
+        # A new model makes Bokeh walk the whole document, so these are made once.
+        if not isinstance(axis.formatter, CustomJSTickFormatter):
+            axis.formatter = CustomJSTickFormatter(code="return names[at.indexOf(tick)] ?? ''")
+            axis.ticker = FixedTicker()
+        axis.formatter.args = {"at": list(ticks), "names": list(ticks.values())}
+        axis.ticker.ticks = list(ticks)
         self._shown_ticks = ticks
 
     def _extent(self, values: np.ndarray) -> tuple[float, float]:

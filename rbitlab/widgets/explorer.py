@@ -77,6 +77,7 @@ class Explorer(Widget):
         self._lock = threading.RLock()
         self._started = False
         self._outdated = False  # whether a control has moved since the last run began
+        self._following = False  # whether the next run is for a move made in another explorer
         self._slot_of_this_run = partial(Slots().slot, "")
         self._runner = Runner(self._work, self._publish)
         self._bridge = Bridge([plot.figure for plot in view.plots], self.send)
@@ -118,6 +119,11 @@ class Explorer(Widget):
                 self._take(name, value)
             self.on_run()
         return self
+
+    def follow(self, **values: Any) -> None:
+        """As `set`, for a move made in another explorer, which should be the first to answer."""
+        self._following = True
+        self.set(**values)
 
     def wait(self) -> Any:
         """The finished result. Raises what the study raised."""
@@ -253,6 +259,9 @@ class Explorer(Widget):
 
     def _answers(self, progress: Report) -> Generator[_Answer, None, None]:
         """The result that another visitor's page has computed, or else ever better ones."""
+        if self._following:
+            self._runner.give_way(_SETTLE_S)
+            self._following = False
         with self._lock:
             arguments = self.arguments()
             slots = self.slots if self.values in self._settings_on_offer() else Slots()

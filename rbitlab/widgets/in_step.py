@@ -61,4 +61,4 @@ class InStep:
         current = self._shared(explorer)
         new = {name: value for name, value in values.items() if current.get(name, value) != value}
         if new:
-            explorer.set(**new)
+            explorer.follow(**new)

@@ -285,3 +285,14 @@ def test_finds_room_for_a_lead_that_most_schedules_lack():
     best = rb.optimize_schedule(rb.EF, easy, 15, 8, 1200, 30, points=10, spread={})
     first, second = rb.power(rb.EF, easy, None, best, points=10, spread={}, runs=1000).recall
     assert second - first == pytest.approx(0.1, abs=1e-3)
+
+
+def test_a_quick_schedule_keeps_the_limits_and_is_no_better_than_a_search():
+    params, limits = {"alpha": 0.01, "beta": 0.4}, {"duration": 3600, "min_recall": 0.4}
+    quick, best = (
+        rb.optimize_schedule(rb.EF, params, 10, 6, spread={}, quick=each, rng=1, **limits)
+        for each in (True, False)
+    )
+    found = rb.information(rb.EF, params, quick)
+    assert quick.duration <= 3600 and found.recall.min() >= 0.4 - 1e-9
+    assert 0.5 < found.total / rb.information(rb.EF, params, best).total <= 1 + 1e-9

@@ -17,6 +17,16 @@ def hazard(alpha, schedule):
     return np.multiply.outer(alpha, 0.6 ** np.arange(len(gaps)) * gaps)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_quick_answer_is_near_the_full_one(seed):
+    full, quick = (
+        rb.power(rb.EF, TRUTH, WORSE, SHORT, 40, sizes=[40], quick=each, rng=seed).summary()
+        for each in (False, True)
+    )
+    assert quick["power"].tolist() == pytest.approx(full["power"].tolist(), abs=0.1)
+    assert full["power"].min() > 0.2 and quick["false_positives"].isna().all()
+
+
 @pytest.mark.parametrize("within", [False, True])
 def test_sample_size_matches_the_noncentral_t(within):
     one_test = rb.Schedule.blocks(20, 5, [0])

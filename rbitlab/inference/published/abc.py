@@ -15,13 +15,20 @@ from rbitlab.aliases import Array
 from rbitlab.inference import student_t
 from rbitlab.memory.priors import Priors
 
-ROUND = 1500  # simulations
-_GUIDES = 200  # particles kept while the tolerance falls
-_KEPT = 2000  # and in the end
-_MOST_ROUNDS = 24
-_LAST_ROUNDS = 8  # in which the kept particles grow from the one number to the other
+_MOST_FALLING_ROUNDS = 16
 _DF = 8  # a proposal is Student's t,
 _WIDER = 1.2  # and a little wider than the particles
+
+
+class Effort(NamedTuple):
+    simulations: int  # in a round
+    guides: int  # particles kept while the tolerance falls
+    kept: int  # and in the end
+    last_rounds: int  # in which the kept particles grow from the one number to the other
+
+
+FULL = Effort(1500, 200, 2000, 8)
+QUICK = Effort(500, 70, 200, 2)
 
 
 class Particles(NamedTuple):
@@ -57,8 +64,8 @@ class _Proposal(NamedTuple):
         covariance = np.atleast_2d(np.cov(z.T, aweights=weights**0.7))
         return cls((weights @ z)[:, None], _WIDER * np.linalg.cholesky(covariance))
 
-    def sample(self, rng: np.random.Generator) -> Array:
-        return (self.mean + self.root @ student_t.standard_draws(len(self.mean), ROUND, _DF, rng)).T
+    def sample(self, size: int, rng: np.random.Generator) -> Array:
+        return (self.mean + self.root @ student_t.standard_draws(len(self.mean), size, _DF, rng)).T
 
 
 def _importance_weights(z: Array, priors: Priors, proposals: list[_Proposal]) -> Array:
@@ -78,29 +85,31 @@ def abc_smc(
     priors: Priors,
     rng: np.random.Generator,
     progress: Callable[[float], None],
+    effort: Effort = FULL,
 ) -> Particles:
     """`offsets_of` simulates a summary for each particle, and returns it less the observed one."""
-    z = priors.sample(ROUND, rng).T
+    z = priors.sample(effort.simulations, rng).T
     offsets = offsets_of(z)
-    kept = np.arange(ROUND)
+    kept = np.arange(len(z))
     proposals: list[_Proposal] = []
     last_rounds = 0  # done so far
     while True:
         # The yardstick is what the unknowns do not explain: in the end, the sampling noise.
         noise = offsets[kept] - _explained(offsets[kept], z[kept], np.ones(len(kept)))
         distance = distances(offsets, noise)
-        tolerance = np.sort(distance)[max(_GUIDES, _KEPT * last_rounds // _LAST_ROUNDS)]
+        wanted = max(effort.guides, effort.kept * last_rounds // effort.last_rounds)
+        tolerance = np.sort(distance)[wanted]
         falling = tolerance < 0.8 * distance[kept].max()
         kept = np.flatnonzero(distance <= tolerance)
         weights = _importance_weights(z[kept], priors, proposals)
-        if last_rounds == _LAST_ROUNDS:
+        if last_rounds == effort.last_rounds:
             # Regression adjustment: take from each particle what its remaining offset explains.
             adjusted = z[kept] - _explained(z[kept], offsets[kept], weights)
             return Particles(z[kept], adjusted, weights)
-        if last_rounds or not falling or len(proposals) >= _MOST_ROUNDS - _LAST_ROUNDS:
+        if last_rounds or not falling or len(proposals) >= _MOST_FALLING_ROUNDS:
             last_rounds += 1
         proposals.append(_Proposal.around(z[kept], weights))
-        fresh = proposals[-1].sample(rng)
+        fresh = proposals[-1].sample(effort.simulations, rng)
         z = np.concatenate([z, fresh])
         offsets = np.concatenate([offsets, offsets_of(fresh)])
-        progress(len(proposals) / (len(proposals) + _LAST_ROUNDS - last_rounds))
+        progress(len(proposals) / (len(proposals) + effort.last_rounds - last_rounds))

@@ -10,10 +10,16 @@ from scipy.special import ndtr, ndtri
 
 from rbitlab.aliases import Array, Progress, Rng
 from rbitlab.errors import require
-from rbitlab.inference.published.abc import ROUND, abc_smc, distances
+from rbitlab.inference.published.abc import FULL, QUICK, abc_smc, distances
 from rbitlab.inference.published.replicas import MOST_PEOPLE, Replicas
 from rbitlab.inference.results import Problem
-from rbitlab.memory.checks import as_numbers, generator, require_count, require_progress
+from rbitlab.memory.checks import (
+    as_numbers,
+    generator,
+    require_count,
+    require_flags,
+    require_progress,
+)
 from rbitlab.memory.model import Model, checked_model
 from rbitlab.memory.param import Param, Scale
 from rbitlab.memory.priors import Normal, Prior, Priors, hdi
@@ -229,6 +235,7 @@ def fit_rates(
     decimals: int | None = None,
     priors: Mapping[str, Prior] | None = None,
     chance: float = 0.0,
+    quick: bool = False,
     progress: Progress = None,
 ) -> RatesPosterior:
     """Infer a model's parameters from each test block's mean recall (Gori et al., Section 6.2).
@@ -253,6 +260,8 @@ def fit_rates(
         Priors from `rbitlab.memory.priors` by parameter, in place of the declared ones.
     chance : float
         The probability of a right guess: 0.25 for four choices.
+    quick : bool
+        Give a rough answer, from about a fifth of the simulations.
     progress : callable, optional
         Called with the share of the work that is done. It cancels the work by raising.
 
@@ -275,6 +284,7 @@ def fit_rates(
     )
     require_count("participants", participants, 1 if sds is None else 2)
     require_progress(progress)
+    require_flags(quick=quick)
     model = checked_model(model, chance)
     rng = generator(rng)
     count = len(model.params)
@@ -316,14 +326,17 @@ def fit_rates(
         return mean, summarize(mean, scatter) - target
 
     report = progress or (lambda share: None)
-    problems = []
-    particles = abc_smc(lambda z: replicate(z)[1], prior, rng, report)
-    replicated, offsets = replicate(rng.choice(particles.nearest, ROUND, p=particles.weights))
+    effort, problems = QUICK if quick else FULL, []
+    particles = abc_smc(lambda z: replicate(z)[1], prior, rng, report, effort)
+    likely = rng.choice(particles.nearest, effort.simulations, p=particles.weights)
+    replicated, offsets = replicate(likely)
     if _is_implausible(offsets):
         # No parameters give these rates. Treating the miss as noise widens the posterior to match.
         miss = offsets.mean(0)
         slack = np.sqrt(miss @ miss / max(len(miss) - count, 1))
-        particles = abc_smc(lambda z: rng.normal(replicate(z)[1], slack), prior, rng, report)
+        particles = abc_smc(
+            lambda z: rng.normal(replicate(z)[1], slack), prior, rng, report, effort
+        )
         message = (
             f"{model.name} cannot produce these rates on this schedule, so the intervals are "
             "widened by its miss, and its parameters mean little. Check the schedule, or try "

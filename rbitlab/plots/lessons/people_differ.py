@@ -1,6 +1,6 @@
 """Lesson 7: the pooled method beside the mixed model, when people differ."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NotRequired, TypedDict
 
 import numpy as np
@@ -119,16 +119,28 @@ class TwoAnalyses(View):
     def draw(self, result: TwoGroups) -> None:
         methods = _estimates(result)
         self.people.y.categories(result["pooled"])
-        self._draw_people(methods.get("mixed", {}))
         truth = np.array([np.log10(result["truth"]["alpha"]), result["truth"]["beta"]])
         # Both plots get the same limits, so that the ellipses' sizes can be compared.
         outlines = np.hstack([each.ellipse() for own in methods.values() for each in own.values()])
         farthest = np.abs(outlines.T - truth).max(axis=0)
         reach = np.ceil(farthest / _LIMIT_STEPS) * _LIMIT_STEPS
-        for plot, estimates in zip(self.methods, methods.values(), strict=False):
+        for plot in self.methods:
             plot.x.low, plot.y.low = truth - reach
             plot.x.high, plot.y.high = truth + reach
+        for plot, estimates in zip(self.methods, methods.values(), strict=False):
             draw_ellipses(plot, estimates, [result["truth"]])
+        if "mixed" in methods:
+            self._draw_people(methods["mixed"])
+        else:
+            self._draw_waiting(result["pooled"], truth)
+
+    def _draw_waiting(self, groups: Iterable[str], truth: Array) -> None:
+        """An empty plot would be hidden and lose its legend, and the page would jump."""
+        self.people.text(truth[0], 0.5, "Fitting…")
+        mixed = self.methods[1]
+        for group in groups:
+            mixed.line([], [], group)
+        mixed.dots(truth[0], truth[1], "Truth", INK, marker="x", size=10)
 
     def _draw_people(self, groups: Mapping[str, Estimates]) -> None:
         """Only α: where people share one β, its estimates line up with α's and mislead."""

@@ -60,6 +60,15 @@ def test_matches_the_exact_posterior(participants, rates):
     assert_like(posterior, *grid_posterior(np.array(rates), 10 * participants))
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_quick_answer_is_near_the_exact_posterior(seed):
+    rates = np.array([0.621, 0.534, 0.362])
+    mean, sd = grid_posterior(rates, 1000)
+    posterior = rb.fit_rates(rb.EF, rates, SHORT, 100, spread={}, rng=seed, quick=True)
+    assert np.all(np.abs(posterior.x - mean) < 0.5 * sd)
+    assert posterior.theta.std(1) == pytest.approx(sd, rel=0.3)
+
+
 def test_matches_the_normal_approximation_when_people_differ():
     rates = np.array([0.592, 0.521, 0.374])
     posterior = rb.fit_rates(rb.EF, rates, SHORT, 40, spread={"alpha": 0.3}, rng=1)
