@@ -5,14 +5,20 @@ import json
 import re
 import uuid
 
+from jupyter_server.services.kernels.connection.base import (
+    deserialize_msg_from_ws_v1,
+    serialize_msg_to_ws_v1,
+)
 from tornado.httpclient import AsyncHTTPClient
 from websockets.asyncio.client import connect
 
+_PROTOCOL = "v1.kernel.websocket.jupyter.org"
 
-def _message(kind, **content):
+
+def _message(kind, metadata=(), **content):
     header = {"msg_id": uuid.uuid4().hex, "msg_type": kind, "session": "", "version": "5.3"}
-    parts = {"header": header, "parent_header": {}, "metadata": {}, "content": content}
-    return json.dumps(parts | {"channel": "shell"})
+    parts = [json.dumps(part).encode() for part in (header, {}, dict(metadata), content)]
+    return serialize_msg_to_ws_v1(parts, "shell")
 
 
 def _ask(widget, name, **arguments):
@@ -21,20 +27,15 @@ def _ask(widget, name, **arguments):
 
 
 def _content(frame):
-    """A binary frame starts with the number of its parts and their offsets. The first is JSON."""
-    if isinstance(frame, bytes):
-        start, end = (int.from_bytes(frame[at : at + 4]) for at in (4, 8))
-        frame = frame[start:end] if int.from_bytes(frame[:4]) > 1 else frame[start:]
-    return json.loads(frame)["content"]
+    _, (_header, _parent, _metadata, content, *_buffers) = deserialize_msg_from_ws_v1(frame)
+    return json.loads(content)
 
 
 async def _open_panels(socket):
     """Run every explorer, and fetch its plots. Whether all of them finish without an error."""
     control = {"comm_id": uuid.uuid4().hex}
-    opening = json.loads(
-        _message("comm_open", **control, target_name="jupyter.widget.control", data={})
-    )
-    await socket.send(json.dumps(opening | {"metadata": {"version": "1.0.0"}}))
+    target = {"target_name": "jupyter.widget.control", "data": {}}
+    await socket.send(_message("comm_open", {"version": "1.0.0"}, **control, **target))
     await socket.send(_message("comm_msg", **control, data={"method": "request_states"}))
     states, drawn, fetched = {}, 0, set()
     async for frame in socket:
@@ -67,5 +68,7 @@ async def visit(url, name, files):
     )
     kernel = re.search(r'"kernelId": "([\w-]+)"', page.body.decode())[1]
     channels = f"ws{url.removeprefix('http')}api/kernels/{kernel}/channels?session_id={kernel}"
-    async with connect(channels, max_size=None, proxy=None, open_timeout=600) as socket:
+    async with connect(
+        channels, subprotocols=[_PROTOCOL], max_size=None, proxy=None, open_timeout=600
+    ) as socket:
         return await _open_panels(socket)

@@ -8,6 +8,7 @@ from typing import Any
 from jupyter_server.base.handlers import FileFindHandler
 from jupyter_server.services.kernels.handlers import KernelHandler
 from tornado import web
+from tornado.websocket import WebSocketHandler
 from traitlets.config import Config
 from voila.app import Voila
 from voila.configuration import VoilaConfiguration
@@ -42,7 +43,14 @@ class _KernelModel(_OwnKernelOnly, KernelHandler):
 
 
 class _KernelChannels(_OwnKernelOnly, VoilaKernelWebsocketHandler):
-    pass
+    def write_message(self, message: Any, binary: bool = False) -> Any:
+        """Voila reads all bytes by the newer protocol, and loops without end on the older one's.
+
+        A page falls back to the older one when its first connection fails.
+        """
+        if self.selected_subprotocol:
+            return super().write_message(message, binary)
+        return WebSocketHandler.write_message(self, message, binary)
 
 
 class _KernelShutdown(_OwnKernelOnly, VoilaShutdownKernelHandler):

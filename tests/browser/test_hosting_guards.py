@@ -75,7 +75,7 @@ def arrive(room):
             visitor.stop(kernel)
 
 
-def send(socket, channel, kind, **content):
+def send(socket, channel, kind, metadata=(), **content):
     header = {
         "msg_id": str(uuid.uuid4()),
         "msg_type": kind,
@@ -83,7 +83,12 @@ def send(socket, channel, kind, **content):
         "username": "",
         "version": "5.3",
     }
-    message = {"header": header, "parent_header": {}, "metadata": {}, "content": content}
+    message = {
+        "header": header,
+        "parent_header": {},
+        "metadata": dict(metadata),
+        "content": content,
+    }
     if socket.subprotocol:
         socket.send(
             serialize_msg_to_ws_v1(message, channel, lambda part: json.dumps(part).encode())
@@ -141,6 +146,26 @@ def test_a_visitor_cannot_run_code(arrive, tmp_path, protocol):
         f"/api/kernels/{visitor.kernels[0]}/restart",
     ]:
         assert visitor.request(path, "POST")[0] == 404
+
+
+def test_the_older_protocol_carries_bytes_and_does_not_freeze_the_server(start_server):
+    with start_server() as server:
+        visitor = Visitor(server)
+        visitor.request("/voila/render/01_forgetting_curves.ipynb")
+        with visitor.socket(visitor.kernels[0]) as socket:
+            control = {"comm_id": "control", "data": {"method": "request_states"}}
+            target = "jupyter.widget.control"
+            send(socket, "shell", "comm_open", {"version": "1.0.0"}, target_name=target, **control)
+            send(socket, "shell", "comm_msg", **control)
+            while "update_states" not in (frame := socket.recv(30)):
+                pass
+            states = json.loads(frame)["content"]["data"]["states"]
+            explorer = next(key for key, each in states.items() if "shown" in each["state"])
+            ask = {"method": "custom", "content": {"id": "1", "ask": "bokehjs", "with": {}}}
+            send(socket, "shell", "comm_msg", comm_id=explorer, data=ask)
+            while isinstance(frame := socket.recv(30), str):
+                pass
+        assert len(frame) > 100_000 and visitor.request("/")[0] == 200
 
 
 def test_a_visitor_cannot_read_files(arrive, small_site):
