@@ -25,23 +25,26 @@ def _recovery(table: Table, chance: float | Array) -> pd.DataFrame:
     were `recalled` rather than guessed. Beside that, how many would have been, at the rate after a
     success, and at the rate on first attempts.
     """
-    before = table.tests - 1
-    tests = pd.DataFrame(
-        {
-            "condition": table.codes("condition")[0],
-            "number": trial_numbers(table),
-            "recalled": (table.correct - chance) / (1 - chance),
-            "failures": table.traces.scored[before] & (table.traces.outcome[before] == 0),
-        }
-    )
-    is_retest = table.traces.scored[before]
-    after_success = tests["recalled"].where(is_retest & ~tests["failures"])
-    alike = after_success.groupby([tests["condition"], tests["number"]])
-    tests["after_success"] = alike.transform("mean")
-    first_attempts = tests["recalled"].where(~is_retest).groupby(tests["condition"])
-    tests["first_attempt"] = first_attempts.transform("mean").fillna(1)
-    after_failure = tests[tests["failures"]].dropna().drop(columns="number")
-    return after_failure.groupby("condition").sum()
+    condition, number = table.codes("condition")[0], trial_numbers(table)
+    recalled = (table.correct - chance) / (1 - chance)
+    is_retest = table.traces.scored[table.tests - 1]
+    after_failure = is_retest & (table.traces.outcome[table.tests - 1] == 0)
+
+    def rate(group: Array, counted: Array) -> Array:
+        """For each test, that of the `counted` tests in its group, or NaN if there are none."""
+        with np.errstate(invalid="ignore"):
+            return (np.bincount(group, recalled * counted) / np.bincount(group, counted))[group]
+
+    after_success = rate(condition * (number.max() + 1) + number, is_retest & ~after_failure)
+    counted = after_failure & ~np.isnan(after_success)
+    columns = {
+        "recalled": recalled,
+        "failures": counted,
+        "after_success": after_success,
+        "first_attempt": np.nan_to_num(rate(condition, ~is_retest), nan=1),
+    }
+    sums = {name: np.bincount(condition[counted], each[counted]) for name, each in columns.items()}
+    return pd.DataFrame(sums).iloc[np.flatnonzero(sums["failures"])]
 
 
 def _seldom_recover(counts: Any) -> Any:

@@ -265,14 +265,16 @@ class Explorer(Widget):
         with self._lock:
             arguments = self.arguments()
             slots = self.slots if self.values in self._settings_on_offer() else Slots()
-            self._slot_of_this_run = partial(slots.slot, repr(self.values))
+            values = repr(self.values)
+            self._slot_of_this_run = partial(slots.slot, values)
+        # Before the slot is taken, so that a page which waits for another's result has a plot.
+        if self.rough and not slots.may_hold(values, self.study):
+            yield _Answer(self.rough(**arguments), rough=True)
+            self._runner.give_way(_SETTLE_S)
         with self._slot_of_this_run(self.study, arguments, progress) as (slot, report):
             if slot.filled:
                 yield _Answer(slot.result)
                 return
-            if self.rough:
-                yield _Answer(self.rough(**arguments), rough=True)
-                self._runner.give_way(_SETTLE_S)
             if "progress" in self._parameters:
                 arguments = arguments | {"progress": report}
             outcome = self.study(**arguments)

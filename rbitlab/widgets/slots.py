@@ -26,5 +26,9 @@ class Slots:
         """The slot for a study at these `values` of its controls, and the `progress` to give it."""
         yield Slot(), progress
 
+    def may_hold(self, values: str, study: Callable[..., Any]) -> bool:
+        """Whether that slot has ever been filled. This never waits for another page."""
+        return False
+
     def withdraw(self) -> None:
         """Share nothing from now on, as the page has been given something of its visitor's own."""

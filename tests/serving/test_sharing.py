@@ -217,6 +217,21 @@ def test_of_many_who_arrive_together_one_computes_and_the_others_wait(server):
     assert server.runs == 1
 
 
+def test_those_who_wait_see_a_rough_answer_and_later_visitors_do_not(server):
+    cell = "def study():\n    server.release.wait(30)\n    return 'exact'"
+    server.release, roughs = threading.Event(), threading.Semaphore(0)
+
+    def rough():
+        roughs.release()
+        return "rough"
+
+    explorers = [server.page(cell, rough=rough).explorer.set() for _ in range(3)]
+    assert all(roughs.acquire(timeout=10) for _ in explorers)
+    server.release.set()
+    assert [explorer.wait() for explorer in explorers] == ["exact"] * 3
+    assert server.visit(cell, rough=rough) == "exact" and not roughs.acquire(blocking=False)
+
+
 def test_cancel_stops_only_that_visitors_page(server):
     computing, waiting, *others = rush(server, 4)
     for explorer in (waiting, computing):

@@ -19,6 +19,7 @@ from rbitlab.widgets.runner import Report
 from rbitlab.widgets.slots import Slot, Slots
 
 _POLL_S = 0.1
+_RESULT = ".result"
 _CONSTANTS = [*CATALOG, *FAMILIES.values(), *(param for each in CATALOG for param in each.params)]
 
 
@@ -49,7 +50,7 @@ class _Entry:
     """
 
     def __init__(self, stem: Path, start: Fingerprint, files: object) -> None:
-        self._result = stem.with_suffix(".result")
+        self._result = stem.with_suffix(_RESULT)
         self._lock = stem.with_suffix(".lock")
         self._failure = stem.with_suffix(".failure")
         self._header = hashlib.sha256(start.digest + repr(files).encode()).digest()
@@ -121,6 +122,13 @@ class Store(Slots):
     def withdraw(self) -> None:
         self._guard.trip()
 
+    def _stem(self, values: str, study: Callable[..., Any]) -> Path:
+        name = hashlib.sha256(f"{study.__name__} {source(study)} {values}".encode()).hexdigest()
+        return self._folder / name
+
+    def may_hold(self, values: str, study: Callable[..., Any]) -> bool:
+        return self._guard.intact and self._stem(values, study).with_suffix(_RESULT).exists()
+
     @contextmanager
     def slot(
         self, values: str, study: Callable[..., Any], arguments: dict[str, Any], progress: Report
@@ -129,8 +137,7 @@ class Store(Slots):
         if start is None:
             yield Slot(), progress
             return
-        name = hashlib.sha256(f"{study.__name__} {source(study)} {values}".encode()).hexdigest()
-        entry = _Entry(self._folder / name, start, self._guard.files)
+        entry = _Entry(self._stem(values, study), start, self._guard.files)
         with ExitStack() as turn:
             found = entry.read()
             report = progress
