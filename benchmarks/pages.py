@@ -107,6 +107,7 @@ MOVE = """async (slider) => {
   doc.apply_json_patch = apply;
   return { label: slider.labels[0].textContent, computed, replayed, ends };
 }"""
+_SAYS = "([selector, text]) => document.querySelector(selector)?.textContent.includes(text)"
 
 
 class Panel(NamedTuple):
@@ -177,6 +178,23 @@ def openings(pages, repeats=2):
             )
             ours = median(seconds_to_first_plot(browser, url, ready) for _ in range(repeats))
             yield page, ours, seconds_to_first_plot(browser, bare)
+
+
+def uploads(logs):
+    """For each log, on a page of its own: the seconds from the upload to the verdict."""
+    with running_server() as server, running_chromium() as browser:
+        for name, content in logs:
+            tab = browser.new_page(viewport=DESKTOP)
+            tab.goto(f"{server.url}voila/render/analyze.ipynb")
+            wait_idle(tab)
+            start = time.monotonic()
+            tab.locator("input[type=file]").first.set_input_files(
+                {"name": name, "mimeType": "text/csv", "buffer": content}
+            )
+            verdict = "[data-name=analysis_verdict][data-state=ready] .rb-kicker"
+            tab.wait_for_function(_SAYS, arg=[verdict, name], polling=20, timeout=180_000)
+            yield time.monotonic() - start
+            tab.goto("about:blank")
 
 
 def serving():

@@ -150,8 +150,14 @@ def sizes(wanted, rng):
             "",
             *costs,
         )
-    if wanted("copy"):
-        yield "`rbitlab copy`", "", "", "", cost(scaling.copy_command()), ""
+    if wanted("page"):
+        import pages
+
+        seconds = pages.uploads([scaling.log_of(people, rng) for people in scaling.PEOPLE])
+        counts = "{} / {} / {} participants".format(*scaling.PEOPLE)
+        yield "**Analyze your study**, upload to verdict", counts, "", *map(spoken, seconds)
+    for name in filter(wanted, ("copy", "export")):
+        yield f"`rbitlab {name}`", "", "", "", cost(scaling.command_into_folder(name)), ""
     if wanted("serve"):
         import pages
 

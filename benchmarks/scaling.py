@@ -1,5 +1,6 @@
 """CPU time and peak memory of every public function and command, each in a fresh process."""
 
+import json
 import re
 import resource
 import subprocess
@@ -107,6 +108,38 @@ def whole_analysis(log):
     return as_text(analyze(Study.read([log])))
 
 
+def with_second_factor(people, rng):
+    trials = irregular_study(people, rng)
+    person = pd.factorize(trials["participant"])[0]
+    return trials.assign(posture=person // 2 % 2, age=rng.uniform(18, 60, people)[person])
+
+
+def two_factors(trials):
+    return rb.compare(trials, by="posture", covariates="age", chance=0).interaction_reason
+
+
+def predictions(people, rng):
+    return partial(
+        rb.fit(rb.EF, irregular_study(people, rng)).predict, irregular_study(people, rng)
+    )
+
+
+def next_submission(answers, rng):
+    """A student changes one of so many answers to a lesson, and the browser sends them all."""
+    from rbitlab.serving.classroom.folder import Folder
+    from rbitlab.serving.classroom.store import Store
+
+    answer = {"lesson": "Sums", "kind": "Question", "prompt": "Why? " * 30, "text": "0.4", "at": 1}
+    answer |= {"reply": "Too low.", "attempts": 1, "solved": False, "missed": [], "votes": {}}
+    sent = {"format": "rbitlab-answers", "version": 1, "name": "Student 1", "named": 1}
+    sent |= {"id": rng.bytes(8).hex(), "secret": rng.bytes(16).hex()}
+    sent["answers"] = [answer | {"key": rng.bytes(4).hex()} for _ in range(answers)]
+    store = Store(Folder(None))
+    store.submit_answers(json.dumps(sent).encode())
+    sent["answers"][-1] |= {"text": "0.47", "at": 2}
+    return partial(store.submit_answers, json.dumps(sent).encode())
+
+
 def recovery(studies):
     grid = {"alpha": np.geomspace(1e-4, 0.1, studies // 4), "beta": np.linspace(0.1, 0.9, 4)}
     return rb.recovery(rb.EF, grid, rb.Schedule.iid(1000))
@@ -139,6 +172,11 @@ JOBS = {
     "`fit`, `EF`, pooled": (STUDY, partial(rb.fit, rb.EF, pooled=True)),
     **{f"`fit`, `{name}`": (STUDY, partial(rb.fit, model)) for name, model in MODELS.items()},
     "`compare`": (STUDY, lambda trials: rb.compare(trials).reason),
+    "`compare`, with `by` and a covariate": (
+        Input("participants", (8, 24, 240), with_second_factor),
+        two_factors,
+    ),
+    "`Fit.predict`": (STUDY._replace(make=predictions), lambda predict: predict()),
     "Whole default analysis, file to report": (LOG, whole_analysis),
     "Whole analysis, by items": (
         Input("items", (5, 26, 260), lambda n, rng: log_of(24, rng, items=n)),
@@ -181,6 +219,10 @@ JOBS = {
     ),
     "`recovery`": (Input("studies", (16, 256, 2560)), recovery),
     "`Plan`: save, open, list trials": (PLAN, plan_file),
+    "A class takes one submission": (
+        Input("answers", (5, 30, 300), next_submission),
+        lambda submit: submit(),
+    ),
 }
 ON_TRIALS = {
     "`fit`, Weibull, pooled": partial(rb.fit, rb.Weibull, pooled=True),
@@ -248,6 +290,6 @@ def analyze_command(people, rng):
         return command("analyze", log, "--report", log.with_suffix(".html"))
 
 
-def copy_command():
+def command_into_folder(name):
     with tempfile.TemporaryDirectory() as folder:
-        return command("copy", folder)
+        return command(name, folder)
