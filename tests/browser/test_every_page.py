@@ -7,6 +7,11 @@ from playwright.sync_api import expect
 from rbitlab.serving.pages import find_pages
 
 PAGES = find_pages()
+# Lesson 0 opens on drawings, and lesson 4 on a table that follows its slider.
+FIRST_FIGURE = ".rb-explorer :is(.rb-figure, .rb-html:not(:empty)) >> visible=true"
+TOO_WIDE = """(parts) => parts
+    .filter((part) => part.scrollWidth > part.clientWidth + 1)
+    .map((part) => part.textContent.slice(0, 60))"""
 
 
 def serious_violations(page):
@@ -28,6 +33,13 @@ def serious_violations(page):
 def assert_fits_a_phone(page):
     page.set_viewport_size({"width": 360, "height": 740})
     page.until(lambda: page.evaluate("document.documentElement.scrollWidth") <= 360, timeout=10)
+
+
+def assert_opens_on_a_figure_and_cuts_nothing_off(page):
+    page.set_viewport_size({"width": 375, "height": 812})
+    figures = page.locator(FIRST_FIGURE)
+    page.until(lambda: min(each.bounding_box()["y"] for each in figures.all()) < 760, timeout=10)
+    assert page.locator(".site-prose table, .rb-terms").evaluate_all(TOO_WIDE) == []
 
 
 def test_the_gallery(server, open_page):
@@ -59,3 +71,5 @@ def test_page(open_page, place):
 
     assert serious_violations(page) == []
     assert_fits_a_phone(page)
+    if PAGES[place].lesson is not None:
+        assert_opens_on_a_figure_and_cuts_nothing_off(page)

@@ -115,10 +115,11 @@ def test_as_a_dashboard(path, run_notebook):
 
 @each_notebook
 def test_with_the_lab_only_cells(path, run_notebook):
-    on_dashboard = {each.spec["prompt"] for each in run_notebook(path, lab=False)[1]}
+    shown, asked = run_notebook(path, lab=False)
+    on_dashboard = {each.spec["prompt"] for each in asked}
     explorers, questions = run_notebook(path, lab=True)
-    if any(map(lab_only, nbformat.read(path, 4).cells)):
-        for explorer in explorers:
+    for explorer in explorers:
+        if explorer.name not in {each.name for each in shown}:
             check_explorer(explorer)
     for each in questions:
         if each.spec["prompt"] not in on_dashboard:
@@ -136,7 +137,8 @@ def test_with_the_lab_only_cells(path, run_notebook):
 def test_a_released_notebook_runs_unchanged(name, released, run_notebook):
     explorers, questions = run_notebook(released / "notebooks" / name, lab=True)
     for explorer in explorers:
-        check_explorer(explorer)
+        runs = explorer.controls.get("runs")
+        check_explorer(explorer, **({"runs": runs.low} if isinstance(runs, Slider) else {}))
     for each in questions:
         solved = each.check(each.right).right
         # This one needs a posterior for each item, which now takes share=False (see the changelog).

@@ -222,4 +222,5 @@ def test_a_model_declared_outside_the_package_goes_everywhere():
 
     one = Table.of(trials.assign(participant="all", item=trials.participant + trials["item"]))
     fitted = rb.posterior(timed, one, 1, share=True).summary()
-    assert ((fitted["mean"] - summary.estimate).abs() < fitted.sd).all()
+    as_one_learner = rb.fit(timed, trials, pooled=True).summary()
+    assert ((fitted["mean"] - as_one_learner.estimate).abs() < fitted.sd).all()
