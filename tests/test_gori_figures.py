@@ -120,6 +120,7 @@ def test_fig_4_raw_hessian_and_dropped_fits_at_ten_tests():
     assert_shares_agree(result.covered("raw")["alpha"][kept].mean(), 0.79, kept.sum(), 481)
 
 
+@pytest.mark.slow
 def test_fig_4_bfgs_covers_too_rarely_however_large_the_study():
     """The paper's 0.90 and 0.84 at 1,000 tests rest on rounding errors and on a slip, so only the
     finding can be reproduced: on the same runs, BFGS misses and the analytic Hessian does not."""

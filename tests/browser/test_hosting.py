@@ -113,6 +113,7 @@ def test_under_a_base_url_with_a_token(open_page, until, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="JupyterHub does not run on Windows")
+@pytest.mark.slow
 def test_under_jupyterhub(open_page, until, tmp_path):
     public, hub, proxy = (f"http://127.0.0.1:{port}" for port in free_ports(3))
     config = {

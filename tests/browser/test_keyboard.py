@@ -69,6 +69,7 @@ def answer_question(page, card, question):
 
 
 @pytest.mark.parametrize("lesson", LESSONS)
+@pytest.mark.slow
 def test_every_exercise_can_be_answered(lesson, open_page, run_notebook):
     _, exercises = run_notebook(NOTEBOOKS / f"{lesson}.ipynb", lab=False)
     page = open_page(lesson).open_folds()
@@ -104,6 +105,7 @@ def test_every_exercise_can_be_answered(lesson, open_page, run_notebook):
 
 
 @pytest.mark.parametrize("key", ["Tab", "Shift+Tab"])
+@pytest.mark.slow
 def test_tab_reaches_everything_in_a_lesson(open_page, key):
     page = open_page("01_forgetting_curves").open_folds()
     expect(page.locator(".rb-explorer:not([data-state=ready])")).to_have_count(0)

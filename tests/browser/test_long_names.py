@@ -10,6 +10,7 @@ FRAMES = """async (root) => (await root.figures).map(({ frame, bbox }) =>
 
 @pytest.mark.parametrize("phone", [False, True], ids=["desktop", "phone"])
 @pytest.mark.parametrize("length", [37, 80])
+@pytest.mark.slow
 def test_long_condition_names_leave_room_for_the_plots(open_analysis, length, phone):
     trials = three_techniques()
     words = " with spoken feedback after every trial, and a reminder on the second day of the study"

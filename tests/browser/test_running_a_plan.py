@@ -151,6 +151,7 @@ def finish(page, seconds, path):
 
 
 @pytest.mark.parametrize("study", STUDIES)
+@pytest.mark.slow
 def test_through_jspsych(study, jspsych, tmp_path):
     plan = planned(study)
     rows = with_answers(exported(plan, tmp_path), plan)
@@ -193,6 +194,7 @@ def test_the_page_shows_text_as_text_and_takes_real_keys(chance, jspsych, tmp_pa
 
 
 @pytest.mark.parametrize("study", STUDIES)
+@pytest.mark.slow
 def test_through_psychopy(study, tmp_path):
     python, plan = installed("PSYCHOPY_PYTHON"), planned(study)
     rows = with_answers(exported(plan, tmp_path), plan)

@@ -262,6 +262,7 @@ def reload_jupyterlab(page, is_restored):
     pytest.fail("JupyterLab never restored the widgets")
 
 
+@pytest.mark.slow
 def test_a_lesson_in_jupyterlab_and_after_a_reload(jupyterlab, open_page):
     page = open_page(jupyterlab, live=False)
     page.wait_for_function(

@@ -22,6 +22,7 @@ def kinds(fit):
 
 
 @pytest.mark.parametrize("name", designs["COVERAGE"])
+@pytest.mark.slow
 def test_intervals_cover(name):
     truth, study, keywords = designs["COVERAGE"][name]
     runs, covered = 25, 0
@@ -42,6 +43,7 @@ def test_no_floor_is_invented():
     assert found <= stats.binom.ppf(0.999, 20, 0.05)
 
 
+@pytest.mark.slow
 def test_a_hint_of_a_floor_is_taken_in_a_small_study():
     four_choices = designs["COVERAGE"]["Four choices"][1]
     fits = [rb.fit(rb.EF, four_choices(seed)) for seed in range(40)]

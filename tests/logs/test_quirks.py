@@ -324,6 +324,7 @@ def attempt(seed):
 
 
 @pytest.mark.parametrize("share", range(10))
+@pytest.mark.slow
 def test_any_mix_of_quirks_gives_the_clean_table_or_a_question(share):
     read = [attempt(seed) for seed in range(share, RUNS, 10)]
     assert np.mean(read) > 0.7, "a reader that refuses everything is of no use"

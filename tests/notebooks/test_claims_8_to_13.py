@@ -203,6 +203,7 @@ class TestResponseTimes:
         assert both.at(0.5, 1)["marginal"] > np.log(100)
 
     @pytest.mark.parametrize("seed", SEEDS[:2])
+    @pytest.mark.slow
     def test_the_rivals_fuller_form_gains_evidence(self, lesson, seed):
         nine = lesson(9)
         plain, full = (

@@ -133,6 +133,7 @@ NEAR_THE_CEILING = {
     ],
     ids=["the ceiling", "six a group", "three final tests"],
 )
+@pytest.mark.slow
 def test_predicts_brute_force_runs_of_compare(design):
     rng, studies = np.random.default_rng(0), 250
     usual = {"params": TRUTH, "schedule": SHORT, "item_correlation": 1, "sizes": [], "rng": rng}

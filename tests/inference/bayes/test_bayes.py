@@ -78,6 +78,7 @@ def test_updating_gives_the_posterior_of_all_the_trials():
 
 @pytest.mark.skipif(not shutil.which("jags"), reason="needs the jags program")
 @pytest.mark.parametrize("base", [rb.PPE, rb.PA], ids=repr)
+@pytest.mark.slow
 def test_means_agree_with_long_jags_runs(base):
     model = base.with_rt(failures=True)
     item = simulate_collins(model, model.defaults, rng=1).query("day < 3 and item == 'item43'")
@@ -88,6 +89,7 @@ def test_means_agree_with_long_jags_runs(base):
 
 
 @pytest.mark.parametrize("model", [PPE, PA], ids=repr)
+@pytest.mark.slow
 def test_simulation_based_calibration(model):
     assert CHECKS["calibration"](model, 250, np.random.default_rng(1)).min() > 0.01 / len(
         model.names
@@ -99,11 +101,13 @@ def test_calibration_notices_the_wrong_prior():
 
 
 @pytest.mark.parametrize("truth, rival", [(PPE, PA), (PA, PPE)], ids=repr)
+@pytest.mark.slow
 def test_the_generating_model_is_favoured(truth, rival):
     assert (CHECKS["recovery"](truth, rival, 10, np.random.default_rng(1), items=1) > 0).sum() >= 9
 
 
 @pytest.mark.parametrize("truth, rival", [(rb.PPE, rb.PA), (rb.PA, rb.PPE)], ids=repr)
+@pytest.mark.slow
 def test_by_default_accuracy_alone_favours_the_generating_model(truth, rival):
     log_bf = CHECKS["recovery_at_defaults"](truth, rival, 40, np.random.default_rng(1))
     assert (log_bf > 0).mean() >= 0.8

@@ -24,6 +24,7 @@ def count_differ(study, seeds):
     return sum(rb.compare(study(seed)).verdict == "differ" for seed in seeds)
 
 
+@pytest.mark.slow
 def test_identical_techniques_seldom_differ():
     counts = [
         count_differ(study, range(8 * n, 8 * n + 8))
@@ -55,6 +56,7 @@ def _simulated(kind):
     return [name for name in designs[kind] if not name.startswith("Real")]
 
 
+@pytest.mark.slow
 def test_identical_techniques_seldom_differ_as_people_run_them():
     counts = [
         count_differ(designs["SAME"][name], range(8 * n, 8 * n + 8))
@@ -69,6 +71,7 @@ def wins(study, seeds):
     return sum(result.verdict == "differ" and result.ranking[0] == "A" for result in results)
 
 
+@pytest.mark.slow
 def test_the_better_technique_is_found_as_people_run_them():
     names = [name for name in _simulated("BETTER") if "fixed order" not in name]
     counts = [
