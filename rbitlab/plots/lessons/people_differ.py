@@ -80,7 +80,7 @@ def _search(result: TwoGroups) -> str:
 
 
 def _finding(gap: float, reach: float) -> str:
-    interval = f"{gap:.2f} ± {reach:.2f}".replace("-", "−")
+    interval = f"{gap:.2f} ± {reach:.2f}"
     if abs(gap) > reach:
         return f"{interval}, which leaves out zero: a false alarm"
     return f"{interval}, which includes zero: no difference is found"
@@ -191,10 +191,7 @@ class EachPerson(View):
 
     def sentence(self, result: Fit) -> str:
         table = self.table(result)
-        alpha, beta = (
-            f"from {table[name].min():.2f} to {table[name].max():.2f}".replace("-", "−")
-            for name in table
-        )
+        alpha, beta = (f"from {table[name].min():.2f} to {table[name].max():.2f}" for name in table)
         return (
             f"The estimates of these {len(table)} people run {alpha} in log₁₀ α, and {beta} in β."
         )
