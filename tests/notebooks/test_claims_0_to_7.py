@@ -133,6 +133,10 @@ class TestForgettingCurves:
         assert last_test((0, 2), alpha=0.05) > 0.9
         assert last_test(range(0, 700, 60), alpha=0.05) > 0.9
 
+    def test_each_repetition_halves_the_remaining_rate(self):
+        lesson(1).says("falls to 0.0025 after one repetition, and to 0.00125 after two")
+        assert_allclose(np.log(2) / lesson(1).half_lives()["half_lives"][1:3], [0.0025, 0.00125])
+
     def test_real_people_lose_much_at_once_and_the_rest_slowly(self):
         groups = lesson(1).real_groups()
         rates = -np.diff(np.log([1, *groups["recall"]])) / np.diff([0, *groups["delay"]])
@@ -360,6 +364,12 @@ class TestCoverage:
         studies = lesson(5).one_by_one(tests=10, seed=seed)["studies"]
         assert studies.covered()["alpha"][studies.penalized].mean() > 0.5
         assert not replace(studies, failed=np.ones(200, bool)).covered().to_numpy().any()
+
+    @pytest.mark.parametrize("seed", SEEDS[:3])
+    @pytest.mark.parametrize("tests", [10, 100])
+    def test_a_failed_fit_is_rare(self, tests, seed):
+        lesson(5).says("That is rare")
+        assert lesson(5).one_by_one(tests=tests, seed=seed)["studies"].failed.mean() < 0.02
 
     @pytest.mark.parametrize("seed", SEEDS[:3])
     def test_the_widths_in_the_solution(self, seed):
