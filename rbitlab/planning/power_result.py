@@ -89,11 +89,12 @@ class Power(Printable):
         """Each as [size, method]."""
         power, false_positives, failed, mean_p = self.batches.mean(0)
         # Each batch has its own people, so the batches' scatter holds all Monte Carlo error.
-        scatter = self.batches[:, 0].std(0, ddof=1) / np.sqrt(len(self.batches))
+        # There are few of them to measure it by, so it takes Student's t.
+        count = len(self.batches)
+        scatter = self.batches[:, 0].std(0, ddof=1) / np.sqrt(count)
         binomial = np.sqrt(power * (1 - power) / self.runs) + 1 / self.runs
-        reach = critical_value(0.95) * np.hypot(
-            np.maximum(scatter, binomial), self.calibration_error
-        )
+        z, t = critical_value(0.95), critical_value(0.95, count - 1)
+        reach = np.hypot(np.maximum(t * scatter, z * binomial), z * self.calibration_error)
         return {
             "power": power,
             "low": (power - reach).clip(0),

@@ -243,10 +243,11 @@ def fewest_items(
     too_few, enough = 1, 2
     while not reaches(enough):
         if enough >= most:
+            remedy = "" if design.within else ", or let each use every technique"
             raise InputError(
                 f"With {question.participants} participants, no number of items up to {most} gives "
                 f"{question.target:.0%} power: the most is {percent(max(powers.values()))}. "
-                "Add participants, or let each use every technique."
+                f"Add participants{remedy}."
             )
         too_few, enough = enough, min(2 * enough, most)
     while enough - too_few > 1:

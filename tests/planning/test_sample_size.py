@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -275,14 +277,14 @@ def test_fig_12_is_best_near_a_recall_of_one_in_five():
 
 
 def test_the_monte_carlo_interval_covers():
-    def estimate(runs, rng):
-        return rb.power(
-            rb.EF, TRUTH, WORSE, SHORT, sizes=[16], spread={"alpha": 0.2}, runs=runs, rng=rng
-        )
-
-    truth = estimate(40_000, 0).summary()["power"]
-    tables = [estimate(1500, seed).summary() for seed in range(1, 31)]
-    assert np.mean([truth.between(table["low"], table["high"]) for table in tables]) > 0.88
+    whole = rb.power(rb.EF, TRUTH, WORSE, SHORT, sizes=[64], runs=40_000, rng=0)
+    truth, rng = whole.curve["power"].to_numpy(), np.random.default_rng(0)
+    for batches in (2, 4, 10):
+        curves = [
+            replace(whole, batches=rng.choice(whole.batches, batches)).curve for _ in range(500)
+        ]
+        covered = [(each["low"] <= truth) & (truth <= each["high"]) for each in curves]
+        assert np.mean(covered, 0).min() >= stats.binom.ppf(0.001, 500, 0.95) / 500
 
 
 def test_counts_the_studies_that_allow_no_test():
