@@ -15,6 +15,8 @@ from rbitlab.logs.times import Clock
 from rbitlab.study.trials import MAX_EXPOSURES
 from rbitlab.text import duration
 
+_QUICKEST_ANSWER = 0.25  # seconds
+
 
 def check_precision(log: Log) -> None:
     """Spreadsheets save long numbers as 1.71184E+12, and dates without their seconds."""
@@ -155,6 +157,32 @@ def check_for_rounds_of_people(log: Log) -> None:
             name_column("participant", "If there is such a column"),
             Remedy("If it is all one person", "columns", {"participant": None}),
         )
+
+
+def check_for_people_at_once(log: Log) -> None:
+    """With no participant column, people who worked side by side leave too little time between
+    answers. Those who took turns cannot be told from one person's sessions.
+    """
+    said = "participant" in log.columns or "participant" in log.options.declined
+    if said or "time" not in log or log.tool == "Anki":
+        return
+    one_clock = log.on_clock(Clock.CALENDAR).all()
+    sitting = log.groups("run") if one_clock else log.groups(*SITTING, "condition", "restart")
+    tests = log.rows[log["correct"].notna()].reindex(columns=["time", "rt"]).sort_values("time")
+    before = tests.groupby(sitting).shift()
+    step = (tests["time"] - before["time"]).where(tests["time"] > before["time"])
+    # The clock may mark a trial's start or its end, so either of the two answers lies between.
+    overlapping = step < np.minimum(tests["rt"], before["rt"]) / 2
+    for too_soon, share in ((overlapping, 0.01), (step < _QUICKEST_ANSWER, 0.05)):
+        if too_soon.sum() >= max(5, share * len(tests)):
+            raise NeedsOption(
+                f"No column says who the participant is, but {too_soon.sum():,} tests follow "
+                f"another sooner than one person could answer (first on {log.place(too_soon)}), as "
+                "they would for several people at once. Give each person a file, or a name in a "
+                "column.",
+                name_column("participant", "If there is such a column"),
+                Remedy("If it is all one person", "columns", {"participant": None}),
+            )
 
 
 def check_everyone_counts(log: Log, first: pd.Series, supplied: pd.Index) -> None:

@@ -113,9 +113,8 @@ def read_outcomes(log: Log) -> None:
             name_column("correct"),
         )
     recalled, missed = (sorted(word for word in seen if meanings[word] == n) for n in (1, 0))
-    log.account.how["correct"] = (
-        f"recalled: {listed(recalled) or 'none'}; not recalled: {listed(missed) or 'none'}"
-    )
+    how = f"recalled: {listed(recalled) or 'none'}; not recalled: {listed(missed) or 'none'}"
+    log.account.how.setdefault("correct", how)  # A program may have given its own words.
     for word in filter(given.__contains__, seen):
         verdict = {1: "counted as a success", 0: "counted as a failure", None: "was not scored"}
         log.account.assume(f"The outcome {word!r} {verdict[given[word]]}.")  # type: ignore[index]

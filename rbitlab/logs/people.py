@@ -48,7 +48,10 @@ def name_participants(log: Log) -> None:
         if "participant" in log:
             from_files = from_files.where(anonymous, log["participant"].astype(object))
         log["participant"] = labels(from_files)
-        log.account.how["participant"] = "from the names of files, sheets or lines"
+        several = log["participant"].nunique() > 1
+        log.account.how["participant"] = (
+            "from the names of files, sheets or lines" if several else "all trials are one person's"
+        )
         if len(set(people)) < len(people):
             log.account.assume("Files whose names differ only in phase or day were one person's.")
     require_most(log, "participant", log["participant"] == "")

@@ -53,6 +53,7 @@ def _rows_to_trials(log: Log) -> None:
         checks.check_pace(log)
     merge_screens(log)
     checks.check_for_rounds_of_people(log)
+    checks.check_for_people_at_once(log)
     outcomes.score_empty_tests(log)
     outcomes.read_exposures(log)
 

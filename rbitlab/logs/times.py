@@ -182,7 +182,7 @@ def read_lengths(
         how = f"in ms in {len(slow)} of the files, and otherwise in s"
     else:
         unit = unit or _likely_unit(name, values.median() if usable.any() else 0, option, own_unit)
-        seconds, how = in_seconds(values, unit), f"in {unit}"
+        seconds, how = in_seconds(values, unit), f"in {unit}" if usable.any() else "no times"
     return seconds, how + (f"; {unusable:,} unusable values are left empty" if unusable else "")
 
 

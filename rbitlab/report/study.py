@@ -66,7 +66,7 @@ def understood(study: Study) -> FactSheet:
     """
     reading, table = study.reading, study.table
     facts = {
-        "People": _named(table, "participant"),
+        "People": _people(study),
         "Conditions": _conditions(table),
         "Design": _design(study),
         "Order": _order(table),
@@ -90,6 +90,16 @@ def understood(study: Study) -> FactSheet:
 def _named(table: Table, role: str) -> str:
     names = [str(name) for name in table.codes(role)[1]]
     return f"{len(names):,}: {listed(names, _MOST_NAMED)}".replace(", …", " and others")
+
+
+def _people(study: Study) -> str:
+    reading = study.reading
+    if "participant" in reading.columns or reading.trials["participant"].nunique() > 1:
+        return _named(study.table, "participant")
+    return (
+        "1. No column names the participant, so all trials were taken as one person's. If there "
+        "were several people, give each a file, or a name in a column"
+    )
 
 
 def _conditions(table: Table) -> str:
@@ -140,7 +150,9 @@ def _items(table: Table) -> str:
     traces = pd.DataFrame({role: table.codes(role)[0] for role in roles}).drop_duplicates()
     usual = traces.groupby(["participant", "condition"]).size().median()
     each = " in each condition" if "condition" in table.frame else ""
-    return f"{_named(table, 'item')}. A person is typically tested on {usual:,.0f}{each}"
+    untested = table.frame["item"].nunique() - len(table.codes("item")[1])
+    others = f" {untested:,} more had no test." if untested else ""
+    return f"{_named(table, 'item')}.{others} A person is typically tested on {usual:,.0f}{each}"
 
 
 def _tests(table: Table) -> str:

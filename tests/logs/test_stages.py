@@ -199,6 +199,34 @@ def test_people_without_a_participant_column(clean, same):
     assert trials["participant"].nunique() == 1
 
 
+@pytest.mark.parametrize("without", [[], ["rt_s"]])
+def test_people_who_worked_at_once_in_one_dated_file(without, clean):
+    own = clean[clean["participant"] == "p1"]
+    starts = 1_772_442_000 + np.random.default_rng(0).uniform(0, 60, 16)
+    room = (own.assign(participant=n, timestamp=at + own["time_s"]) for n, at in enumerate(starts))
+    log = pd.concat(room, ignore_index=True).sort_values("timestamp")
+    anonymous = log.drop(columns=["participant", "time_s", "block", *without])
+    with pytest.raises(NeedsOption, match="several people at once"):
+        read_trials(anonymous)
+    for trials in (
+        read_trials(anonymous, columns={"participant": None}),
+        read_trials(anonymous[log["participant"] == 0]),
+    ):
+        assert trials["participant"].nunique() == 1
+
+
+def test_real_learners_at_once_are_told_from_each_alone(shared):
+    log = pd.read_csv(shared / "data/slimstampen.csv")
+    anonymous = log.drop(columns=["userId", "sessionId"])
+    with pytest.raises(NeedsOption, match="several people at once"):
+        read_trials(anonymous)
+    files = [
+        (f"{name}.csv", own.to_csv(index=False).encode())
+        for name, own in anonymous.groupby(log["userId"])
+    ]
+    assert read_trials(files)["participant"].nunique() == 17
+
+
 @pytest.mark.parametrize("second", ["another person", "another session"])
 def test_two_runs_under_one_name_are_never_interleaved(second, menu):
     first, other = (menu[menu["participant"] == name] for name in ("p1", "p2"))

@@ -43,6 +43,14 @@ def test_the_facts_follow_the_options(within):
     assert facts["Feedback"].startswith("A failed test showed the answer")
 
 
+def test_a_log_that_names_nobody_is_said_to_be_one_persons():
+    log = pd.DataFrame({"item": [*"aba"], "time_s": [0, 5, 60], "correct": [None, None, 1]})
+    facts = understood(study_of(log)).facts
+    assert "all trials were taken as one person's" in facts["People"]
+    assert facts["Items"].startswith("1: 'a'. 1 more had no test.")
+    assert understood(study_of(log.assign(participant="p1"))).facts["People"] == "1: 'p1'."
+
+
 def test_names_stay_text(within):
     markup = understood(study_of(within.replace({"A": "<b>", "p1": "<i>"}))).html()
     assert "&lt;b&gt;" in markup and "<b>" not in markup and "<i>" not in markup

@@ -23,6 +23,7 @@ def _score_ratings(layout: Layout) -> None:
     words = {rating: word for rating, word in _OUTCOMES.items() if rating not in redefined}
     if words == _OUTCOMES:
         layout.account.assume("The rating Again was a failure, and any other a success.")
+        layout.account.how["correct"] = "recalled: Hard, Good, Easy; not recalled: Again"
     ratings = labels(layout["correct"], as_word)
     layout.cells[layout.name("correct")] = labels(ratings, lambda text: words.get(text, text))
 
