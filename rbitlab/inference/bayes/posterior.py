@@ -17,13 +17,14 @@ from rbitlab.inference.outcomes import outcomes_of
 from rbitlab.memory.checks import generator, require_count, require_flags, require_progress
 from rbitlab.memory.formula import reuse_memory
 from rbitlab.memory.model import Model, checked_model
-from rbitlab.memory.priors import Prior, Priors, hdi
+from rbitlab.memory.priors import Prior, Priors, Uniform, hdi
 from rbitlab.memory.symbols import rest
 from rbitlab.study.chance import Chance, chance_by_trial
 from rbitlab.study.trials import Table
 from rbitlab.text import Printable
 
 _CACHE = 100_000  # trials times draws that are scored together
+_PILED_UP = 1.5  # SDs from an end to the mean. A normal that is cut at its peak has 1.3.
 Unit = tuple[Any, ...]
 
 
@@ -223,13 +224,31 @@ class Posterior(Printable):
             notes.append(
                 f"Medians over {len(self.samples):,} separate posteriors; by_unit() lists each."
             )
-        uninformed = list(self.summary().query("sd_ratio > 0.9").index)
+        summary = self.summary()
+        uninformed = list(summary.query("sd_ratio > 0.9").index)
         if uninformed:
             pool = "" if self.share else " share=True pools each participant's items."
             notes.append(
                 f"The trials barely narrow {', '.join(uninformed)}: the priors rule there.{pool}"
             )
-        return notes + self.problems
+        return notes + self._at_the_priors_ends(summary) + self.problems
+
+    def _at_the_priors_ends(self, summary: pd.DataFrame) -> list[str]:
+        """Where the trials ask for a value outside a flat prior, the draws pile up at its end."""
+        ends = [
+            f"{param.name} = {end:g}"
+            for param, prior, (_, row) in zip(
+                self.priors.params, self.priors.each, summary.iterrows(), strict=True
+            )
+            if isinstance(prior, Uniform) and row["sd_ratio"] < 0.5
+            for end in (prior.low, prior.high)
+            if end not in param.bounds and abs(row["mean"] - end) < _PILED_UP * row["sd"]
+        ]
+        message = (
+            f"The draws pile up where the priors end, at {', '.join(ends)}, so the intervals there "
+            "owe their limits to the priors. Give wider ones to see where the trials lead."
+        )
+        return [message] if ends else []
 
     @property
     def problems(self) -> list[str]:
@@ -362,15 +381,16 @@ class Posterior(Printable):
         )
         return predicted.set_axis(index)
 
-    def agreement(self, trials: pd.DataFrame, by: Columns = "schedule") -> pd.DataFrame:
+    def agreement(self, trials: pd.DataFrame, by: Columns | None = None) -> pd.DataFrame:
         """Collins et al.'s r and RMSD between predicted and observed trials.
 
         Parameters
         ----------
         trials : DataFrame
             As for `predict`.
-        by : str or list of str
-            The columns whose groups get a row each.
+        by : str or list of str, optional
+            The columns whose groups get a row each. By default `schedule` or, where the trials
+            have no such column, `participant`.
 
         Returns
         -------
@@ -388,6 +408,8 @@ class Posterior(Printable):
         require(isinstance(trials, pd.DataFrame), "Give the trials as a DataFrame.")
         trials = trials.reset_index(drop=True)
         predicted = self.predict(trials)
+        if by is None:
+            by = "schedule" if "schedule" in trials else "participant"
         group, index = groups(trials.loc[predicted.index], by)
         return agreement(predicted, group).set_axis(index)
 

@@ -147,6 +147,20 @@ def test_day_three_is_predicted_and_scored_by_schedule():
     )
 
 
+def test_agreement_needs_no_schedule_column():
+    fit = rb.posterior(rb.EF, TRIALS, 1, draws=100)
+    pd.testing.assert_frame_equal(fit.agreement(TRIALS), fit.agreement(TRIALS, "participant"))
+
+
+def test_draws_that_pile_up_at_a_priors_end_are_named():
+    trials = rb.simulate(rb.EF, rb.EF.defaults, rb.Schedule.blocks(200, 1, [0] * 5), rng=1)
+    cut_off, wide = (
+        repr(rb.posterior(rb.EF, trials, 1, priors={"beta": Uniform(0, high)}, draws=500))
+        for high in (0.2, 0.9)
+    )
+    assert "the priors end, at beta = 0.2," in cut_off and "pile up" not in wide
+
+
 def test_bayes_factors_and_their_sensitivity():
     off = PRIORS | {"alpha": Normal(-4, 0.3)}
     options = {"share": True, "priors": (PRIORS, off), "draws": 2000}
