@@ -16,6 +16,7 @@ from rbitlab.inference.results import Fit, critical_value
 from rbitlab.memory.checks import generator, require_level, require_progress
 from rbitlab.memory.model import Model, checked_model
 from rbitlab.memory.param import Param
+from rbitlab.study.trials import Table
 from rbitlab.text import Printable, number
 
 
@@ -121,11 +122,16 @@ class _Row(NamedTuple):
     source: str
 
 
+def _of_one_condition(table: Table) -> Table:
+    require(len(table.codes("condition")[1]) == 1, "It has several conditions. Select one.")
+    return table
+
+
 def _fitted(study: pd.DataFrame | Mapping, model: Model | None, rng: Rng) -> Fit | RatesPosterior:
     if model is None:
         raise InputError("Say which model to fit, such as model=rb.EF.")
     if isinstance(study, pd.DataFrame):
-        return fit(model, study)
+        return fit(model, _of_one_condition(Table.of(study)))
     require(
         {"rates", "schedule", "participants"} <= set(study),
         "Give rates, schedule and participants.",
@@ -148,7 +154,7 @@ def _from_fit(study: Fit | RatesPosterior, model: Model | None, param: Param) ->
     se = np.inf if silent else np.sqrt(study.x_covariance[i, i])
     if isinstance(study, RatesPosterior):
         return _Row(study.x[i], se, np.inf, "rates")
-    require(len(study.table.codes("condition")[1]) == 1, "It has several conditions. Select one.")
+    _of_one_condition(study.table)
     return _Row(study.x[i], se, np.broadcast_to(study.df, study.x.shape)[i], "trials")
 
 
