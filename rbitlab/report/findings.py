@@ -6,13 +6,22 @@ import pandas as pd
 
 from rbitlab.inference.analysis import Analysis, problems_of
 from rbitlab.inference.comparison.verdict import CANNOT_TELL
-from rbitlab.inference.results import Estimates
+from rbitlab.inference.results import Estimates, Fit
 from rbitlab.memory.param import Param
 from rbitlab.report.intervals import intervals
 from rbitlab.report.section import Section
 from rbitlab.text import listed
 
 _MOST_COLUMNS = 3
+
+
+def _unknown(estimates: Estimates) -> list[str | None]:
+    """The parameters for which a number would mislead."""
+    problems = estimates.problems if isinstance(estimates, Fit) else ()
+    return [
+        *estimates.held,
+        *(each.parameter for each in problems if each.kind == "not identified"),
+    ]
 
 
 def _parameter_table(estimates: Mapping[str, Estimates], style: str = "") -> pd.DataFrame:
@@ -22,7 +31,7 @@ def _parameter_table(estimates: Mapping[str, Estimates], style: str = "") -> pd.
     for label, part in estimates.items():
         rows = part.summary(scale="display")
         cells = pd.Series(intervals(rows, style), rows.index)
-        columns[label] = cells.mask(cells.index.isin(part.held), "not identified")[model.names]
+        columns[label] = cells.mask(cells.index.isin(_unknown(part)), "not identified")[model.names]
     table = pd.DataFrame(columns)
     table.index = pd.Index([f"{param.label}, {param.meaning}" for param in model.params])
     if len(columns) > _MOST_COLUMNS:
@@ -116,12 +125,13 @@ def check(analysis: Analysis) -> Section:
         "standing": list(rivals["standing"]),
     }
     note = (
-        f"Trials are binned by what {analysis.model.name} predicts for them. Under a good model, "
-        "most of the bars cross the diagonal. The constant ignores delay and repetition."
+        f"Trials are binned by what {analysis.model.name} predicts for the median participant and "
+        "item. Under a good model, most of the bars cross the diagonal. The constant ignores delay "
+        "and repetition."
     )
     remark = (
         "A model is ruled out when it is more than two standard errors behind the leader. The "
-        "best is the simplest within one."
+        "best is the simplest within one. A standard error counts as at least 2."
     )
     tables = {"Rivals, by held-out log-likelihood": pd.DataFrame(rows)}
     lead = adequacy.headline()

@@ -27,7 +27,7 @@ _REFERENCES = {
 }
 _MEANINGS = {
     symbols.dt: "dt is the seconds since the item's last exposure",
-    symbols.k: "k is the number of its earlier exposures less one",
+    symbols.k: "k is the number of the item's earlier exposures less one",
     symbols.successes: "successes counts its earlier correct answers",
     symbols.failures: "failures counts its earlier wrong answers",
     symbols.Past: "Past sums over its earlier exposures",
@@ -170,7 +170,8 @@ def _failures(analysis: Analysis) -> Iterator[str]:
         yield f"The fit of {listed(dict.fromkeys(unsettled))} did not converge."
     on_prior = [each.parameter for each in problems if each.kind in ("not identified", "one-sided")]
     if on_prior:
-        yield f"The data did not determine {listed(dict.fromkeys(map(str, on_prior)))}."
+        names = (str(name).replace(": condition=", " in ") for name in on_prior)
+        yield f"The data did not determine {listed(dict.fromkeys(names))}."
     yield from (problem for problem in adequacy.problems if problem.kind != "rival left out")
 
 
@@ -196,9 +197,13 @@ def _as_run(analysis: Analysis, comparison: Comparison) -> Iterator[str]:
 
 def _comparison(analysis: Analysis, comparison: Comparison) -> Iterator[str]:
     evidence = [each.evidence for each in comparison.judgements]
+    untested: dict[str, list[str]] = {}
     for each in evidence:
         if each.obstacle:
-            yield f"{each.first} and {each.second} were not tested. {each.obstacle.split('. ')[0]}."
+            cause = each.obstacle.split(". ")[0]
+            untested.setdefault(cause, []).append(f"{each.first} against {each.second}")
+    for cause, pairs in untested.items():
+        yield f"We did not test {listed(pairs)}. {cause}."
     evidence = [each for each in evidence if not each.obstacle]
     if not evidence:
         return
@@ -215,7 +220,7 @@ def _comparison(analysis: Analysis, comparison: Comparison) -> Iterator[str]:
     if not all(each.overlap or each.same_schedule for each in evidence):
         yield "Where delays did not overlap, the schedule could not be allowed for."
     if len(evidence) > 1:
-        yield "P-values were corrected across pairs by Holm's method."
+        yield "P-values were corrected across pairs by Holm's method, and intervals were not."
     if comparison.design.final and comparison.final_judgements:
         yield f"The {comparison.design.final.name} and the other tests were also compared apart."
     if factor := comparison.second_factor:

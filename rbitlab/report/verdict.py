@@ -129,6 +129,11 @@ def verdict(analysis: Analysis) -> Section:
         "“As run” compares recall rates, which depend on the schedule as well as on the technique. "
         "“Schedule allowed for” is the gap that would remain on one common schedule."
     ]
+    if sum(not each.evidence.obstacle for each in overall) > 1:
+        remarks.append(
+            "The p-values and verdicts are corrected for the number of pairs and the intervals are "
+            "not, so an interval may exclude zero where there is no evidence."
+        )
     if comparison.verdict == NO_EVIDENCE:
         remarks.append(
             "No evidence is not proof of a tie: any gap within the interval remains possible."

@@ -214,3 +214,23 @@ def test_the_learning_curve_shows_every_test_however_the_blocks_were_cut():
     dots = plots.Recall().update(analysis).rates.marks["scatter"]
     means = trials.dropna().groupby(["condition", "block"])["correct"].mean()
     assert np.allclose(dots["y"], means)
+
+
+def test_several_pairs_say_what_is_corrected_and_give_each_obstacle_once():
+    schedule = rb.Schedule.blocks(6, 5, [60, 120])
+    groups = [
+        rb.simulate(rb.EF, rb.EF.defaults, schedule, people, condition=name, rng=n)
+        for n, (name, people) in enumerate({"A": 4, "B": 4, "C": 4, "D": 1}.items())
+    ]
+    analysis = analyze(study_of(pd.concat(groups)))
+    assert "corrected for the number of pairs and the intervals are not" in verdict(analysis).remark
+    paragraph = methods(analysis).lead
+    assert "We did not test A against D, B against D and C against D. There are" in paragraph
+    assert paragraph.count("too few participants") == 1
+
+
+def test_no_number_is_given_for_what_the_joint_fit_leaves_open(shared):
+    section = findings.times(analyze(Study.read([shared / "data/slimstampen.csv"])))
+    assert section.cautions[0].startswith("a is not identified")
+    estimates = section.tables["Estimates, with 95% intervals"]["estimate"]
+    assert list(estimates == "not identified") == [True] + [False] * 7
