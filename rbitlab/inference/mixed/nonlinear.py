@@ -276,7 +276,8 @@ class _Search:
         population = point.fixed.times(step)
         random_part = (point.random * self.linearize.layout.shifts(moves, len(point.random))).sum(0)
         size = max(terms.weight @ (population + random_part) ** 2, step @ information @ step)
-        gain = size * (1 / fraction - 1 / 2)
+        # A step that is held back stays where the slope is steep, and so promises more for its size.
+        gain = size * (1 / fraction - 1 / 2) - step @ shortfall
         return _Step(step, moves, population, random_part, float(size), float(gain))
 
     def advance(
@@ -351,16 +352,23 @@ def _uncertainty(equations: Equations, covariances: list[Array], point: Point) -
     return np.minimum(equations.layout.predictor_variance(point.random, blocks), _MOST_UNCERTAINTY)
 
 
-def _missed_covariance(factor: Factor, conditional: Array, point: Point, terms: Terms) -> Array:
+def _missed_covariance(
+    factor: Factor, information: Array, conditional: Array, point: Point, terms: Terms
+) -> Array:
     """What the Gaussian approximation leaves out of a factor's covariances, summed over levels.
 
     A level with few trials has a skewed posterior. With skewness γ, its variance is larger than
     that of the nearest normal by γ² / 2. Left out, that makes thousands of cards seem more alike
-    than they are, which biases β. The skewness is measured along each level's first effect.
+    than they are, which biases β.
+
+    The skewness is measured along what the trials say of a level's first effect. Along the effect
+    itself, it would leak into directions that no trial tells apart, as with PPE's b and τ, and
+    their variances would never settle.
     """
     if not factor.size:
         return np.zeros((0, 0))
-    direction = conditional[:, 0] / np.sqrt(conditional[:, 0, :1])
+    direction = np.vecdot(conditional, information[:, :1])
+    direction /= np.sqrt(np.vecdot(direction, information[:, 0]) + 1e-300)[:, None]
     slopes = point.random.reshape(len(point.random), -1, len(factor.level))
     loading = np.zeros_like(slopes[0])
     for column, at in factor.entries:
@@ -416,8 +424,8 @@ def fit_mixed(
             equations = layout.equations(point.fixed, point.random, terms.weight, response)
             solution = equations.solve(covariances, prior, likelihood.center - point.x)
             missed = [
-                _missed_covariance(factor, posterior.conditional, point, terms)
-                for factor, posterior in zip(factors, solution.factors, strict=True)
+                _missed_covariance(factor, own, each.conditional, point, terms)
+                for factor, own, each in zip(factors, equations.own, solution.factors, strict=True)
             ]
             update = variances.update(
                 factors, covariances, solution, most=_MOST_VARIANCE, missed=missed
