@@ -21,7 +21,11 @@ def written_out(factor, z):
     return full.reshape(z.shape[1], -1)
 
 
-@pytest.mark.parametrize("blocks", [partition._by_level, partition._by_condition])
+def one_by_one(factors, acting, _condition):
+    return partition._one_by_one(factors, acting)
+
+
+@pytest.mark.parametrize("blocks", [partition._by_level, partition._by_condition, one_by_one])
 @settings(max_examples=15, deadline=None)
 @given(
     people=st.integers(1, 45),
@@ -56,6 +60,7 @@ def test_the_solution_and_its_covariances(
         covariance[: len(factor.main), : len(factor.main)] += 0.1
     with (
         mock.patch.object(partition, "_CHUNK_EFFECTS", 64),
+        mock.patch.object(partition, "_CHUNK_CELLS", 2**16),
         mock.patch.object(equations, "cheapest_partition", blocks),
     ):
         layout = equations.Layout(factors, condition=condition)

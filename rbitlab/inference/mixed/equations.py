@@ -85,10 +85,11 @@ class Layout:
         index = np.empty((len(factors[0].level), len(entries)), np.int32)
         for n, (f, _, place) in enumerate(entries):
             index[:, n] = self.effect_slices[f].start + factors[f].level * factors[f].size + place
-        self.partition = cheapest_partition(factors, index, condition)
         # Successive trials mostly share all their effects, so their products are summed first.
         is_first = np.ones(len(index), bool)
         is_first[1:] = (index[1:] != index[:-1]).any(1)
+        condition = None if condition is None else condition[is_first]
+        self.partition = cheapest_partition(factors, index[is_first], condition)
         self.run = np.tile(np.cumsum(is_first) - 1, copies)
         self.index = np.tile(index, (copies, 1))
         self._locate_products(entries, np.flatnonzero(is_first))
@@ -214,10 +215,10 @@ class Equations:
         regressions, explained = [], 0.0
         for chunk in partition.chunks:
             places, coupling = self._coupling(storage, chunk)
-            regression = _rows(inverse_blocks[chunk.blocks] @ coupling)
-            absorbed = _rows(coupling).T @ regression
-            system[_square(places, len(system))] -= absorbed[:-1]
-            explained += absorbed[-1, -1]
+            regression = _by_panel(inverse_blocks[chunk.blocks] @ coupling, len(places))
+            absorbed = _by_panel(coupling, len(places)).mT @ regression
+            _subtract(system, places, absorbed[:, :-1])
+            explained += absorbed[:, -1, -1].sum()
             regressions.append((places, regression))
         inverse = np.linalg.inv(system[:, :-1])
         dense = inverse @ system[:, -1]
@@ -250,12 +251,12 @@ class Equations:
         return system
 
     def _coupling(self, storage: Array, chunk: Chunk) -> tuple[Array, Array]:
-        """The dense unknowns that a chunk is coupled to, and its rows of the equations there."""
+        """Each panel's dense unknowns, and each block's rows of the equations there."""
         count, members = len(self.fixed), self.layout.partition.members[chunk.blocks]
         by_fixed = self.random_by_fixed.take(members, axis=0, mode="clip")
         by_fixed[members == len(self.random_by_fixed)] = 0
-        by_border = storage[chunk.storage].reshape(*members.shape, len(chunk.met))
-        places = np.concatenate([np.arange(count), count + chunk.met])
+        by_border = storage[chunk.storage].reshape(*members.shape, chunk.met.shape[1])
+        places = np.hstack([np.tile(np.arange(count), (len(chunk.met), 1)), count + chunk.met])
         return places, np.concatenate([by_fixed[..., :-1], by_border, by_fixed[..., -1:]], axis=-1)
 
     def _substitute_back(
@@ -276,9 +277,10 @@ class Equations:
         for chunk, eliminated, (places, regression) in zip(
             partition.chunks, layout.eliminated, regressions, strict=True
         ):
-            slopes, members = regression[:, :-1], partition.members[chunk.blocks].ravel()
-            spread = slopes @ inverse[_square(places, len(inverse))][:, : len(places)]
-            effects[members] = regression[:, -1] - slopes @ dense[places]
+            slopes, members = regression[..., :-1], partition.members[chunk.blocks].ravel()
+            followed = np.vecdot(slopes, dense[places][:, None])
+            effects[members] = (regression[..., -1] - followed).ravel()
+            spread, slopes = _rows(slopes @ _squares(inverse, places)), _rows(slopes)
             with_fixed[members] = -spread[:, :count]
             storage[chunk.storage] = -spread[:, count:].ravel()
             for f, levels, rows in eliminated:
@@ -296,8 +298,25 @@ def _rows(blocks: Array) -> Array:
     return blocks.reshape(blocks.shape[0] * blocks.shape[1], blocks.shape[2])
 
 
-def _square(places: Array, size: int) -> tuple[Array | slice, ...]:
-    """Those rows, and those columns and the last. Slices are much quicker, where they will do."""
-    if len(places) == size:
-        return slice(None), slice(None)
-    return np.ix_(places, np.append(places, -1))
+def _by_panel(blocks: Array, panels: int) -> Array:
+    return _rows(blocks).reshape(panels, len(blocks) // panels * blocks.shape[1], blocks.shape[2])
+
+
+def _cells(matrix: Array, rows: Array, columns: Array) -> Array:
+    """[panel, row, column]: places in the flattened matrix."""
+    return rows[:, :, None] * matrix.shape[1] + columns[:, None, :]
+
+
+def _squares(matrix: Array, places: Array) -> Array:
+    """Each panel's rows and columns."""
+    is_whole = places.shape == (1, len(matrix))
+    return matrix if is_whole else matrix.take(_cells(matrix, places, places))
+
+
+def _subtract(system: Array, places: Array, parts: Array) -> None:
+    """Each panel's part from its rows and columns, and from the right-hand side."""
+    if places.shape == (1, len(system)):
+        system -= parts[0]
+    else:
+        columns = np.column_stack([places, np.full(len(places), len(system))])
+        np.subtract.at(system.ravel(), _cells(system, places, columns).ravel(), parts.ravel())

@@ -276,7 +276,7 @@ class _Search:
         population = point.fixed.times(step)
         random_part = (point.random * self.linearize.layout.shifts(moves, len(point.random))).sum(0)
         size = max(terms.weight @ (population + random_part) ** 2, step @ information @ step)
-        # A step that is held back stays where the slope is steep, and so promises more for its size.
+        # A step that is held back stays on the steep part, and so promises more for its size.
         gain = size * (1 / fraction - 1 / 2) - step @ shortfall
         return _Step(step, moves, population, random_part, float(size), float(gain))
 

@@ -3,6 +3,10 @@
 Each block can then be eliminated on its own, which leaves only the border to be solved as a dense
 system. Mostly the blocks are the levels of the larger factor, and the border is the smaller one.
 With many conditions both are large, and then each condition's own effects make a block.
+
+Blocks are eliminated in panels, each against the part of the border that its trials meet. A panel
+of many blocks takes one large product, which is quick. But where everyone draws their own items
+from a large pool, an item meets few people, and then each block is a panel by itself.
 """
 
 from collections.abc import Sequence
@@ -17,12 +21,16 @@ BORDER = -1
 _CHUNK_EFFECTS = 512
 _FEWEST_CONDITIONS = 4
 _USUAL_COLUMNS = 30  # of X, which add to the border
+_CHUNK_CELLS = 2**19  # in all of a chunk's panels' squares
+_MOVING_A_CELL = 100  # between a panel's square and the dense system, in multiplications
+_MOSTLY_EMPTY = 10  # cells of storage for each effect that acts on a trial
 
 
 class Chunk(NamedTuple):
-    """Some blocks, and the places in the border that their trials meet.
+    """Some blocks that are handled at once, as one panel or as one each.
 
-    Where each participant has items of their own, a chunk meets few, and the cost stays linear.
+    `met` is [panel, column]: the places in the border that its trials meet, padded with zeros.
+    Where each participant has items of their own, a panel meets few, and the cost stays linear.
     """
 
     blocks: slice
@@ -34,10 +42,12 @@ class Partition:
     """`block` is each effect's, or BORDER. `acting` is [trial, entry]: each trial's effects.
 
     A symmetric matrix over the effects is stored in one vector: the blocks, the border, each
-    chunk's rows against the places that it meets, and a last cell that stands for all the rest.
+    panel's rows against the places that it meets, and a last cell that stands for all the rest.
     """
 
-    def __init__(self, block: Array, acting: Array, blocks_a_chunk: int) -> None:
+    def __init__(
+        self, block: Array, acting: Array, blocks_a_chunk: int, one_by_one: bool = False
+    ) -> None:
         self.block = block
         self.border = np.flatnonzero(block == BORDER)
         sizes = np.bincount(block + 1, minlength=2)
@@ -55,30 +65,41 @@ class Partition:
         self.border_storage = slice(
             self.blocks_storage.stop, self.blocks_storage.stop + len(self.border) ** 2
         )
-        self._make_chunks(acting, blocks_a_chunk)
+        self.chunk = block // blocks_a_chunk  # BORDER stays as it is
+        self._panel = block if one_by_one else self.chunk
+        self._find_meetings(acting)
+        self._make_chunks(blocks_a_chunk, one_by_one)
 
-    def _make_chunks(self, acting: Array, blocks_a_chunk: int) -> None:
-        self.chunk = self.block // blocks_a_chunk  # BORDER stays as it is
-        count = -(-self.count // blocks_a_chunk)
-        # The spare row and column take the trials without a block, and the effects inside one.
-        meets = np.zeros((count + 1, len(self.border) + 1), bool)
-        self._border_place = np.where(self.block == BORDER, self.place, -1)
-        meets[self.chunk[acting].max(1, initial=BORDER)[:, None], self._border_place[acting]] = True
-        meets[-1] = meets[:, -1] = False
-        self._column = np.where(meets, meets.cumsum(1) - 1, -1)
+    def _meeting(self, panel: Array, effect: Array) -> Array:
+        """One number for a panel and an effect of the border."""
+        return panel * len(self.border) + self.place[effect]
 
+    def _find_meetings(self, acting: Array) -> None:
+        panel = self._panel[acting].max(1, initial=BORDER)[:, None]
+        meet = (panel != BORDER) & (self.block[acting] == BORDER)
+        meetings = np.unique(self._meeting(panel, acting)[meet])
+        # A last one, beyond all, is where the search for any other ends.
+        self._meetings = np.append(meetings, np.iinfo(meetings.dtype).max)
+        self._first_meeting = meetings.searchsorted(np.arange(self.count + 1) * len(self.border))
+
+    def _make_chunks(self, blocks_a_chunk: int, one_by_one: bool) -> None:
         self.chunks, end = [], self.border_storage.stop
-        for n in range(count):
-            blocks = slice(n * blocks_a_chunk, min((n + 1) * blocks_a_chunk, self.count))
-            met = np.flatnonzero(meets[n])
-            start, end = end, end + (blocks.stop - blocks.start) * self.size * len(met)
+        for n, first in enumerate(range(0, self.count, blocks_a_chunk)):
+            blocks = slice(first, min(first + blocks_a_chunk, self.count))
+            panels = blocks if one_by_one else slice(n, n + 1)
+            bounds = self._first_meeting[panels.start : panels.stop + 1]
+            is_met = np.arange(np.diff(bounds).max()) < np.diff(bounds)[:, None]
+            met = np.zeros(is_met.shape, int)
+            met[is_met] = self._meetings[bounds[0] : bounds[-1]] % len(self.border)
+            start, end = end, end + (blocks.stop - blocks.start) * self.size * met.shape[1]
             self.chunks.append(Chunk(blocks, met, slice(start, end)))
         self.storage_size = end + 1
 
         # For each effect: its row in its chunk, and where its two kinds of row are stored.
         self.row = self.block % blocks_a_chunk * self.size + self.place
         starts = np.array([chunk.storage.start for chunk in self.chunks])
-        self._against_border = starts[self.chunk] + self.row * meets.sum(1)[self.chunk]
+        widths = np.array([chunk.met.shape[1] for chunk in self.chunks])
+        self._against_border = starts[self.chunk] + self.row * widths[self.chunk]
         self._against_own = np.where(
             self.block == BORDER,
             self.border_storage.start + self.place * len(self.border),
@@ -90,8 +111,11 @@ class Partition:
         first_block, second_block = self.block[first], self.block[second]
         inner = np.where(first_block >= second_block, first, second)
         outer = first + second - inner
-        column = self._column[self.chunk[inner], self._border_place[outer]]
-        apart = np.where(column < 0, self.storage_size - 1, self._against_border[inner] + column)
+        meeting = self._meeting(self._panel[inner], outer)
+        found = self._meetings.searchsorted(meeting)
+        column = found - self._first_meeting[self._panel[inner]]
+        meet = (self._meetings[found] == meeting) & (self.block[outer] == BORDER)
+        apart = np.where(meet, self._against_border[inner] + column, self.storage_size - 1)
         together = self._against_own[first] + self.place[second]
         return np.where(first_block == second_block, together, apart)
 
@@ -107,21 +131,42 @@ class Partition:
         total = float(len(self.border) + _USUAL_COLUMNS) ** 3
         for chunk in self.chunks:
             rows = (chunk.blocks.stop - chunk.blocks.start) * self.size
-            total += rows * (self.size**2 + 2 * (self.size + len(chunk.met) + _USUAL_COLUMNS) ** 2)
+            panels, width = chunk.met.shape
+            cells = (self.size + width + _USUAL_COLUMNS) ** 2
+            total += rows * (self.size**2 + 2 * cells) + panels * cells * _MOVING_A_CELL
         return total
 
 
-def _by_level(factors: Sequence[Factor], acting: Array, condition: Array | None) -> Partition:
+def _levels_of_larger(factors: Sequence[Factor]) -> Array:
+    """Each effect's level if it is of the factor with more effects, and otherwise BORDER."""
     blocks = [np.full(factor.levels * factor.size, BORDER) for factor in factors]
     larger = int(np.argmax([len(each) for each in blocks]))
-    factor = factors[larger]
-    number = np.arange(factor.levels)
+    blocks[larger] = np.repeat(np.arange(factors[larger].levels), factors[larger].size)
+    return np.concatenate(blocks)
+
+
+def _in_order_of(key: Array, block: Array) -> Array:
+    """The same blocks, numbered by a `key` that each has."""
+    number = np.argsort(np.argsort(key, kind="stable"))
+    return np.append(number, BORDER)[block]
+
+
+def _by_level(factors: Sequence[Factor], acting: Array, condition: Array | None) -> Partition:
+    block = _levels_of_larger(factors)
     if condition is not None:  # side by side, the levels of one condition meet the same effects
-        last_condition = np.zeros_like(number)
-        last_condition[factor.level] = condition
-        number = np.argsort(np.argsort(last_condition, kind="stable"))
-    blocks[larger] = np.repeat(number, factor.size)
-    return Partition(np.concatenate(blocks), acting, max(_CHUNK_EFFECTS // max(factor.size, 1), 1))
+        last_condition = np.zeros(block.max(initial=0) + 1, int)
+        last_condition[block[acting].max(1, initial=0)] = condition
+        block = _in_order_of(last_condition, block)
+    size = max(np.count_nonzero(block == 0), 1)
+    return Partition(block, acting, max(_CHUNK_EFFECTS // size, 1))
+
+
+def _one_by_one(factors: Sequence[Factor], acting: Array) -> Partition:
+    block = _levels_of_larger(factors)
+    # Side by side, levels with as many trials meet about as many effects, and need little padding.
+    trials = np.bincount(block[acting].max(1, initial=0))
+    widest = int(trials.max()) * acting.shape[1] + _USUAL_COLUMNS
+    return Partition(_in_order_of(trials, block), acting, max(_CHUNK_CELLS // widest**2, 1), True)
 
 
 def _by_condition(factors: Sequence[Factor], acting: Array, condition: Array) -> Partition:
@@ -136,6 +181,9 @@ def cheapest_partition(
     factors: Sequence[Factor], acting: Array, condition: Array | None
 ) -> Partition:
     if condition is None or condition.max() + 1 < _FEWEST_CONDITIONS:
-        return _by_level(factors, acting, None)
-    partitions = [_by_level(factors, acting, condition), _by_condition(factors, acting, condition)]
+        partitions = [_by_level(factors, acting, None)]
+    else:
+        partitions = [each(factors, acting, condition) for each in (_by_level, _by_condition)]
+    if partitions[0].storage_size > _MOSTLY_EMPTY * acting.size:
+        partitions.append(_one_by_one(factors, acting))
     return min(partitions, key=lambda each: each.cost)
