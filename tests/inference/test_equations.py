@@ -90,3 +90,12 @@ def test_too_many_of_both_is_refused(monkeypatch):
     trials = rb.simulate(rb.EF, rb.EF.defaults, rb.Schedule.evenly_spaced(3, 60, 12), 12, rng=1)
     with pytest.raises(rb.InputError, match="12 participants and 12 items"):
         rb.fit(rb.EF, trials)
+
+
+@pytest.mark.parametrize(("pool", "is_one_by_one"), [(30, False), (600, True)])
+def test_items_from_a_large_pool_are_eliminated_one_by_one(pool, is_one_by_one):
+    rng = np.random.default_rng(0)
+    person = np.repeat(np.arange(200), 30)
+    item = np.concatenate([rng.choice(pool, 30, replace=False) for _ in range(200)])
+    layout = equations.Layout(people_and_items(person, item, [0], [0, 1]))
+    assert any(len(chunk.met) > 1 for chunk in layout.partition.chunks) == is_one_by_one

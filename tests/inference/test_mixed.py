@@ -232,3 +232,22 @@ def test_an_effect_that_differs_from_person_to_person_keeps_its_coverage():
         )
         covered += effect["low"] < 0 < effect["high"]
     assert covered / runs > 0.95 - 3 * np.sqrt(0.95 * 0.05 / runs)
+
+
+def people_on_their_own_schedules(model, seed, people=24):
+    """They differ in τ alone, which PPE's b and ACT-R's d can nearly mimic."""
+    rng, tables = np.random.default_rng(seed), []
+    for person in range(people):
+        times = np.cumsum(rng.lognormal(np.log(200 * 1.4 ** np.arange(8)), 0.5))
+        plan = rb.Schedule.from_times(times, items=20, trial_time=1)
+        table = rb.simulate(model, model.defaults, plan, 1, {"tau": 0.05}, rng=rng)
+        tables.append(table.assign(participant=person))
+    return pd.concat(tables)
+
+
+@pytest.mark.parametrize("model", [rb.PPE, rb.ACTR], ids=repr)
+def test_the_search_reaches_its_tolerance_on_a_ridge(model, monkeypatch):
+    monkeypatch.setattr(nonlinear, "_SETTLED", 0)
+    for seed in range(10):
+        fit = rb.fit(model, people_on_their_own_schedules(rb.PPE, seed), chance=0)
+        assert "not converged" not in {problem.kind for problem in fit.problems}, seed
