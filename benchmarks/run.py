@@ -107,17 +107,24 @@ def visits(wanted, _rng):
 def thirty(wanted, _rng):
     import visitors
 
-    times = "Until the last is ready", "Server's CPU", "Ratio", "Within 1.5x"
-    yield "Visitors", "Lesson", "Working pages", *times
+    yield "Visitors", "Working pages", "Measure", "Lesson 1", "Lesson 7", "Ratio", "Within 1.5x"
+    measures = {
+        "seconds_to_plots": "Until every panel has a first answer",
+        "seconds": "Until every answer is finished",
+        "cpu_seconds": "The server's CPU time",
+    }
     for kind, rush in {"Scripts": visitors.scripted_rush, "Browsers": visitors.rush}.items():
         if not wanted(kind):
             continue
-        first, seventh = rush(visitors.LESSON_1, 30), rush(visitors.LESSON_7, 30)
-        ratio = seventh.seconds / first.seconds
-        verdict = f"{ratio:.2f}", met(ratio <= 1.5 and first.working == seventh.working == 30)
-        for lesson, each, last in (("1", first, ("", "")), ("7", seventh, verdict)):
-            costs = spoken(each.seconds), spoken(each.cpu_seconds)
-            yield kind, lesson, f"{each.working} of 30", *costs, *last
+        both = rush(visitors.LESSON_1, 30), rush(visitors.LESSON_7, 30)
+        working = sum(each.working for each in both)
+        for field, measure in measures.items():
+            first, seventh = (getattr(each, field) for each in both)
+            if first and seventh:
+                holds = seventh <= 1.5 * first and working == 60
+                verdict = "" if field == "cpu_seconds" else met(holds)
+                times = spoken(first), spoken(seventh), f"{seventh / first:.2f}"
+                yield kind, f"{working} of 60", measure, *times, verdict
 
 
 def opening(wanted, _rng):

@@ -24,7 +24,7 @@ from rbitlab.study.simulation import draw_people
 
 PEOPLE, SPREAD = (4, 24, 240), {"alpha": 0.3, "beta": 0.15}
 TIMED = rb.PPE.with_rt()
-REAL = ["slimstampen.csv", "anki_reviews.csv", "omni.csv", "lkt.csv"]
+REAL = ["slimstampen.csv", "anki_reviews.csv", "omni.csv", "hopper.csv", "lkt.csv"]
 # Runs a command as `python -m rbitlab` would, and then reports on its own process.
 _COMMAND = """
 import sys, rbitlab.cli

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import time
 import uuid
 
 from jupyter_server.services.kernels.connection.base import (
@@ -32,12 +33,12 @@ def _content(frame):
 
 
 async def _open_panels(socket):
-    """Run every explorer, and fetch its plots. Whether all of them finish without an error."""
+    """Run every explorer to its end. When all had a first answer's plots, or None if one failed."""
     control = {"comm_id": uuid.uuid4().hex}
     target = {"target_name": "jupyter.widget.control", "data": {}}
     await socket.send(_message("comm_open", {"version": "1.0.0"}, **control, **target))
     await socket.send(_message("comm_msg", **control, data={"method": "request_states"}))
-    states, drawn, fetched = {}, 0, set()
+    states, drawn, fetched = {}, [], set()
     async for frame in socket:
         content = _content(frame)
         widget, data = content.get("comm_id"), content.get("data", {})
@@ -46,22 +47,22 @@ async def _open_panels(socket):
             await socket.send(_ask(next(iter(states)), "bokehjs"))
             for explorer in states:
                 await socket.send(_ask(explorer, "set", values={}, opening=True))
-        elif data.get("method") == "custom":
-            drawn += data["content"].get("id") == "document"
-        elif widget in states and "status" in data["state"]:
+        elif data.get("method") == "custom" and data["content"].get("id") == "document":
+            drawn.append(time.monotonic())
+        elif widget in states and "status" in data.get("state", ()):
             states[widget] = data["state"]["status"]["state"]
-        elif widget in states and "shown" in data["state"] and widget not in fetched:
+        elif widget in states and "shown" in data.get("state", ()) and widget not in fetched:
             fetched.add(widget)
             await socket.send(_ask(widget, "document"))
         if "error" in states.values():
-            return False
-        if set(states.values()) == {"ready"} and drawn == len(states):
-            return True
-    return False
+            return None
+        if set(states.values()) == {"ready"} and len(drawn) == len(states):
+            return drawn[-1]
+    return None
 
 
 async def visit(url, name, files):
-    """Fetch a page and these static `files`, and open its panels. Whether that worked."""
+    """Fetch a page and these static `files`, and open its panels as `_open_panels` does."""
     client = AsyncHTTPClient(force_instance=True, defaults={"request_timeout": 600})
     page, *_ = await asyncio.gather(
         client.fetch(f"{url}voila/render/{name}.ipynb"), *(client.fetch(url + f) for f in files)

@@ -28,6 +28,7 @@ class Rush(NamedTuple):
     working: int
     seconds: float
     cpu_seconds: float
+    seconds_to_plots: float | None = None  # of every panel, though some may be rough
 
 
 def cpu_seconds(server):
@@ -143,5 +144,6 @@ def scripted_rush(name, count):
             )
 
         start, before = time.monotonic(), cpu_seconds(server)
-        working = sum(asyncio.run(together()))
-        return Rush(working, time.monotonic() - start, cpu_seconds(server) - before)
+        drawn = [moment - start for moment in asyncio.run(together()) if moment]
+        seconds, cpu = time.monotonic() - start, cpu_seconds(server) - before
+        return Rush(len(drawn), seconds, cpu, max(drawn, default=None))

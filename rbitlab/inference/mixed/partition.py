@@ -157,7 +157,7 @@ def _by_level(factors: Sequence[Factor], acting: Array, condition: Array | None)
         last_condition = np.zeros(block.max(initial=0) + 1, int)
         last_condition[block[acting].max(1, initial=0)] = condition
         block = _in_order_of(last_condition, block)
-    size = max(np.count_nonzero(block == 0), 1)
+    size = max(int(np.count_nonzero(block == 0)), 1)
     return Partition(block, acting, max(_CHUNK_EFFECTS // size, 1))
 
 
