@@ -60,10 +60,12 @@ def test_a_hint_is_not_taken_where_it_would_cost_all_precision():
     assert found <= stats.binom.ppf(0.999, 40, 0.05)
 
 
-def test_slow_forgetting_is_not_taken_for_a_floor(shared):
+def test_slow_forgetting_is_not_taken_for_a_floor_or_missing_feedback(shared):
     lkt = pd.read_csv(shared / "data/lkt.csv")
     some = lkt[lkt["participant"].isin(lkt["participant"].unique()[:100])]
-    assert [rb.fit(model, some).chance for model in (rb.EF, rb.Weibull, rb.Practice)] == [0, 0, 0]
+    for model in (rb.EF, rb.Weibull, rb.Practice):
+        fit = rb.fit(model, some)
+        assert fit.chance == 0 and "no feedback" not in kinds(fit)
 
 
 def test_a_given_chance_is_a_number_a_column_or_by_condition():

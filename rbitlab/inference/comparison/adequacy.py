@@ -299,7 +299,10 @@ def allowing_for_guessing(fit: Crossed) -> Crossed:
     if not (floored := with_estimated_floor(fit, is_far_behind_a_quick_rival)):
         return fit
     if setting := fit.setting.lacking_feedback_behind(float(floored.setting.chance or 0)):
-        return allowing_for_guessing(fit.in_setting(setting))
+        # Only the floor speaks against feedback, so the two stand or fall together.
+        without_feedback = allowing_for_guessing(fit.in_setting(setting))
+        if without_feedback.setting.chance:
+            return without_feedback
     adequacy = adequacy_of(fit.model, fit.setting, fit)
     return floored if _floor_that_holds(adequacy, floored) else fit
 
@@ -311,7 +314,9 @@ def rank_allowing_for_guessing(
     adequacy = rank(setting, model, rivals, progress)
     if setting.chance is None and (floored := _floor_that_holds(adequacy)):
         if lacking := setting.lacking_feedback_behind(float(floored.setting.chance or 0)):
-            return rank_allowing_for_guessing(lacking, model, rivals, progress)
+            without_feedback = rank_allowing_for_guessing(lacking, model, rivals, progress)
+            if without_feedback.subject.fit.setting.chance:
+                return without_feedback
         return rank(floored.setting, model, rivals, progress, floored)
     return adequacy
 
