@@ -15,11 +15,15 @@ from rbitlab.study.trials import Table
 _PRIOR_SHARE = 0.5
 
 
-def _not_identified(term: Term) -> Problem:
+def _not_identified(term: Term, is_free: bool = False) -> Problem:
+    consequence = (
+        "Its estimate rests largely on a weak prior"
+        if is_free
+        else "It rests on its default, and the other estimates assume that"
+    )
     message = (
         f"{term.name} is not identified: this schedule cannot tell its effect from the other "
-        "parameters'. It rests on its default, and the other estimates assume that. Test at more "
-        "delays and repetitions."
+        f"parameters'. {consequence}. Test at more delays and repetitions."
     )
     return Problem(message, "not identified", term.name)
 
@@ -80,7 +84,8 @@ def crossed_problems(fit: Crossed) -> list[Problem]:
         merged, _ = likelihood.merged()
         problems += _one_sided(merged, fit_pooled(merged, tolerance=1e-6), "a weak prior")
     problems += [
-        _not_identified(likelihood.terms[n]) for n in np.flatnonzero(undetermined).tolist()
+        _not_identified(likelihood.terms[n], fit.free[n])
+        for n in np.flatnonzero(undetermined).tolist()
     ]
     for term in mixed.boundless:
         message = (

@@ -97,9 +97,11 @@ class Comparison(Printable):
 
     @cached_property
     def _early_or_final(self) -> Strata | None:
-        """None unless the study has both kinds of test."""
+        """None unless some condition has both kinds of test."""
         final = self.design.final
-        return self._strata(final.tests) if final and not final.tests.all() else None
+        if final and any(0 < final.tests[own].mean() < 1 for own in self.design.tests_of):
+            return self._strata(final.tests)
+        return None
 
     @cached_property
     def final_judgements(self) -> list[Judgement]:
