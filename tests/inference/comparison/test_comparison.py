@@ -14,6 +14,7 @@ from statsmodels.stats.multitest import multipletests
 import rbitlab as rb
 from rbitlab.inference.comparison.verdict import holm
 from rbitlab.inference.rates import block_tests, participant_rates
+from rbitlab.study.samples import omni
 
 studies = runpy.run_path(Path(__file__).parents[3] / "benchmarks" / "studies.py")
 designs = runpy.run_path(Path(__file__).parents[3] / "benchmarks" / "designs.py")
@@ -126,6 +127,11 @@ def test_a_wrong_model_alone_cannot_make_a_difference():
 def test_omni_groups_cannot_be_told_apart(shared):
     trials = pd.read_csv(shared / "data/omni.csv")
     assert rb.compare(trials[trials["condition"].isin(["C", "H"])]).verdict == "cannot tell"
+
+
+def test_a_delay_that_only_follows_the_condition_is_no_final_test():
+    result = rb.compare(omni(), rb.EF, rivals=())
+    assert result.design.final.name == "delayed test" and result.final is None
 
 
 def test_one_participant_cannot_tell():
