@@ -1,6 +1,8 @@
 """The `rbitlab` command."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from pathlib import Path
@@ -130,6 +132,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: list[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # or Python's last collection takes a tenth of a short command
     args = _parser().parse_args(with_values_attached(sys.argv[1:] if argv is None else argv))
     try:
         args.run(args)

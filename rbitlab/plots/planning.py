@@ -10,7 +10,7 @@ from rbitlab.planning.forecast import Forecast
 from rbitlab.planning.preregistration import time_for_each_person
 from rbitlab.plots.axis import Axis, recall_axis
 from rbitlab.plots.plot import Plot
-from rbitlab.plots.power import draw_power, failure_notes, power_plot
+from rbitlab.plots.power import draw_curve, failure_notes, power_plot
 from rbitlab.plots.style import GREY, INK
 from rbitlab.plots.view import View
 from rbitlab.text import Paragraph, Table, listed
@@ -72,7 +72,7 @@ class Prospects(View):
                 if model == plan.model:
                     self.recall.dots(recall.index, recall, "", color, size=4)
             if model == plan.model:
-                draw_power(self.power, power.sizes, power.curve.loc["compare"], model)
+                draw_curve(self.power, power, "compare", model)
             else:
                 rival = power.rivals[model]
                 self.power.line(rival.sizes, rival.curve.loc["compare", "power"], model, color)

@@ -16,10 +16,16 @@ def power_plot(title: str) -> Plot:
     return Plot(title, people, Axis("Power", 0, 1, unit="%"))
 
 
-def draw_power(plot: Plot, x: ArrayLike, rows: pd.DataFrame, label: str) -> None:
-    """Draw the `power` of each row, in its Monte Carlo interval from `low` to `high`."""
+def draw_power(plot: Plot, x: ArrayLike, rows: pd.DataFrame, label: str, band: bool = True) -> None:
+    """Draw the `power` of each row, in a `band` for its Monte Carlo interval."""
     plot.line(x, rows["power"], label)
-    plot.band(x, rows["low"], rows["high"], label=label)
+    if band:
+        plot.band(x, rows["low"], rows["high"], label=label)
+
+
+def draw_curve(plot: Plot, power: Power, method: str, label: str) -> None:
+    """A rough answer has no band: its two batches would give each size a wildly different width."""
+    draw_power(plot, power.sizes, power.curve.loc[method], label, band=len(power.batches) > 2)
 
 
 def failure_notes(*powers: Power) -> list[str]:

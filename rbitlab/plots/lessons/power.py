@@ -11,7 +11,7 @@ from rbitlab.planning.power_result import Power
 from rbitlab.planning.rate_tests import METHODS
 from rbitlab.plots.axis import Axis, recall_axis
 from rbitlab.plots.plot import Plot
-from rbitlab.plots.power import draw_power, failure_notes, power_plot
+from rbitlab.plots.power import draw_curve, draw_power, failure_notes, power_plot
 from rbitlab.plots.style import BLUE, GREY, INK
 from rbitlab.plots.view import View
 
@@ -239,7 +239,7 @@ class PowerCurves(View):
 
     def draw(self, result: Power) -> None:
         for method in self.methods:
-            draw_power(self.plot, result.sizes, result.curve.loc[method], method)
+            draw_curve(self.plot, result, method, method)
         self.plot.rule(y=result.target, label=f"The goal of {result.target:.0%}")
 
     def sentence(self, result: Power) -> str:
