@@ -195,7 +195,7 @@ const CONTROLS = {
       clear.hidden = !names.length;
       if (sending) return;
       caption.textContent = names.length > 3 ? `${names.length} files` : names.join(", ");
-      caption.textContent ||= `Drop ${spec.multiple ? "files" : "a file"} here, or click to choose. Up to ${spec.max_mb} MB.`;
+      caption.textContent ||= `Drop ${spec.multiple ? "files or a folder" : "a file"} here, or click to choose. Up to ${spec.max_mb} MB.`;
     }
     async function send(files) {
       if (!files.length || sending) return;
@@ -224,7 +224,7 @@ const CONTROLS = {
     const zone = h("div", { class: "rb-drop", ondragover: (event) => event.preventDefault() }, input, caption, clear);
     zone.addEventListener("drop", (event) => {
       event.preventDefault();
-      send([...event.dataTransfer.files]);
+      droppedFiles(event, spec.endings).then(send, (error) => complain(error.message));
     });
     return { element: labelled(spec, input, zone), show };
   },

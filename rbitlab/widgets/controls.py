@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal
@@ -290,7 +291,8 @@ class Upload(Control):
     Parameters
     ----------
     accept : str
-        The endings that the file chooser offers, such as ".csv,.xlsx".
+        The endings that the file chooser offers, such as ".csv,.xlsx". A dropped folder gives its
+        files with these endings, or by default those that `read_trials` would take from it.
     max_mb : float
         The most megabytes, for all the files together.
     multiple : bool
@@ -344,7 +346,11 @@ class Upload(Control):
         return list(self._files)
 
     def spec(self) -> dict[str, Any]:
-        return {name: value for name, value in super().spec().items() if not name.startswith("_")}
+        from rbitlab.logs.files.sources import SUFFIXES  # Most pages never read a log.
+
+        public = {name: value for name, value in super().spec().items() if not name.startswith("_")}
+        endings = re.findall(r"(?<!\w)\.[\w.]+", self.accept.lower())
+        return public | {"endings": endings or list(SUFFIXES)}
 
 
 def as_control(name: str, given: Any, default: Any) -> Control:

@@ -43,6 +43,37 @@ function save(filename, content) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
+/** The files with one of these `endings` in a folder and its subfolders, each named by its path. */
+async function filesInside(folder, endings) {
+  const reader = folder.createReader();
+  const nextEntries = () => new Promise((resolve, reject) => reader.readEntries(resolve, reject));
+  const files = [];
+  for (let entries = await nextEntries(); entries.length; entries = await nextEntries()) {
+    for (const entry of entries) {
+      if (/^(\.|~\$|__)/.test(entry.name)) continue; // hidden, or a program's own
+      if (entry.isDirectory) files.push(...(await filesInside(entry, endings)));
+      else if (endings.some((ending) => entry.name.toLowerCase().endsWith(ending))) {
+        const file = await new Promise((resolve, reject) => entry.file(resolve, reject));
+        files.push(new File([file], entry.fullPath.slice(1)));
+      }
+    }
+  }
+  return files;
+}
+
+/** Resolves to the files of a drop event. A folder gives those inside it that have one of these `endings`. */
+async function droppedFiles({ dataTransfer }, endings) {
+  async function filesOf(item) {
+    const entry = item.webkitGetAsEntry();
+    if (!entry?.isDirectory) return [item.getAsFile()];
+    const files = await filesInside(entry, endings);
+    if (!files.length) throw new Error(`The folder ${entry.name} has no file that ends in ${endings.join(", ")}.`);
+    return files;
+  }
+  const items = [...dataTransfer.items].filter((item) => item.kind === "file");
+  return (await Promise.all(items.map(filesOf))).flat();
+}
+
 function downloadButton(model, filename, label, complain) {
   const made = button(label, async () => {
     made.ariaBusy = "true";

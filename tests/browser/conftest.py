@@ -139,6 +139,16 @@ class Tab:
             self.page.keyboard.press("ArrowRight" if steps_left > 0 else "ArrowLeft")
         assert float(slider.input_value()) == pytest.approx(value)
 
+    def drop(self, target, *paths):
+        """Drag files or folders from outside the window, which only Chromium's protocol can do."""
+        target.scroll_into_view_if_needed()
+        box = target.bounding_box()
+        place = {"x": box["x"] + 10, "y": box["y"] + box["height"] / 2}
+        dragged = {"items": [], "files": [*map(str, paths)], "dragOperationsMask": 1}
+        browser = self.page.context.new_cdp_session(self.page)
+        for step in ("dragEnter", "dragOver", "drop"):
+            browser.send("Input.dispatchDragEvent", {"type": step, "data": dragged, **place})
+
     def sources(self, name=None):
         """The data in BokehJS, as {column: array}: of every source, or of those so named."""
         found = self.page.evaluate(_SOURCES)

@@ -94,12 +94,23 @@ def test_names_stay_text_in_the_page_and_its_downloads(open_analysis, open_page,
     assert shows_names(ElementTree.fromstring(svg))
 
 
-def test_a_question_is_asked_and_answered(open_analysis):
+def test_a_folder_is_dropped_and_its_question_answered(open_analysis, tmp_path):
     trials = samples.separate_delays()
     log = trials.assign(time_s=(1000 * trials["time_s"]).astype(int)).rename(
         columns={"time_s": "time"}
     )
-    page = open_analysis().upload(("log.csv", log.to_csv(index=False).encode()))
+    # Programs save other files beside their logs.
+    (tmp_path / "log.psydat").write_bytes(bytes(range(32)))
+    (tmp_path / "._log.csv").write_bytes(bytes(range(32)))
+    page = open_analysis()
+    zone = page.card("data").locator(".rb-drop")
+    page.tab.drop(zone, tmp_path)
+    expect(page.card("data")).to_contain_text("has no file that ends in .csv")
+
+    (tmp_path / "monday").mkdir()
+    log.to_csv(tmp_path / "monday" / "log.csv", index=False)
+    page.tab.drop(zone, tmp_path)
+    expect(zone).to_contain_text(f"{tmp_path.name}/monday/log.csv")
     expect(page.card("data").locator(".rb-question")).to_contain_text("Column 'time' has no unit")
     expect(page.card("verdict").locator("h2")).to_be_hidden()
     page.tab.get_by_label("What unit are the times in?").select_option("ms")
