@@ -18,7 +18,8 @@ def _render(name: str, **values: Any) -> str:
 
 
 def headcount(room: Room) -> str:
-    count = len(room.store.students)
+    """Someone who has only begun the experiment has a seat, but no name or answers yet."""
+    count = max(len(room.store.students), len(room.store.seats))
     return "1 student" if count == 1 else f"{count} students"
 
 

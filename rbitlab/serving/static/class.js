@@ -60,6 +60,8 @@ async function exchange() {
 const strip = document.querySelector(".site-class");
 const status = strip.querySelector("[role=status]");
 status.before(nameBox());
+// Only on arrival, as the box must not fold away while a name is typed into it.
+strip.toggleAttribute("data-named", Boolean(readKept(STUDENT)?.name));
 
 function showStatus() {
   const all = [...parcels()].filter(({ name }) => name !== "seat");

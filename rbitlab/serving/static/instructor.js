@@ -1,9 +1,10 @@
 // The instructor's page. The server writes each view, and this asks for the one on show every second.
-import { askServer, h } from "./common.js";
+import { askServer, droppedFiles, h } from "./common.js";
 
 const REFRESH_MS = 1000;
 const GRACE_MS = 10_000;
-const [lesson, count, alarm] = ["lesson", "count", "alarm"].map((id) => document.getElementById(id));
+const [lesson, count, alarm, chooser, taken, refused] = ["lesson", "count", "alarm", "upload", "taken", "refused"]
+  .map((id) => document.getElementById(id));
 const tabs = [...document.querySelectorAll(".class-bar nav a")];
 const currentView = () => (tabs.find((tab) => tab.hash === location.hash) ?? tabs[0]).hash.slice(1);
 
@@ -50,6 +51,15 @@ function patch(holder, html) {
   for (const spare of old.slice(parts.length)) spare.remove();
 }
 
+let chosenPoll = "";
+
+/** The projector has room for one prediction: the one that was chosen, or else the lesson's first. */
+function showOnePoll() {
+  const parts = [...document.querySelectorAll("[data-poll]")];
+  const shown = parts.find((part) => part.dataset.poll === chosenPoll) ?? parts[0];
+  for (const part of parts) part.hidden = part.dataset.poll !== shown.dataset.poll;
+}
+
 let timer, latest = 0, lastContact = performance.now(), refusal = "";
 
 function sound(text) {
@@ -73,6 +83,7 @@ async function refresh() {
   sound(reply.alarm ? `${reply.alarm} The students' browsers keep their work, and keep trying.` : refusal);
   const holder = document.querySelector(`[data-view=${view}] [data-live]`);
   if (holder) patch(holder, reply.html);
+  showOnePoll();
 }
 
 function showView() {
@@ -91,7 +102,6 @@ async function order(path, options) {
 }
 
 async function upload(files) {
-  const [taken, refused] = ["taken", "refused"].map((id) => document.getElementById(id));
   const outcomes = { new: 0, known: 0 };
   const reasons = [];
   for (const [i, file] of files.entries()) {
@@ -118,23 +128,26 @@ lesson.addEventListener("change", () => {
   refresh();
 });
 document.addEventListener("click", ({ target }) => {
-  const { key, stage } = target.dataset;
-  if (!stage) return;
+  const { key, stage, nextPoll } = target.dataset;
+  if (!stage && !nextPoll) return;
   stayOnLesson(); // Students who work ahead must not take a vote off the projector.
-  order("instructor/stage", { method: "POST", body: { key, stage: Number(stage) } });
+  if (stage) return order("instructor/stage", { method: "POST", body: { key, stage: Number(stage) } });
+  chosenPoll = nextPoll;
+  showOnePoll();
+  document.querySelector(`[data-poll="${nextPoll}"] [data-next-poll]`).focus();
 });
-document.getElementById("upload").addEventListener("change", ({ target }) => upload([...target.files]).then(() => (target.value = "")));
+chooser.addEventListener("change", ({ target }) => upload([...target.files]).then(() => (target.value = "")));
 // Left to itself, the browser would open a file that misses the box, and show a student's name to the room.
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => {
   event.preventDefault();
   if (!event.dataTransfer.files.length) return;
   location.hash = "files";
-  upload([...event.dataTransfer.files]);
+  droppedFiles(event, chooser.accept.split(",")).then(upload, (error) => (taken.textContent = error.message));
 });
 document.getElementById("forget")?.addEventListener("click", () => {
   if (!confirm("Forget every file that was added?")) return;
-  document.getElementById("taken").textContent = "";
+  taken.textContent = "";
   order("instructor/files", { method: "DELETE" });
 });
 

@@ -42,6 +42,10 @@ question("Half of ten?", answer=5, solution="5", mistakes={})
 # ---
 deeper("More", lambda: [question("Half of 8?", answer=4, solution="4", mistakes={})])
 # ---
+predict("Is 3 even?", ["Yes", "No"], answer="No", because="It has no half.")
+# ---
+predict("Is 4 even?", ["Yes", "No"], answer="Yes", because="It has a half.")
+# ---
 hand_in("halves")
 """
 EXPERIMENT = """

@@ -185,8 +185,13 @@ def test_the_pages_of_a_class_are_accessible_and_fit_a_phone(serve, visit, tmp_p
     press(student, "No")
     student.type_in(student.locator(".rb-Question input"), "13")
     expect(student.locator(".rb-Question .rb-feedback")).to_have_text("You added.")
+    student.type_in(student.get_by_label("Your name"), NAMES[0], then="Tab")
     student.go_back()
-    expect(student.locator(".site-class")).to_contain_text("All sent")
+    strip = student.locator(".site-class")
+    expect(strip).to_contain_text("All sent")
+    assert strip.bounding_box()["height"] < 35  # one line, now that the student has a name
+    strip.locator("summary").tap()
+    expect(strip.get_by_label("Your name")).to_be_visible()
     instructor = visit(server.links[-1], phone=True)
     assert accessibility_faults(student) == []
     for view, text in {
@@ -227,18 +232,24 @@ def test_the_projector_follows_the_class_until_the_instructor_takes_over(serve, 
     menu.select_option("2_halves")
     expect(progress).to_contain_text("Half of ten?")
 
+    # Of two predictions, one is on show at a time, and it stays through a step of its vote.
+    question = show(instructor, "Votes").locator(".class-question:visible")
+    expect(question).to_have_text(["Is 3 even?"])
+    press(instructor, "Show another prediction (1 of 2)")
+    press(instructor, "Reveal the votes")
+    expect(votes.locator(".class-votes b:visible")).to_have_text(["0", "0"])
+    expect(question).to_have_text(["Is 4 even?"])
+
 
 def test_files_dropped_anywhere_are_taken_and_equal_results_have_a_dot_each(serve, visit, tmp_path):
-    files = [tmp_path / f"p-0000000{number}.csv" for number in range(8)]
-    for file in files:
+    folder = tmp_path / "handed in"
+    folder.mkdir()
+    alone = tmp_path / "p-00000007.csv"
+    for file in [alone, *(folder / f"p-0000000{number}.csv" for number in range(7))]:
         file.write_text(PERFECT_RUN.format(id=file.stem))
     instructor = visit(serve("--class", tmp_path / "class").links[-1])
     expect(instructor.locator("#count")).to_have_text("0 students")
-    # Playwright cannot drag from outside the window, but Chromium's own protocol can.
-    browser = instructor.context.new_cdp_session(instructor.page)
-    dragged = {"items": [], "files": [*map(str, files)], "dragOperationsMask": 1}
-    for step in ("dragEnter", "dragOver", "drop"):
-        browser.send("Input.dispatchDragEvent", {"type": step, "x": 20, "y": 400, "data": dragged})
+    instructor.drop(instructor.locator(".class-bar"), alone, folder)
     expect(instructor.get_by_text("8 added, 0 already here, 0 refused.")).to_be_visible()
 
     dots = show(instructor, "Experiment").locator(".class-strip i")
