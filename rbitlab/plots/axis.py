@@ -28,8 +28,10 @@ _LOG_TICKS = [
     *(0.001, 0.01, 0.1, 1, 10, _MINUTE, 10 * _MINUTE, _HOUR),
     *(_DAY, 7 * _DAY, 30 * _DAY, _YEAR, 10 * _YEAR),
 ]
+_UNITS = {1: "s", _MINUTE: "min", _HOUR: "h", _DAY: "days", _YEAR: "years"}
 _MOST_STEPS = 6
 _PADDING = 0.12  # beyond the data, as a share of their span
+_CLEARANCE = 0.04  # that keeps a dot or a word whole, as the same share
 _SMALLEST_ON_LOG_AXIS = 1e-200
 _LONGEST_NAME, _LONGEST_LINE = 27, 14  # in characters
 
@@ -135,14 +137,14 @@ class Axis:
         return least, most
 
     def _follow(self, values: np.ndarray) -> tuple[float, float]:
-        """The limits move only when the data leave them, or shrink to under a third of them."""
+        """The limits move only when the data near them, or shrink to under a third of them."""
         least, most = self._extent(values)
         span = most - least if most > least else abs(most) or 1.0
         snug_low, snug_high = least - _PADDING * span, most + _PADDING * span
         low, high = self._limits
-        if least < low:
+        if least - _CLEARANCE * span < low:
             low = snug_low
-        if most > high:
+        if most + _CLEARANCE * span > high:
             high = snug_high
         if high - low > 3 * span:
             low, high = snug_low, snug_high
@@ -169,7 +171,16 @@ class Axis:
             wide_enough = (step for step in _LINEAR_STEPS if (high - low) / step <= _MOST_STEPS)
             step = next(wide_enough, (high - low) / 5)
             times = list(step * np.arange(np.ceil(low / step), high // step + 1))
+            # 75 min would be rounded to "1.2 h", so such an axis keeps to the unit of its step.
+            if step >= 1 and any(time % (_unit_of(time) / 2) for time in times):
+                size = _unit_of(step)
+                return {float(t): f"{t / size:g} {_UNITS[size]}" if t else "0" for t in times}
         return {float(time): duration(time) if time else "0" for time in times}
+
+
+def _unit_of(seconds: float) -> int:
+    """The size of the largest unit that fits into a duration."""
+    return max((size for size in _UNITS if size <= abs(seconds)), default=1)
 
 
 def recall_axis(label: str = "Probability of recall") -> Axis:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from rbitlab.plots.axis import Axis
 from rbitlab.plots.labels import literal
 from rbitlab.plots.legend import Swatch, show_legend
-from rbitlab.plots.style import FONT, GREY, INK, PALETTE, styled_figure
+from rbitlab.plots.style import DASHES, FONT, GREY, INK, PALETTE, styled_figure
 
 # All marks of one kind share a Bokeh renderer, whose columns are named after its properties.
 # These are the kinds, lowest layer first, with the properties that never vary.
@@ -21,8 +21,8 @@ _LAYERS: dict[str, dict[str, Any]] = {
     "image": {},
     "patches": {"line_color": None},
     "quad": {"line_color": "white", "line_width": 0.5},
-    "hspan": {"line_dash": "dashed"},
-    "vspan": {"line_dash": "dashed"},
+    "hspan": {"line_dash": value(DASHES["dashed"])},
+    "vspan": {"line_dash": value(DASHES["dashed"])},
     "multi_line": {"line_join": "round"},
     "scatter": {"line_width": 1.5},
     "text": {"text_font": value(FONT), "text_font_size": "12px", "text_baseline": "middle"},
@@ -96,6 +96,7 @@ class Plot:
         alpha: float = 1.0,
     ) -> None:
         """A line through the points. NaN breaks it."""
+        dash = DASHES.get(dash, dash)
         self._add(
             "multi_line",
             (x, y),
@@ -225,7 +226,7 @@ class Plot:
         self, x: ArrayLike = (), y: ArrayLike = (), label: str = "", color: Color = GREY
     ) -> None:
         """Dashed lines right across the plot: upright at each `x`, and level at each `y`."""
-        color = self._color(label, color, dash="dashed")
+        color = self._color(label, color, dash=DASHES["dashed"])
         self._add("vspan", (x, ()), x=_floats(x), line_color=color)
         self._add("hspan", ((), y), y=_floats(y), line_color=color)
 

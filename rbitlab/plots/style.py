@@ -13,6 +13,9 @@ PALETTE = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#0
 BLUE, RED, GREEN, PINK, ORANGE, *_ = PALETTE
 INK, GREY, FAINT = "#1f2933", "#66727f", "#eceff2"
 FONT = "system-ui, sans-serif"
+# Bokeh's names mean one pattern in Python and a finer one in the browser, so a line would not look
+# like its legend. These are the pixels on and off.
+DASHES = {"solid": "solid", "dashed": "6 4", "dotted": "2 3", "dotdash": "2 3 8 3"}
 
 
 def _text(prefix: str, size: int, color: str) -> dict[str, str]:

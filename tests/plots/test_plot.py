@@ -49,6 +49,21 @@ def test_a_label_has_one_colour_throughout_a_view():
     assert data(view.others[0], "multi_line")["line_color"] == [PALETTE[1]]
 
 
+@pytest.mark.parametrize("dash", ["dashed", "dotted", "dotdash"])
+def test_a_line_has_the_same_dashes_as_its_legend(dash):
+    view = Sketch().update(lambda left, _: left.line([0, 1], [0, 1], "A", dash=dash))
+    (drawn,) = data(view.left, "multi_line")["line_dash"]
+    (key,) = view.left.figure.legend[0].items[0].renderers
+    assert [int(pixels) for pixels in drawn.split()] == list(key.glyph.line_dash)
+
+
+def test_a_mark_near_the_edge_of_a_still_axis_is_given_room():
+    view = Sketch().update(lambda left, _: left.dots([0, 1], [0, 10]))
+    edge = limits(view.left.y)[1]
+    view.update(lambda left, _: left.text([0, 1], [0, edge], "word"))
+    assert limits(view.left.y)[1] > 1.04 * edge
+
+
 def test_segments_are_separate_strokes():
     view = Sketch().update(lambda left, _: left.segments([1, 2], 0, [1, 2], [5, 6]))
     np.testing.assert_array_equal(
@@ -84,6 +99,9 @@ def test_whatever_is_drawn_is_in_sight(frames, log, unit):
     [
         (Axis("t", 0, 900, unit="s"), ["0", "5 min", "10 min", "15 min"]),
         (Axis("t", 0, 4 * 86_400, unit="s"), ["0", "1 day", "2 days", "3 days", "4 days"]),
+        (Axis("t", 0, 80, unit="s"), ["0", "20 s", "40 s", "60 s", "80 s"]),
+        (Axis("t", 0, 150, unit="s"), ["0", "30 s", "1 min", "1.5 min", "2 min", "2.5 min"]),
+        (Axis("t", 0, 4500, unit="s"), ["0", "15 min", "30 min", "45 min", "60 min", "75 min"]),
         (Axis("t", 5, 4000, unit="s", log=True), ["10 s", "1 min", "10 min", "1 h"]),
     ],
 )

@@ -92,7 +92,7 @@ class TwoAnswers(View):
         answers = result["answers"]
         self.shares.x.categories(answers.index)
         self.shares.rule(y=0)
-        margin = 0.12 * answers.abs().max().max()
+        margin = 0.12 * answers.dropna().abs().max().max()
         for place, color in enumerate((INK, PINK, GREEN)):
             gap, low, high = answers.iloc[place]
             if np.isnan(gap):
