@@ -38,7 +38,7 @@ def assert_fits_a_phone(page):
 def assert_opens_on_a_figure_and_cuts_nothing_off(page):
     page.set_viewport_size({"width": 375, "height": 812})
     figures = page.locator(FIRST_FIGURE)
-    page.until(lambda: min(each.bounding_box()["y"] for each in figures.all()) < 760, timeout=10)
+    page.until(lambda: min(each.bounding_box()["y"] for each in figures.all()) < 680, timeout=10)
     assert page.locator(".site-prose table, .rb-terms").evaluate_all(TOO_WIDE) == []
 
 
