@@ -485,7 +485,9 @@ class TestInformativeness:
     def test_in_one_hour_the_best_schedule_has_hard_tests_first_and_easier_ones_later(self):
         lesson(6).says("One hour is too short", "accept that the later tests are easier")
         truth = lesson(6).TRUTH
-        assert rb.Schedule.constant_recall(rb.EF, truth, 0.2, exposures=10).duration > HOUR
+        lesson(6).says("in under 3 minutes", "over 2 hours")
+        hard = np.diff(rb.Schedule.constant_recall(rb.EF, truth, 0.2, exposures=10).time)
+        assert hard[0] < 180 and hard[-1] > 2 * HOUR
 
         def times(log_gaps):
             return np.cumsum([0, *softmax(log_gaps) * HOUR])

@@ -18,7 +18,7 @@ from scipy.special import expit
 import rbitlab as rb
 from rbitlab import plots
 from rbitlab.memory.symbols import dt, k
-from rbitlab.plots.style import BLUE, GREEN, RED
+from rbitlab.plots.style import BLUE, DASHES, GREEN, RED
 from rbitlab.report import documents
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
@@ -126,7 +126,7 @@ class TestRivalModels:
         )
         pairs = {BLUE: ("EF", "Weibull"), RED: ("ACT-R", "Practice"), GREEN: ("P&A", "PPE")}
         for color, (solid, dashed) in pairs.items():
-            assert (looks[solid], looks[dashed]) == ((color, "solid"), (color, "dashed"))
+            assert (looks[solid], looks[dashed]) == ((color, "solid"), (color, DASHES["dashed"]))
 
     def test_under_practice_long_gaps_bring_wrong_answers_which_teach_less(self, lesson):
         short, long = (lesson(8).spacing(gap)["tests"]["Practice"] for gap in (5, 3600))
@@ -337,9 +337,19 @@ class TestYourOwnModel:
             plan = result["schedules"]["Optimized"]
             return np.diff(plan.time[plan.item == 0])
 
+        rate = lesson(10).alpha.default / 60  # a second, as in lesson 6
+        assert lesson(6).TRUTH["alpha"] / rate == pytest.approx(12)
+        assert -np.log(0.2) / rate > 1800
         hour = delays(3600)
         assert min(hour[0], hour[-1]) > hour[1:-1].max()
         assert (np.diff(delays(86_400)) > 0).all()
+
+    def test_the_rough_answer_keeps_the_best_schedule_while_participants_change(self, lesson):
+        rough, exact = (
+            lesson(10).plan_and_check("Steady", "Equal gains", participants=30, quick=quick)
+            for quick in (True, False)
+        )
+        assert_allclose(rough["schedules"]["Optimized"].time, exact["schedules"]["Optimized"].time)
 
     def test_each_part_does_what_the_text_says(self, lesson):
         def hazards(forgetting, learning, repetitions, times):
