@@ -17,6 +17,7 @@ _LABEL_AND_COLOR: dict[Hessian, tuple[str, str]] = {
     "log": ("Log", INK),
     "bfgs": ("BFGS", PINK),
 }
+_CLOSE_UP = 50  # While no more studies than this are shown, the axis ends there.
 _OFF_THE_PLOT = 99  # stands for an infinite limit, which could not be drawn
 _VISIBLE_SHARE = 0.012  # of an axis: about three pixels
 
@@ -88,7 +89,7 @@ class IntervalsOneByOne(View):
     def draw(self, result: StudiesSoFar) -> None:
         studies = result["studies"]
         rows = self.table(result)
-        last_study = 50 if len(rows) <= 50 else studies.runs
+        last_study = _CLOSE_UP if len(rows) <= _CLOSE_UP else studies.runs
         self.intervals.x.high = self.running.x.high = last_study + 1
         self.intervals.y.label = studies.model.params[0].label
         _draw_intervals(self.intervals, rows, studies.truths().iloc[0, 0])
@@ -143,6 +144,11 @@ class StudyIntervals(TypedDict):
 class IntervalsAndTruth(View):
     """Many studies' intervals for log₁₀ α, and their mean error. Draws `StudyIntervals`.
 
+    Parameters
+    ----------
+    room_for : int
+        The axis holds at least this many studies, so it keeps still for a rough answer with fewer.
+
     Examples
     --------
     >>> import pandas as pd
@@ -152,14 +158,14 @@ class IntervalsAndTruth(View):
     'The truth is inside 1 of 2 intervals: a coverage of 50% ... are 0.30 too low. ...'
     """
 
-    def __init__(self) -> None:
+    def __init__(self, room_for: int = 0) -> None:
+        self.room_for = room_for
         self.plot = Plot(
             "One interval from each study", Axis("Study", 0), Axis("log₁₀ α", -4, -1), height=300
         )
 
     def draw(self, result: StudyIntervals) -> None:
-        # A rough answer has only the first few studies, and the axis should not jump.
-        self.plot.x.high = max(len(result["studies"]), 50) + 1
+        self.plot.x.high = max(len(result["studies"]), self.room_for) + 1
         _draw_intervals(self.plot, self.table(result), result["truth"])
 
     def sentence(self, result: StudyIntervals) -> str:
