@@ -10,7 +10,7 @@ from rbitlab.plots.axis import Axis, recall_axis
 from rbitlab.plots.plot import Plot
 from rbitlab.plots.rates import draw_ellipses
 from rbitlab.plots.view import View
-from rbitlab.text import duration
+from rbitlab.text import duration, listed
 
 # A participant may have had no lesson yet, so the fit's own terms would mean nothing to them.
 _IN_PLAIN_WORDS = {
@@ -31,6 +31,11 @@ class OwnResults(TypedDict):
 
 def _alpha_and_limits(fit: Fit) -> list[float]:
     return fit.summary().loc["alpha", ["estimate", "low", "high"]].tolist()
+
+
+def _in_decimals(number: float) -> str:
+    """Two digits, as 0.000039 and never as 3.9e-05."""
+    return np.format_float_positional(number, precision=2, fractional=False, trim="-")
 
 
 class OwnMemory(View):
@@ -60,12 +65,13 @@ class OwnMemory(View):
         longest = 2 * max(tests["delay"].iloc[0] for tests in result["tests"].values())
         self.curves.x.high = longest
         delays = np.linspace(0, longest, 201)[1:]
-        for label, tests in result["tests"].items():
+        for place, (label, tests) in enumerate(result["tests"].items()):
             rounds = range(1, len(tests) + 1)
             ticks = rounds[:: 1 + len(rounds) // 10]
             self.rates.x.categories(ticks, at=ticks)
             tips = [f"{recall:.0%}" for recall in tests["recall"]]
-            self.rates.series(rounds, tests["recall"], label, tips=tips)
+            aside = 0.06 * (place - (len(result["tests"]) - 1) / 2)  # or equal dots would hide
+            self.rates.series(np.add(rounds, aside), tests["recall"], label, tips=tips)
 
             # After one exposure, the curve depends on alpha alone.
             fit = result["fits"][label]
@@ -80,12 +86,12 @@ class OwnMemory(View):
     def sentence(self, result: OwnResults) -> str:
         sentences = []
         for label, fit in result["fits"].items():
-            alpha, low, high = _alpha_and_limits(fit)
+            alpha, low, high = map(_in_decimals, _alpha_and_limits(fit))
             delay = duration(result["tests"][label]["delay"].mean())
             sentences.append(
                 f"With {label}, you recalled {fit.table.correct.sum():.0f} of {fit.n} at a mean "
-                f"delay of {delay}, and your forgetting rate α is {alpha:.2g} per second "
-                f"({low:.2g} to {high:.2g})."
+                f"delay of {delay}, and your forgetting rate α is {alpha} per second "
+                f"({low} to {high})."
             )
         return " ".join(sentences)
 
@@ -98,9 +104,9 @@ class OwnMemory(View):
         return rows
 
     def notes(self, result: OwnResults) -> list[str]:
-        notes = (
-            f"{label}: {_IN_PLAIN_WORDS.get(problem.kind, _UNRELIABLE)}"
-            for label, fit in result["fits"].items()
-            for problem in fit.problems
-        )
-        return list(dict.fromkeys(notes))
+        labels_by_note: dict[str, list[str]] = {}
+        for label, fit in result["fits"].items():
+            notes = (_IN_PLAIN_WORDS.get(problem.kind, _UNRELIABLE) for problem in fit.problems)
+            for note in dict.fromkeys(notes):
+                labels_by_note.setdefault(note, []).append(label)
+        return [f"With {listed(labels)}, {note}" for note, labels in labels_by_note.items()]

@@ -59,6 +59,7 @@ def test_results_show_for_someone_who_is_always_right_or_always_wrong(page, outc
         f"you recalled {outcome * tests} of {tests} at a mean delay of 40 s"
         in results.shown["sentence"]
     )
+    assert "e-0" not in results.shown["sentence"]
     assert json.dumps(results.shown, allow_nan=False)
     notes = results.shown["notes"]
     assert sum("too alike to measure your memory" in note for note in notes) == 1
