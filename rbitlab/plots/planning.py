@@ -5,6 +5,7 @@ from html import escape
 import numpy as np
 import pandas as pd
 
+from rbitlab.inference.results import Estimates
 from rbitlab.planning.assumptions import percent
 from rbitlab.planning.forecast import Forecast
 from rbitlab.planning.preregistration import time_for_each_person
@@ -51,6 +52,26 @@ def _answer(result: Forecast) -> str:
     return answer if power.has_effect else f"{answer} {power.what_it_takes()}"
 
 
+def _ellipse_pair(estimates: Estimates) -> list[str]:
+    """The two parameters to draw, with those that differ between people first."""
+    return list(dict.fromkeys([*estimates.model.varying, *estimates.model.names]))[:2]
+
+
+def _why_the_ellipses_are_wide(result: Forecast) -> str:
+    """Empty unless an interval would be wider than the parameter's whole slider."""
+    estimates = next(iter(result.estimates.values()))
+    model = estimates.model
+    widths = dict(zip(model.names, 4 * np.sqrt(np.diag(estimates.x_covariance)), strict=True))
+    pair = _ellipse_pair(estimates)
+    unknown = [model[name].label for name in pair if widths[name] > model[name].width]
+    if not unknown:
+        return ""
+    return (
+        f"The ellipses are wide because this plan can barely estimate {listed(unknown)}. "
+        "Comparing recall does not need that, and more varied delays would help."
+    )
+
+
 class Prospects(View):
     """What to expect of a plan under each model, beside the typical two-day schedule."""
 
@@ -84,8 +105,7 @@ class Prospects(View):
         for technique, estimates in result.estimates.items():
             # A line of no length puts the technique's dash in the legend.
             self.recall.line([np.nan], [np.nan], technique, INK, dash=dashes[technique])
-            fitted = estimates.model
-            pair = list(dict.fromkeys([*fitted.varying, *fitted.names]))[:2]
+            fitted, pair = estimates.model, _ellipse_pair(estimates)
             x, y = estimates.ellipse(pair)
             self.ellipses.line(x, y, technique, INK, dash=dashes[technique])
             self.ellipses.x.label, self.ellipses.y.label = (fitted[name].label for name in pair)
@@ -126,6 +146,7 @@ class Prospects(View):
             sentences.append(
                 f"On the typical schedule, of ten blocks over two days, it takes {takes}."
             )
+        sentences.append(_why_the_ellipses_are_wide(result))
         return " ".join(filter(None, sentences))
 
     def notes(self, result: Forecast) -> list[str]:

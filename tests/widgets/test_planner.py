@@ -11,6 +11,7 @@ from rbitlab.planning.forecast import first_forecast
 from rbitlab.planning.guesses import Guess
 from rbitlab.planning.sample_size import Question
 from rbitlab.planning.scenario import Effect
+from rbitlab.plots.planning import Prospects
 from rbitlab.widgets.planner import Planner
 from rbitlab.widgets.planner.controls import EDIT, OPTIMIZE, PRESETS
 from rbitlab.widgets.planner.memory import MODELS
@@ -135,6 +136,17 @@ def test_the_expected_ellipse_matches_fits_of_simulated_studies():
     errors = np.sqrt(np.mean([np.diag(fit.x_covariance) for fit in fits], 0))
     promised = expected.estimates["A"].x_covariance
     assert np.sqrt(np.diag(promised)) == pytest.approx(errors, rel=0.12)
+
+
+def test_an_ellipse_that_says_nothing_is_explained():
+    def sentence(pauses):
+        guess = Guess(rb.Weibull, rb.Weibull.defaults, {"alpha": 0.2}, {})
+        design = Design([rb.Schedule.blocks(15, 5, pauses)] * 2, [0, 0])
+        forecast = first_forecast(guess, Effect([{}]), design, Question(30), ["A", "B"], 0)
+        return Prospects().sentence(forecast)
+
+    assert "can barely estimate log₁₀ α" in sentence([25, 25, 25, 25])
+    assert "barely" not in sentence([0, 1000, 25, 4000])
 
 
 def test_the_page_opens_on_real_data_under_every_model_that_fits_it():
