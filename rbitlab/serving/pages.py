@@ -12,6 +12,7 @@ _PACKAGE = Path(__file__).parents[1]
 NOTEBOOKS = (
     _PACKAGE / "notebooks" if (_PACKAGE / "notebooks").is_dir() else _PACKAGE.parent / "notebooks"
 )
+_ART = _PACKAGE / "serving" / "static" / "art.svg"
 _TOOLS = ["experiment", "analyze", "plan"]
 
 
@@ -24,6 +25,12 @@ class Page:
     summary: str
     minutes: int | None
     lesson: int | None  # the number that starts the file's name; a tool has none
+
+    @property
+    def sketch(self) -> str:
+        """The id of its card's drawing in art.svg. A page that has none gets a forgetting curve."""
+        own = self.name.lstrip("0123456789_")
+        return own if f'<g id="{own}"' in _ART.read_text(encoding="utf-8") else "forgetting_curves"
 
 
 def _read_page(path: Path) -> Page:

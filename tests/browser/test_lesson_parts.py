@@ -68,7 +68,8 @@ hand_in("parts")
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, start_server, chromium):
     folder = tmp_path_factory.mktemp("parts")
-    cells = [nbformat.v4.new_markdown_cell(f"# Parts\n\nHere is [a term](#term:{TERM.key}).")]
+    terms = f'[a term](#term:{TERM.key}), and [my own](#term:own-word "Defined here.")'
+    cells = [nbformat.v4.new_markdown_cell(f"# Parts\n\nHere is {terms}.")]
     cells += [nbformat.v4.new_code_cell(code) for code in LESSON.split("# ---\n")]
     nbformat.write(nbformat.v4.new_notebook(cells=cells), folder / "1_parts.ipynb")
     with start_server(folder) as server:
@@ -157,6 +158,8 @@ def test_a_term_shows_on_hover_and_focus_and_escape_hides_it(site, open_page):
     expect(tip).to_be_visible()
     page.keyboard.press("Escape")
     expect(tip).to_be_hidden()
+    page.keyboard.press("Tab")
+    expect(tip).to_contain_text("Defined here.")
 
 
 def test_stock_widgets_follow_keys_presets_and_links(site, open_page):

@@ -14,10 +14,12 @@ def test_lessons_come_in_numeric_order_and_then_the_tools(tmp_path):
     pages = find_pages(tmp_path)
     assert [page.name for page in pages] == order
     assert [page.lesson for page in pages] == [2, 10, None, None, None, None]
+    assert [page.sketch for page in pages[1:3]] == ["forgetting_curves", "experiment"]
 
 
 def test_every_shipped_page_describes_itself():
     assert [page.name for page in find_pages() if not page.summary or page.title == page.name] == []
+    assert all(page.name.endswith(page.sketch) for page in find_pages())
 
 
 def test_a_broken_notebook_is_named(tmp_path):

@@ -20,7 +20,10 @@
 
   function show(link) {
     hide();
-    const term = terms[decodeURIComponent(link.getAttribute("href").slice(PREFIX.length))];
+    // A term that the glossary lacks is defined by its link's title.
+    const key = decodeURIComponent(link.getAttribute("href").slice(PREFIX.length));
+    if (link.title) terms[key] ??= [key.replaceAll("-", " "), link.title];
+    const term = terms[key];
     if (!term) return;
     shownFor = link;
     link.removeAttribute("title"); // or the browser would show the definition a second time
