@@ -31,6 +31,12 @@ class Term(NamedTuple):
     values: Array | None = None
     sets_level: bool = True  # false for a covariate, which shifts the parameter
 
+    @property
+    def in_words(self) -> str:
+        """A shift's name is such as "alpha: age"."""
+        param, _, shift = self.name.partition(": ")
+        return f"the effect of {shift} on {param}" if shift else param
+
 
 def intercepts(model: Model) -> list[Term]:
     """One coefficient for each parameter."""

@@ -1,5 +1,7 @@
 """What can be wrong with a fit, each as a named sentence."""
 
+import re
+
 import numpy as np
 
 from rbitlab.aliases import Array
@@ -15,6 +17,11 @@ from rbitlab.study.trials import Table
 _PRIOR_SHARE = 0.5
 
 
+def _opening(term: Term) -> str:
+    """At the start of a sentence, where a parameter's own name keeps its case."""
+    return re.sub("^the ", "The ", term.in_words)
+
+
 def _not_identified(term: Term, is_free: bool = False) -> Problem:
     consequence = (
         "Its estimate rests largely on a weak prior"
@@ -22,7 +29,7 @@ def _not_identified(term: Term, is_free: bool = False) -> Problem:
         else "It rests on its default, and the other estimates assume that"
     )
     message = (
-        f"{term.name} is not identified: this schedule cannot tell its effect from the other "
+        f"{_opening(term)} is not identified: this schedule cannot tell its effect from the other "
         f"parameters'. {consequence}. Test at more delays and repetitions."
     )
     return Problem(message, "not identified", term.name)
@@ -36,8 +43,9 @@ def _one_sided(likelihood: Likelihood, pooled: Pooled, remedy: str) -> list[Prob
         if term.sets_level:
             # Some fitting scales run against their parameter, as ln(1 - β) does.
             way *= likelihood.model.params[term.param].rescale(0.0, "natural")[1]
+        side = "below" if way > 0 else "above"
         message = (
-            f"The data bound {term.name} on one side only, from {'below' if way > 0 else 'above'}: "
+            f"The data bound {term.in_words} on one side only, from {side}: "
             f"the likelihood has no finite maximum. The estimate uses {remedy}."
         )
         problems.append(Problem(message, "one-sided", term.name))
@@ -52,9 +60,9 @@ def _search_problems(likelihood: Likelihood, x: Array, converged: bool) -> list[
     for term, value in zip(likelihood.terms, x, strict=True):
         if abs(value - term.center) > 2 * term.width:
             message = (
-                f"{term.name} lies far outside its plausible range, or presses on its bound. Check "
-                "that times are in seconds. If they are, the model is straining to fit, and this "
-                "estimate means little."
+                f"{_opening(term)} lies far outside its plausible range, or presses on its bound. "
+                "Check that times are in seconds. If they are, the model is straining to fit, and "
+                "this estimate means little."
             )
             problems.append(Problem(message, "implausible", term.name))
     return problems
@@ -89,8 +97,8 @@ def crossed_problems(fit: Crossed) -> list[Problem]:
     ]
     for term in mixed.boundless:
         message = (
-            f"The data put no upper limit on how much {term.name} differs between participants or "
-            "items, so its SD means little."
+            f"The data put no upper limit on how much {term.in_words} differs between "
+            "participants or items, so its SD means little."
         )
         problems.append(Problem(message, "implausible", term.name))
     return problems + _search_problems(likelihood, mixed.x, mixed.converged)

@@ -127,7 +127,8 @@ def verdict(analysis: Analysis) -> Section:
 
     remarks = [
         "“As run” compares recall rates, which depend on the schedule as well as on the technique. "
-        "“Schedule allowed for” is the gap that would remain on one common schedule."
+        "It allows for who met which items and in what order, so it need not equal the plain "
+        "difference. “Schedule allowed for” is the gap that would remain on one common schedule."
     ]
     if sum(not each.evidence.obstacle for each in overall) > 1:
         remarks.append(

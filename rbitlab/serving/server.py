@@ -12,11 +12,12 @@ import tempfile
 import threading
 import webbrowser
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, urlsplit
 
 import segno
 from jupyter_client.localinterfaces import public_ips
-from tornado import httpserver, httputil, netutil
+from tornado import httpserver, httputil, netutil, websocket
 
 from rbitlab.errors import InputError, require
 from rbitlab.serving.application import make_application
@@ -82,6 +83,12 @@ def _begin_class(room: Room, access: Access, urls: list[str]) -> str:
     return own
 
 
+def _report(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A message that was on its way to a tab that has closed is no news."""
+    if not isinstance(context.get("exception"), websocket.WebSocketClosedError):
+        loop.default_exception_handler(context)
+
+
 async def _run(
     site: Site,
     host: str,
@@ -103,6 +110,7 @@ async def _run(
     server.add_sockets(sockets)
     stop = asyncio.Event()
     loop = asyncio.get_running_loop()
+    loop.set_exception_handler(_report)
     for signum in (signal.SIGINT, signal.SIGTERM):
         signal.signal(signum, lambda *_: loop.call_soon_threadsafe(stop.set))
     url, *others = links(host, sockets[0].getsockname()[1], token)

@@ -1,5 +1,6 @@
 import io
 import json
+import pickle
 import zipfile
 from itertools import chain
 
@@ -240,6 +241,17 @@ def test_a_folder_of_text_exports_with_notes_beside_them(clean, same, tmp_path):
     reading = read_log(tmp_path)
     same(reading.trials)
     assert "not a table: 'README.txt'" in repr(reading)
+
+
+def test_all_that_psychopy_saves_can_be_chosen_at_once(clean, same):
+    files = [
+        ("p.csv", clean.to_csv(index=False).encode()),
+        ("p.log", b"0.0012 \tEXP \tCreated window\n5.1034 \tDATA \tKeypress: a\n"),
+        ("p.psydat", pickle.dumps(list(range(300)))),
+    ]
+    reading = read_log(files)
+    same(reading.trials)
+    assert "not a table: 'p.log', 'p.psydat'" in repr(reading)
 
 
 def test_one_sheet_a_participant(clean, same):

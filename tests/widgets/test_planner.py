@@ -15,6 +15,7 @@ from rbitlab.plots.planning import Prospects
 from rbitlab.widgets.planner import Planner
 from rbitlab.widgets.planner.controls import EDIT, OPTIMIZE, PRESETS
 from rbitlab.widgets.planner.memory import MODELS
+from rbitlab.widgets.planner.opening import read_pilot
 
 TRUTH = {"alpha": 0.01, "beta": 0.4}
 
@@ -233,3 +234,11 @@ def test_errors_name_the_controls(values, label):
     with pytest.raises(rb.InputError, match=f"“{label}”") as error:
         small(**values).wait()
     assert not re.search(r"_|inf|duration", str(error.value))
+
+
+def test_advice_on_a_pilots_log_names_no_python_keyword():
+    plan = rb.Schedule.from_times([0, 30, 200, 260, 900], items=10)
+    trials = rb.simulate(rb.EF, rb.EF.defaults, plan, 6, rng=1).fillna({"correct": 1})
+    log = trials[["participant", "item", "time_s", "correct"]].to_csv(index=False)
+    account = " ".join(read_pilot([("pilot.csv", log.encode())], None).account)
+    assert "Analyze your study" in account and "pass " not in account

@@ -88,10 +88,11 @@ class Partition:
             blocks = slice(first, min(first + blocks_a_chunk, self.count))
             panels = blocks if one_by_one else slice(n, n + 1)
             bounds = self._first_meeting[panels.start : panels.stop + 1]
-            is_met = np.arange(np.diff(bounds).max()) < np.diff(bounds)[:, None]
+            width = int(np.diff(bounds).max())
+            is_met = np.arange(width) < np.diff(bounds)[:, None]
             met = np.zeros(is_met.shape, int)
             met[is_met] = self._meetings[bounds[0] : bounds[-1]] % len(self.border)
-            start, end = end, end + (blocks.stop - blocks.start) * self.size * met.shape[1]
+            start, end = end, end + (blocks.stop - blocks.start) * self.size * width
             self.chunks.append(Chunk(blocks, met, slice(start, end)))
         self.storage_size = end + 1
 

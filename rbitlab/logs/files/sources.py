@@ -53,10 +53,13 @@ def open_source(source: Source, options: Options) -> Opened:
         return Opened([_frame(source)], {})
     files = dict(sorted(_files(source), key=lambda file: natural(file[0])))
     unwanted = _unwanted(list(files), options)
-    files = {name: content for name, content in files.items() if name not in unwanted}
+    companions = _companions(list(files))
+    left_out = {*unwanted, *companions}
+    files = {name: content for name, content in files.items() if name not in left_out}
     require(files, f"There is no file to read. Give one that ends in {', '.join(SUFFIXES)}.")
     check_size(size=sum(_size(name, content) for name, content in files.items()))
-    opened = Opened([], {"as asked": unwanted, "no rows": [], "not a table": []})
+    not_tables = [name for name in companions if name not in unwanted]
+    opened = Opened([], {"as asked": unwanted, "no rows": [], "not a table": not_tables})
     rows = 0
     for name, content in files.items():
         try:
@@ -135,6 +138,17 @@ def _unwanted(files: list[str], options: Options) -> list[str]:
             )
         unwanted += found
     return unwanted
+
+
+def _companions(files: list[str]) -> list[str]:
+    """What a program saves beside a table under the same name, as PsychoPy's .log and .psydat."""
+    split = {name: os.path.splitext(name.lower()) for name in files}
+    tables = {stem for stem, suffix in split.values() if suffix in SUFFIXES}
+    return [
+        name
+        for name, (stem, suffix) in split.items()
+        if stem in tables and suffix in (".log", ".psydat")
+    ]
 
 
 def _size(name: str, content: Path | bytes) -> int:

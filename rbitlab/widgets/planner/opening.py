@@ -20,6 +20,7 @@ from rbitlab.widgets.planner.memory import MODELS, PARAMETERS, POINTS, gap_value
 from rbitlab.widgets.planner.schedules import block_values, limit_values
 
 _ENOUGH_TO_SEE_SPREAD = 20  # participants in a pilot
+_ON_ANALYZE = "say so on the page Analyze your study, and bring its trials.csv here"
 
 
 class Pilot(NamedTuple):
@@ -57,7 +58,7 @@ def read_pilot(files: list[tuple[str, bytes]], progress: Progress) -> Pilot:
     )
     as_run = Design([pilot_schedule(best)], [0.0])
     guesses = [guess_of_fit(best), *(guess_of_rival(each.fit) for each in adequacy.plausible[1:])]
-    notes = [*reading.notes(), *adequacy.problems, *best.problems]
+    notes = [*reading.notes(lambda _: _ON_ANALYZE), *adequacy.problems, *best.problems]
     if len(best.participants) < _ENOUGH_TO_SEE_SPREAD:
         notes.append(
             "So few participants say little about how people differ. Try larger SDs too, "
