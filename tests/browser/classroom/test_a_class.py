@@ -220,6 +220,7 @@ def test_the_projector_follows_the_class_until_the_instructor_takes_over(serve, 
 
     student.locator("[rel=prev]").click()
     press(student.wait_live(), "Yes")
+    expect(menu).to_have_value("1_sums")  # or the other lesson's votes would be revealed
     votes = show(instructor, "Votes")
     press(instructor, "Reveal the votes")
     expect(votes.locator(".class-votes b")).to_have_text(["1", "0"])
